@@ -1,0 +1,1 @@
+"""evenfold beside its peers. Run with `python -m benchmarks`."""

@@ -1,0 +1,1 @@
+"""Predict rare outcomes from clinical tables."""

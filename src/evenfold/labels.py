@@ -1,0 +1,40 @@
+"""When two cells, class labels or column names are the same one."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import TypeVar
+
+import numpy as np
+
+from evenfold.errors import EvenfoldError, listed, unknown
+
+T = TypeVar("T")
+
+
+def label_text(value: object) -> str:
+    """Spell a level or a class label, so that 1 and 1.0 are both "1"."""
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return str(int(value))
+    return str(value)
+
+
+def label_key(value: object) -> str:
+    """Reduce a label or name to what is left when case, padding and a trailing ".0" are ignored."""
+    text = " ".join(label_text(value).split()).casefold()
+    whole, point, decimals = text.partition(".")
+    if point and whole.lstrip("-").isdigit() and not decimals.strip("0"):
+        return whole
+    return text
+
+
+def find(name: object, known: Iterable[T], what: str = "column") -> T:
+    """Return the member of `known` that `name` means: spelt exactly, or else by `label_key`."""
+    choices = list(known)
+    with suppress(StopIteration):
+        return next(choice for choice in choices if label_text(choice) == label_text(name))
+    matches = [choice for choice in choices if label_key(choice) == label_key(name)]
+    if len(matches) > 1:
+        raise EvenfoldError(f"The {what} {str(name)!r} could be any of {listed(matches)}.")
+    if not matches:
+        raise unknown(what, name, choices)
+    return matches[0]

@@ -1,0 +1,27 @@
+"""Sizes past which input is refused before anything is allocated for it."""
+
+from typing import NamedTuple
+
+from evenfold.errors import EvenfoldError
+
+
+class Limit(NamedTuple):
+    """The most of something that evenfold takes."""
+
+    most: int
+    unit: str
+
+    def check(self, found: float, subject: str) -> None:
+        """Refuse `found` units of `subject` (such as "The table") if that is too many."""
+        if found > self.most:
+            raise EvenfoldError(
+                f"{subject} has {found:,.0f} {self.unit}; the limit is {self.most:,}."
+            )
+
+
+FILE_BYTES = Limit(4_000_000_000, "bytes")
+UNPACKED_BYTES = Limit(4_000_000_000, "bytes when unpacked")
+COLUMNS = Limit(20_000, "columns")
+CELLS = Limit(1_000_000_000, "cells")
+CLASSES = Limit(100, "classes")
+RESAMPLED_ROWS = Limit(50_000_000, "rows after resampling")

@@ -1,0 +1,142 @@
+"""One thread pool for the whole library, so that nested work never oversubscribes the cores."""
+
+import itertools
+import os
+import sys
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from contextvars import ContextVar, copy_context
+from functools import cache, lru_cache
+from typing import Any, TypeVar
+
+import joblib
+from threadpoolctl import ThreadpoolController
+
+from evenfold.errors import EvenfoldError
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+_budget: ContextVar[int | None] = ContextVar("evenfold_thread_budget", default=None)
+_MOST_THREADS = 1024
+
+
+def count_threads(n_jobs: int | None = None) -> int:
+    """Resolve `n_jobs`: None and -1 mean every core that is free, -2 all but one, and so on.
+
+    Inside `thread_budget`, and so inside `thread_map`, the answer never exceeds the budget.
+    """
+    if n_jobs == 0:
+        raise EvenfoldError("The number of jobs cannot be 0. Use -1 for every core.")
+    budget = _budget.get()
+    if n_jobs is not None and n_jobs > 0:
+        return min(n_jobs, budget or _MOST_THREADS)
+    return max(1, (budget or _cores()) + 1 + (n_jobs or -1))
+
+
+@contextmanager
+def thread_budget(threads: int) -> Iterator[None]:
+    """Let the code inside use at most this many of evenfold's threads."""
+    token = _budget.set(threads)
+    try:
+        yield
+    finally:
+        _budget.reset(token)
+
+
+def thread_map(
+    function: Callable[[T], R], items: Iterable[T], n_jobs: int | None = None
+) -> list[R]:
+    """Apply `function` to each item on up to `n_jobs` threads, and return the results in order.
+
+    Threads take the next item as they come free. The threads are shared out among the calls, so a
+    `function` that itself calls `thread_map` uses only its share.
+    """
+    work = list(items)
+    threads = count_threads(n_jobs)
+    workers = max(1, min(threads, len(work)))
+    results: list[Any] = [None] * len(work)
+    tickets = itertools.count()
+    failed = threading.Event()
+
+    def drain() -> None:
+        with thread_budget(threads // workers):
+            try:
+                while (position := next(tickets)) < len(work) and not failed.is_set():
+                    results[position] = function(work[position])
+            except BaseException:
+                failed.set()
+                raise
+
+    others = [_pool().submit(copy_context().run, drain) for _ in range(workers - 1)]
+    try:
+        drain()
+    finally:
+        wait(others)
+    for other in others:
+        other.result()
+    return results
+
+
+def spans(length: int, size: int) -> list[tuple[int, int]]:
+    """Cut `range(length)` into (start, stop) pairs of at most `size`, as work for `thread_map`."""
+    return [(start, min(start + size, length)) for start in range(0, length, size)]
+
+
+class _SerialBlas:
+    """Hold BLAS to one thread. The setting is process-wide, so overlapping uses are counted."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+        self._restore = ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._restore.enter_context(
+                    _libraries(len(sys.modules)).limit(limits=1, user_api="blas")
+                )
+            self._users += 1
+
+    def __exit__(self, *exception: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                self._restore.close()
+
+
+serial_blas = _SerialBlas()
+
+
+@contextmanager
+def native_threads() -> Iterator[None]:
+    """Hold BLAS to one thread, and this thread's OpenMP to its share of the cores."""
+    with (
+        serial_blas,
+        _libraries(len(sys.modules)).select(user_api="openmp").limit(limits=count_threads()),
+    ):
+        yield
+
+
+@lru_cache(maxsize=1)
+def _libraries(imported_modules: int) -> Any:
+    # Finding the loaded libraries takes milliseconds, and only an import can load another.
+    return ThreadpoolController()
+
+
+@cache
+def _cores() -> int:
+    # joblib tells each worker process its share of the cores through this variable.
+    return int(os.environ.get("NUMBA_NUM_THREADS") or joblib.cpu_count())
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    return ThreadPoolExecutor(_MOST_THREADS, thread_name_prefix="evenfold")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)

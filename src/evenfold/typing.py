@@ -1,0 +1,15 @@
+"""Names for the arrays that pass between modules."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.float64]
+Ints: TypeAlias = NDArray[np.int64]
+Bools: TypeAlias = NDArray[np.bool_]
+Array: TypeAlias = NDArray[Any]
+
+# A NumPy array, nested lists, a pandas or polars frame, or a SciPy sparse matrix.
+TableLike: TypeAlias = Any
+Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
