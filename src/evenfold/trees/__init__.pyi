@@ -1,1 +1,2 @@
+from .forest import RandomForestClassifier as RandomForestClassifier
 from .nodes import Nodes as Nodes

@@ -9,11 +9,8 @@ from numpy.typing import ArrayLike
 from evenfold.errors import EvenfoldError
 from evenfold.kernel import kernel
 from evenfold.threads import count_threads, spans, thread_map
+from evenfold.trees.lowlevel import BORROWING, INLINED, INNER, signed, unsigned
 from evenfold.typing import Array, Floats
-
-# For kernels that allocate nothing. Counting references to their arrays, at every call and every
-# slice, would cost more than the work on a small node.
-BORROWING: dict[str, Any] = {"_nrt": False}
 
 LEAF = -1
 _LARGEST_VALUE = 1e100  # No sum over trees can then overflow.
@@ -198,7 +195,7 @@ def _within(indices: Array, stop: int | Array) -> bool:
     return bool(((indices >= 0) & (indices < stop)).all())
 
 
-@kernel(**BORROWING)
+@kernel(**INLINED)
 def route(routes: Array, start: int, stop: int, level: float) -> int:
     """Return the branch that `routes[start:stop]` gives a level, or -1 if there is none."""
     if start == stop:
@@ -211,16 +208,16 @@ def route(routes: Array, start: int, stop: int, level: float) -> int:
     return routes[start, 1] if routes[start, 0] == level else -1
 
 
-@kernel(inline="always", **BORROWING)
-def _branch(nodes: Nodes, node: Any, x: float) -> int:
+@kernel(**INLINED)
+def _branch(nodes: Nodes, node: Any, x: float) -> Any:
     threshold = nodes.threshold[node]
     if not (np.isnan(x) | np.isnan(threshold)):
-        return np.int64(x > threshold)  # type: ignore[return-value]
-    start = nodes.route_end[np.int64(node) - 1] if node else 0
-    return route(nodes.routes, np.int64(start), np.int64(nodes.route_end[node]), x)  # type: ignore[arg-type]
+        return signed(x > threshold)
+    start = nodes.route_end[signed(node) - 1] if node else 0
+    return route(nodes.routes, signed(start), signed(nodes.route_end[node]), x)
 
 
-@kernel(**BORROWING)
+@kernel(**INNER)
 def _spread(
     nodes: Nodes, node: Any, row: Floats, total: Floats, pending: Array, parts: Floats
 ) -> None:
@@ -261,7 +258,7 @@ def _walk(
                 moving[row], place[row] = row, root
             count = 0 if nodes.column[root] == LEAF else len(block)
             while count:
-                kept = np.uint64(0)
+                kept = unsigned(0)
                 for turn in range(count):
                     row = moving[turn]
                     at = place[row]
@@ -271,8 +268,8 @@ def _walk(
                         continue
                     at = np.uint32(nodes.child[at] + branch)
                     place[row], moving[kept] = at, row
-                    kept += np.uint64(nodes.column[at] != LEAF)
-                count = np.int64(kept)  # type: ignore[assignment]
+                    kept += unsigned(nodes.column[at] != LEAF)
+                count = signed(kept)
             for output in range(sums.shape[1]):
                 for row in range(len(block)):
                     at = place[row]

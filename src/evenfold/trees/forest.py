@@ -1,0 +1,302 @@
+"""The random forest."""
+
+import math
+import warnings
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from sklearn.metrics import accuracy_score
+from sklearn.utils.class_weight import compute_class_weight
+from sklearn.utils.validation import check_is_fitted
+
+from evenfold.errors import EvenfoldError, EvenfoldWarning
+from evenfold.limits import RESAMPLED_ROWS
+from evenfold.threads import count_threads, spans, thread_map
+from evenfold.trees.base import (
+    NodesClassifier,
+    Training,
+    columns_to_try,
+    count_or_share,
+    number_within,
+    one_of,
+    whole_number,
+)
+from evenfold.trees.cart import Settings, count_draws, grow_trees
+from evenfold.trees.nodes import Nodes
+from evenfold.trees.ranks import Ranked
+from evenfold.typing import Array, Floats, Ints, Seed, TableLike
+from evenfold.validation import generator, read_columns
+
+# Turns a seed for each of some trees into the number of times that each draws each ranked row.
+Draw = Callable[[Array], Floats]
+
+_ROWS_PER_TASK = 100_000  # Summed over the task's trees.
+
+
+class RandomForestClassifier(NodesClassifier):
+    """A random forest with exact splits, which takes categories and gaps as they are.
+
+    A split on a category divides its levels into two sets. A split sends gaps to the side that
+    suits the training rows, or down both sides if it saw none.
+
+    Parameters
+    ----------
+    n_estimators : int, default=100
+    criterion : {"gini", "entropy", "log_loss"}, default="gini"
+    max_depth : int, optional
+    min_samples_split : int or float, default=2
+    min_samples_leaf : int or float, default=1
+        Both count distinct rows, or are a share of the training rows.
+    max_features : {"sqrt", "log2", "log2+1"}, int, float or None, default="sqrt"
+        The number of columns tried at each split. A category is one column.
+    max_leaf_nodes : int, optional
+        Keep this many leaves of each tree, taking the best splits first.
+    min_impurity_decrease : float, default=0.0
+    bootstrap : bool, default=True
+    oob_score : bool or callable, default=False
+        Predict each row from the trees that did not draw it, and score the predicted classes by
+        accuracy, or by `oob_score(y, predicted)`.
+    n_jobs : int, optional
+        Threads; every free core by default. The result does not depend on it.
+    random_state : int, RandomState or Generator, optional
+    class_weight : dict, "balanced" or "balanced_subsample", optional
+        Multiplies the rows' weights, which multiply the number of times that a tree drew them.
+    max_samples : int or float, optional
+        The size of each bootstrap sample.
+    categorical_features : list of names or positions, or a mask, optional
+        Columns of numbers to treat as categories, beside the text and category columns.
+
+    Attributes
+    ----------
+    nodes_ : Nodes
+    schema_ : Schema
+    classes_ : ndarray
+    feature_importances_ : ndarray
+        Each column's share of the fall in impurity, averaged over the trees.
+    oob_decision_function_ : ndarray of shape (rows, classes)
+        With `oob_score`. NaN for a row that every tree drew.
+    oob_score_ : float
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"age": [31, 35, None, 62, 70, 75], "smoker": list("nnnyyy")})
+    >>> RandomForestClassifier(random_state=0).fit(X, [0, 0, 0, 1, 1, 1]).predict(X)
+    array([0, 0, 0, 1, 1, 1])
+    """
+
+    def __init__(
+        self,
+        n_estimators: int = 100,
+        *,
+        criterion: str = "gini",
+        max_depth: int | None = None,
+        min_samples_split: float = 2,
+        min_samples_leaf: float = 1,
+        max_features: str | float | None = "sqrt",
+        max_leaf_nodes: int | None = None,
+        min_impurity_decrease: float = 0.0,
+        bootstrap: bool = True,
+        oob_score: bool | Callable[[Array, Array], float] = False,
+        n_jobs: int | None = None,
+        random_state: Seed = None,
+        class_weight: dict[Any, float] | str | None = None,
+        max_samples: float | None = None,
+        categorical_features: Iterable[Any] | None = None,
+    ) -> None:
+        self.n_estimators = n_estimators
+        self.criterion = criterion
+        self.max_depth = max_depth
+        self.min_samples_split = min_samples_split
+        self.min_samples_leaf = min_samples_leaf
+        self.max_features = max_features
+        self.max_leaf_nodes = max_leaf_nodes
+        self.min_impurity_decrease = min_impurity_decrease
+        self.bootstrap = bootstrap
+        self.oob_score = oob_score
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.class_weight = class_weight
+        self.max_samples = max_samples
+        self.categorical_features = categorical_features
+
+    def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
+        """Grow the trees."""
+        trees = whole_number("n_estimators", self.n_estimators)
+        training = self._weigh_classes(self._learn(X, y, sample_weight))
+        data = self._rank(training)
+        settings = self._settings(*data.ranks.shape)
+        draw = self._drawing(data)
+        weights = training.weights[data.source]
+        # A power of two changes no split, and keeps the squares of the weights in range.
+        weights = np.ldexp(weights, 1 - np.frexp(weights.max())[1])
+        seeds = generator(self.random_state).integers(2**64, size=(2, trees), dtype=np.uint64)
+
+        def grow(span: tuple[int, int]) -> tuple[Nodes, Floats]:
+            counts = draw(seeds[0, slice(*span)])
+            if self.class_weight == "balanced_subsample":
+                counts = np.array([_balanced(drawn, data.labels) for drawn in counts])
+            counts *= weights
+            return grow_trees(data, counts, seeds[1, slice(*span)], settings)
+
+        threads = count_threads(self.n_jobs)
+        tasks = threads * math.ceil(trees * len(weights) / _ROWS_PER_TASK / threads)
+        parts, gains = zip(
+            *thread_map(grow, spans(trees, math.ceil(trees / tasks)), threads), strict=True
+        )
+        self.nodes_ = parts[0] if len(parts) == 1 else Nodes.concatenate(parts)
+        self.feature_importances_ = _shares(_shares(np.concatenate(gains)).sum(axis=0))
+        self._bags = _Bags(draw, seeds[0], data.source, training.labels)
+        vars(self).pop("oob_decision_function_", None)
+        vars(self).pop("oob_score_", None)
+        if self.oob_score:
+            self._score_out_of_bag(training)
+        return self
+
+    def oob_permutation_importance(self, X: TableLike, random_state: Seed = 0) -> Floats:
+        """Return how much shuffling each column raises the trees' out-of-bag Brier score.
+
+        `X` is the table that `fit` was given. Each tree is judged on the rows that it did not draw.
+        For trees with pure leaves, this is Breiman's mean decrease in accuracy.
+        """
+        check_is_fitted(self)
+        values, labels = read_columns(self, X), self._bags.labels
+        if len(values) != len(labels):
+            raise EvenfoldError(
+                f"X has {len(values)} rows. Pass the {len(labels)} rows that fit was given."
+            )
+        ends = [*self.nodes_.roots[1:], len(self.nodes_.column)]
+        seeds = generator(random_state).integers(2**63, size=len(ends))
+
+        def judge(tree: int) -> Floats | None:
+            if not len(rows := self._bags.left_out(tree)):
+                return None
+            nodes, unseen = self.nodes_.tree(tree), values[rows]
+            truth = np.eye(len(self.classes_))[labels[rows]]
+            shuffled = np.random.default_rng(seeds[tree]).permutation(rows)
+            before = np.square(nodes.predict(unseen) - truth).sum()
+            rises = np.zeros(values.shape[1])
+            for column in np.unique(nodes.column[nodes.roots[0] : ends[tree]])[1:]:
+                unseen[:, column] = values[shuffled, column]
+                rises[column] = np.square(nodes.predict(unseen) - truth).sum() - before
+                unseen[:, column] = values[rows, column]
+            return rises / (2 * len(rows))
+
+        judged = [r for r in thread_map(judge, range(len(ends)), self.n_jobs) if r is not None]
+        if not judged:
+            raise _no_rows_left_out()
+        importances: Floats = np.mean(judged, axis=0)
+        return importances
+
+    def _weigh_classes(self, training: Training) -> Training:
+        values, labels, weights = training
+        if isinstance(self.class_weight, str):
+            if one_of("class_weight", self.class_weight, "balanced", "balanced_subsample") == (
+                "balanced"
+            ):
+                weights = _balanced(weights, labels)
+        elif self.class_weight is not None:
+            by_class = compute_class_weight(
+                self.class_weight, classes=self.classes_, y=self.classes_[labels]
+            )
+            weights = weights * by_class[labels]
+            if not (np.isfinite(by_class).all() and by_class.min() >= 0 and weights.any()):
+                raise EvenfoldError("class_weight must be finite, not negative, and not all zero.")
+        return Training(values, labels, weights)
+
+    def _settings(self, columns: int, rows: int) -> Settings:
+        min_leaf = math.ceil(count_or_share("min_samples_leaf", self.min_samples_leaf, rows))
+        min_split = math.ceil(count_or_share("min_samples_split", self.min_samples_split, rows, 2))
+        leaves = depth = rows
+        if self.max_leaf_nodes is not None:
+            leaves = whole_number("max_leaf_nodes", self.max_leaf_nodes, 2)
+        if self.max_depth is not None:
+            depth = whole_number("max_depth", self.max_depth)
+        return Settings(
+            entropy=one_of("criterion", self.criterion, "gini", "entropy", "log_loss") != "gini",
+            max_features=columns_to_try(self.max_features, columns),
+            max_depth=min(depth, leaves - 1, rows),
+            max_leaves=min(leaves, rows),
+            min_split=min(max(min_split, 2 * min_leaf), rows + 1),
+            min_leaf=min(min_leaf, rows),
+            min_decrease=number_within("min_impurity_decrease", self.min_impurity_decrease, 0),
+        )
+
+    def _drawing(self, data: Ranked) -> Draw:
+        """Decide how each tree draws its rows."""
+        rows = len(data.source)
+        return _Bootstrap(rows, self._bootstrap_size(rows))
+
+    def _bootstrap_size(self, rows: int) -> int | None:
+        if self.max_samples is None:
+            return rows if self.bootstrap else None
+        if not self.bootstrap:
+            raise EvenfoldError("max_samples is the size of a bootstrap; set bootstrap=True.")
+        size = max(1, round(count_or_share("max_samples", self.max_samples, rows)))
+        RESAMPLED_ROWS.check(size, "Each tree")
+        return size
+
+    def _score_out_of_bag(self, training: Training) -> None:
+        values, labels, _ = training
+        total, votes = np.zeros((len(values), len(self.classes_))), np.zeros(len(values))
+        for tree in range(len(self.nodes_.roots)):
+            rows = self._bags.left_out(tree)
+            total[rows] += self.nodes_.tree(tree).predict(values[rows], self.n_jobs)
+            votes[rows] += 1
+        scored = votes > 0
+        if not scored.any():
+            raise _no_rows_left_out()
+        if not scored.all():
+            warnings.warn(
+                f"{(~scored).sum()} of {len(votes)} rows were drawn by every tree, so they have no "
+                "out-of-bag prediction. Raise n_estimators.",
+                EvenfoldWarning,
+                stacklevel=3,
+            )
+        self.oob_decision_function_ = total / np.where(scored, votes, np.nan)[:, None]
+        score = self.oob_score if callable(self.oob_score) else accuracy_score
+        predicted = total[scored].argmax(axis=1)
+        self.oob_score_ = score(self.classes_[labels[scored]], self.classes_[predicted])
+
+
+class _Bootstrap(NamedTuple):
+    rows: int
+    size: int | None  # None takes every row once.
+
+    def __call__(self, seeds: Array) -> Floats:
+        counts = np.full((len(seeds), self.rows), float(self.size is None))
+        count_draws(seeds.copy(), self.size or 0, counts)
+        return counts
+
+
+class _Bags(NamedTuple):
+    """Enough to draw each tree's rows again, which takes less memory than keeping them."""
+
+    draw: Draw
+    seeds: Array
+    source: Ints
+    labels: Ints
+
+    def left_out(self, tree: int) -> Ints:
+        unseen = np.ones(len(self.labels), bool)
+        unseen[self.source] = self.draw(self.seeds[[tree]])[0] == 0
+        return np.flatnonzero(unseen)
+
+
+def _balanced(weights: Floats, labels: Ints) -> Floats:
+    """Rescale the weights so that every class has the same total."""
+    totals = np.bincount(labels, weights)
+    return weights / np.where(totals > 0, totals, 1)[labels] * totals.max()
+
+
+def _shares(amounts: Floats) -> Floats:
+    """Divide by the sum along the last axis, where there is any."""
+    amounts = np.maximum(amounts, 0)  # Rounding can make a gain of nothing negative.
+    totals = amounts.sum(axis=-1, keepdims=True)
+    shares: Floats = amounts / np.where(totals > 0, totals, 1)
+    return shares
+
+
+def _no_rows_left_out() -> EvenfoldError:
+    return EvenfoldError("Every tree drew every row, so none is out of bag. Set bootstrap=True.")

@@ -1,0 +1,302 @@
+"""The exact search for a column's best cut at a node, which every tree shares.
+
+The node's rows are put into ordered *slots*, each class's weight is added up by slot, and one pass
+over the slots rates every cut between them. Slot 0 holds the gaps.
+
+Impurity is convex, so the best cut never lies between two rows of the same class. The rows of the
+node's commonest class, its *bulk*, can therefore share a slot wherever no other row comes between
+them. With a rare outcome, that leaves few slots.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from evenfold.kernel import kernel
+from evenfold.trees.lowlevel import INLINED, INNER, count_bits, signed, unsigned
+from evenfold.trees.ranks import Ranked
+from evenfold.typing import Array, Floats, Ints
+
+NO_CUT = -np.inf
+_NO_RANK = 0xFFFFFFFF
+_LANES = 8
+_WHOLE_XLOGX = np.arange(2048) * np.log2(np.maximum(np.arange(2048), 1))
+
+
+class Bench(NamedTuple):
+    """One thread's working memory for the search."""
+
+    state: Array  # Of the random numbers.
+    columns: Ints  # In the order drawn.
+    bounds: Ints  # Where each class that is present starts among the node's rows.
+    totals: Floats  # The weight of each class that is present.
+    keys: Array  # (2, rows): the rows' ranks, in the column being tried and in the best so far.
+    slots: Array  # (2, rows): their slots, likewise.
+    edges: Array  # A bit for each rank at which a slot starts.
+    edges_before: Array  # The number of those bits in the earlier words.
+    table: Floats  # Weight by class and slot, flattened.
+    left: Floats  # The weight up to and including each slot.
+    gains: Floats  # The fall in total impurity from cutting after each slot.
+    slot_keys: Array  # The rank that each slot holds.
+
+    @classmethod
+    def make(cls, data: Ranked, rows: int) -> "Bench":
+        """Allocate for nodes of up to `rows` rows."""
+        classes, words = len(data.class_end), int(data.n_distinct.max() + 1) // 64 + 1
+        slots = 2 * rows + 4 * _LANES
+        return cls(
+            state=np.zeros(1, np.uint64),
+            columns=np.arange(len(data.ranks)),
+            bounds=np.zeros(classes + 1, np.int64),
+            totals=np.empty(classes),
+            keys=np.zeros((2, rows + _LANES), np.uint32),
+            slots=np.zeros((2, rows + _LANES), np.uint32),
+            edges=np.zeros(words, np.uint64),
+            edges_before=np.empty(words, np.uint32),
+            table=np.empty(classes * slots),
+            left=np.empty(slots),
+            gains=np.empty(slots),
+            slot_keys=np.empty(slots, np.uint32),
+        )
+
+
+class Site(NamedTuple):
+    """What the search knows of a node."""
+
+    size: int
+    classes: int  # Those present.
+    weight: float
+    bulk_start: int
+    bulk_stop: int
+
+
+@kernel(**INLINED)
+def xlogx(x: float) -> Any:
+    """Return x log2(x), which is 0 for 0 and for the small negatives that rounding leaves."""
+    whole = signed(min(x, len(_WHOLE_XLOGX) - 1.0))
+    if whole == x:
+        return _WHOLE_XLOGX[unsigned(max(whole, 0))]
+    return x * np.log2(x) if x > 0 else 0.0
+
+
+@kernel(fastmath={"reassoc"}, **INLINED)
+def add_up(weights: Floats) -> float:
+    """Return the sum, in whatever order is fastest."""
+    total = 0.0
+    for i in range(len(weights)):
+        total += weights[i]
+    return total
+
+
+@kernel(**INLINED)
+def survey(data: Ranked, bench: Bench, rows: Array, weights: Floats, counts: Floats) -> Site:
+    """Find a node's classes, and write the weight of each into `counts`."""
+    counts[:] = 0
+    classes = start = bulk_start = bulk_stop = 0
+    weight = 0.0
+    while start < len(rows):
+        label = data.labels[rows[unsigned(start)]]
+        end, last, span = data.class_end[label], len(rows) - 1, 1
+        if rows[unsigned(last)] >= end:
+            last, span = start, len(rows) - start
+        while span > 1:
+            half = span >> 1
+            last += half * (rows[unsigned(last + half)] < end)
+            span -= half
+        stop = last + 1
+        counts[label] = bench.totals[classes] = add_up(weights[start:stop])
+        weight += counts[label]
+        if stop - start > bulk_stop - bulk_start:
+            bulk_start, bulk_stop = start, stop
+        classes += 1
+        bench.bounds[classes] = start = stop
+    return Site(len(rows), classes, weight, bulk_start, bulk_stop)
+
+
+@kernel(**INLINED)
+def place(
+    data: Ranked, bench: Bench, site: Site, rows: Array, column: int, side: int, merge: bool
+) -> Any:
+    """Fill one `side` of the bench's keys and slots, and return the number of slots.
+
+    Unless `merge` is set, no slot holds two values. Some slots may stay empty.
+    """
+    ranks, keys, slots = data.ranks[column], bench.keys[side], bench.slots[side]
+    size, distinct = len(rows), data.n_distinct[column]
+    skipped = (site.bulk_stop - site.bulk_start) * merge
+    marking = size - skipped
+    if distinct <= size // 2 + marking + _LANES:
+        for i in range(size):
+            keys[i] = slots[i] = ranks[rows[i]]
+        return distinct + 1
+    for i in range(size):
+        keys[i] = ranks[rows[i]]
+    words = (distinct + 1) // 64 + 1
+    if marking * (size + 2 * _LANES) < 5 * words + 20 * size:
+        _place_by_comparing(keys, slots, site, skipped, merge)
+        return 2 + marking * (1 + merge)
+    return _place_by_bits(bench, words, keys, slots, site, skipped, merge)
+
+
+@kernel(**INLINED)
+def _place_by_comparing(keys: Array, slots: Array, site: Site, skipped: int, merge: bool) -> None:
+    """Count the edges at or below each row. That is quadratic, but runs in vector registers."""
+    padded = (site.size + _LANES - 1) & -_LANES
+    for i in range(padded):
+        slots[i] = keys[i] > 0
+    for turn in range(site.size - skipped):
+        key = keys[unsigned(turn + skipped * (turn >= site.bulk_start))]
+        edge, next_edge = np.int32(max(key, 1)), np.int32(key + 1 if merge else 0x7FFFFFFF)
+        for i in range(padded):
+            slots[i] += (np.int32(keys[i]) >= edge) + (np.int32(keys[i]) >= next_edge)
+
+
+@kernel(**INLINED)
+def _place_by_bits(
+    bench: Bench, words: int, keys: Array, slots: Array, site: Site, skipped: int, merge: bool
+) -> Any:
+    """Mark the edges in a bit set; a row's slot is the number of bits up to its rank."""
+    edges, before = bench.edges, bench.edges_before
+    one, six, low = unsigned(1), unsigned(6), unsigned(63)
+    for turn in range(site.size - skipped):
+        key = unsigned(keys[unsigned(turn + skipped * (turn >= site.bulk_start))])
+        edges[key >> six] |= one << (key & low)
+        if merge:
+            edges[(key + one) >> six] |= one << ((key + one) & low)
+    edges[0] = edges[0] & ~one | unsigned(2)
+    found = unsigned(0)
+    for word in range(words):
+        before[word] = found
+        found += count_bits(edges[word])
+    for i in range(site.size):
+        key = unsigned(keys[i])
+        slots[i] = before[key >> six] + count_bits(edges[key >> six] << (~key & low))
+    for word in range(words):
+        edges[word] = 0
+    return signed(found) + 1
+
+
+@kernel(**INLINED)
+def tally(bench: Bench, site: Site, weights: Floats, side: int, n_slots: int) -> None:
+    """Add up the weight of each class in each slot."""
+    table, slots = bench.table, bench.slots[side]
+    for cell in range(site.classes * n_slots):
+        table[cell] = 0
+    for present in range(site.classes):
+        offset = unsigned(present * n_slots)
+        for i in range(unsigned(bench.bounds[present]), unsigned(bench.bounds[present + 1])):
+            table[offset + slots[i]] += weights[i]
+
+
+@kernel(**INNER)
+def name_slots(bench: Bench, size: int, side: int, n_slots: int) -> None:
+    """Fill `slot_keys`, with 0 for an empty slot. The slots must not be merged."""
+    bench.slot_keys[:n_slots] = 0
+    for i in range(size):
+        bench.slot_keys[bench.slots[side, i]] = bench.keys[side, i]
+
+
+@kernel(**INLINED)
+def rate_cuts(
+    bench: Bench, site: Site, n_slots: int, first: int, drop_gaps: bool, entropy: bool
+) -> Any:
+    """Fill `left` and `gains` for the slots from `first`, and return the weight being divided.
+
+    With `first` 0 the gaps go left. With 1 they go right, or nowhere if `drop_gaps` is set.
+    """
+    left, gains = bench.left[first:n_slots], bench.gains[first:n_slots]
+    count, weight = len(left), 0.0
+    for slot in range(count):
+        left[slot] = gains[slot] = 0
+    for present in range(site.classes):
+        weight += bench.totals[present] - drop_gaps * bench.table[present * n_slots]
+        cells, running = bench.table[present * n_slots + first :], 0.0
+        for slot in range(count):
+            running += cells[slot]
+            left[slot] += running
+    before = xlogx(weight) if entropy else 0.0
+    for present in range(site.classes):
+        total = bench.totals[present] - drop_gaps * bench.table[present * n_slots]
+        cells, running = bench.table[present * n_slots + first :], 0.0
+        if entropy:
+            before -= xlogx(total)
+            term = xlogx(total)
+            for slot in range(count):
+                if cells[slot]:
+                    running += cells[slot]
+                    term = xlogx(running) + xlogx(total - running)
+                gains[slot] += term
+        else:
+            rate = total / weight
+            for slot in range(count):
+                running += cells[slot]
+                excess = running - left[slot] * rate
+                gains[slot] += excess * excess
+    if entropy:
+        for slot in range(count):
+            gains[slot] += before - xlogx(left[slot]) - xlogx(weight - left[slot])
+    else:
+        for slot in range(count):
+            gains[slot] *= weight / (left[slot] * (weight - left[slot]))
+    return weight
+
+
+@kernel(**INLINED)
+def rounding_error(site: Site) -> float:
+    """Bound the weight that rounding can leave on a side that has no rows."""
+    return site.weight * site.size * 4e-16
+
+
+@kernel(**INLINED)
+def best_rated(bench: Bench, site: Site, start: int, stop: int, weight: float) -> tuple[float, int]:
+    """Return the gain and slot of the first best cut in a range, among those that divide."""
+    best, cut, least = NO_CUT, unsigned(0), rounding_error(site)
+    for slot in range(unsigned(start), unsigned(stop)):
+        divides = min(bench.left[slot], weight - bench.left[slot]) > least
+        gain = bench.gains[slot] if divides else NO_CUT
+        cut = slot if gain > best else cut
+        best = gain if gain > best else best
+    return best, signed(cut)
+
+
+@kernel(**INLINED)
+def best_of_two_classes(
+    bench: Bench, site: Site, n_slots: int, first: int, start: int, stop: int
+) -> tuple[float, int]:
+    """Do the work of `rate_cuts` and `best_rated` in one pass, for Gini and two classes."""
+    ones, others = bench.table, bench.table[n_slots:]
+    rate, weight, least = bench.totals[0] / site.weight, site.weight, rounding_error(site)
+    best, cut, one, other = NO_CUT, unsigned(0), 0.0, 0.0
+    for slot in range(unsigned(first), unsigned(start)):
+        one += ones[slot]
+        other += others[slot]
+    for slot in range(unsigned(start), unsigned(stop)):
+        one += ones[slot]
+        other += others[slot]
+        left = one + other
+        excess, spread = one - left * rate, left * (weight - left)
+        gain = excess * excess / spread if spread > least * weight else NO_CUT
+        cut = slot if gain > best else cut
+        best = gain if gain > best else best
+    return 2 * weight * best, signed(cut)
+
+
+@kernel(**INLINED)
+def straddle(bench: Bench, size: int, side: int, cut: int) -> tuple[int, int]:
+    """Return the ranks on either side of the cut after a slot, or 0 for a side that has none."""
+    keys, slots = bench.keys[side], bench.slots[side]
+    low, high, last = np.uint32(0), np.uint32(_NO_RANK), np.uint32(cut)
+    for i in range(size):
+        above = np.uint32(-np.int32(slots[i] > last))
+        low, high = max(low, np.uint32(keys[i] & ~above)), min(high, np.uint32(keys[i] | ~above))
+    return signed(low), (0 if high == _NO_RANK else signed(high))
+
+
+@kernel(**INLINED)
+def midpoint(data: Ranked, column: int, low: int, high: int) -> Any:
+    """Return a threshold half way between two ranks, as `straddle` gives them."""
+    if not low or not high:
+        return np.inf if low else -np.inf
+    below, above = data.distinct[column, low], data.distinct[column, high]
+    middle = below / 2 + above / 2
+    return middle if below <= middle < above else below
