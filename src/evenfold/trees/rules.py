@@ -16,8 +16,10 @@ def write_rules(
     def verdict(node: int) -> str:
         leaf = tree.child[node]
         best = tree.value[leaf].argmax()
-        rows = "" if leaf_weights is None else f" of {label_text(round(leaf_weights[leaf], 1))}"
-        detail = "no training rows" if rows == " of 0" else f"{tree.value[leaf, best]:.0%}{rows}"
+        detail = f"{tree.value[leaf, best]:.0%}"
+        if leaf_weights is not None:
+            rows = leaf_weights[leaf]
+            detail = f"{detail} of {label_text(round(rows, 2))}" if rows else "no training rows"
         return f"{label_text(classes[best])} ({detail})"
 
     root = int(tree.roots[0])
