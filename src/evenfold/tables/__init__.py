@@ -1,0 +1,14 @@
+"""Reading tables as people save them, and writing CSV that is safe in a spreadsheet.
+
+Each format's module yields a `raw.RawTable`: names, and cells as the file holds them. Text files
+and workbooks get there through `layout`, which finds the table among titles and notes. One set of
+rules (`frames`, `cells`, `numbers`, `dates`) then decides what each column is, so that a table
+reads alike in every format. `large` is only a short cut: it gives the same result or declines.
+"""
+
+from evenfold.tables.dates import looks_like_dates
+from evenfold.tables.frames import tidy
+from evenfold.tables.read import read_table
+from evenfold.tables.write import write_csv
+
+__all__ = ["looks_like_dates", "read_table", "tidy", "write_csv"]

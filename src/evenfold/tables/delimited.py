@@ -1,0 +1,145 @@
+"""CSV and its relatives."""
+
+import csv
+import io
+import math
+import re
+from collections import Counter
+from itertools import islice
+
+import charset_normalizer
+
+from evenfold.errors import EvenfoldError
+from evenfold.limits import COLUMNS
+from evenfold.tables import layout, numbers
+from evenfold.tables.raw import RawTable, Reading, check_size
+
+_ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
+_NOT_TEXT = (
+    "The file is neither text in UTF-8, UTF-16 or Windows-1252, nor any binary kind of table that "
+    "evenfold reads. If it is text, name its encoding with --encoding, such as utf-16-le or cp1250."
+)
+# In order of preference, since commas also stand in numbers and names.
+_SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "pipes", ",": "commas"}
+_DECLARED = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_CONTROL = re.compile(r"[\x00-\x08]")
+_MARKUP = re.compile(r'\s*(<(\?xml|!doctype|html|table)|\[?\s*\{\s*"|%PDF-|\{\\rtf)', re.IGNORECASE)
+_SAMPLE_CHARACTERS = 1 << 19
+_SAMPLE_ROWS = 60
+
+
+def decode(data: bytes, reading: Reading) -> tuple[str, str]:
+    """Return a file's text and the name of its encoding."""
+    encoding = reading.encoding
+    if encoding is None:
+        matches = charset_normalizer.from_bytes(
+            data, cp_isolation=list(_ENCODINGS), threshold=math.inf, preemptive_behaviour=False
+        )
+        # Not `matches.best()`, which rates the text as prose and can turn "µ" into "Âµ".
+        possible = {name for match in matches for name in match.could_be_from_charset}
+        encoding = next((name for name in _ENCODINGS if name in possible), None)
+        if encoding is None:
+            raise EvenfoldError(_NOT_TEXT)
+        if encoding != "utf_8":
+            reading.assume(f"The text is encoded as {_ENCODINGS[encoding]} (--encoding).")
+    try:
+        text = data.decode(encoding)
+    except LookupError:
+        raise EvenfoldError(f"There is no encoding {encoding!r}. Check --encoding.") from None
+    except ValueError as error:
+        raise EvenfoldError(f"The file is not {encoding} ({error}). Check --encoding.") from None
+    if "\0" in text or _CONTROL.search(text, 0, 4096):
+        raise EvenfoldError(_NOT_TEXT)
+    return text.lstrip("\ufeff").removesuffix("\x1a"), encoding
+
+
+def read(text: str, reading: Reading) -> RawTable:
+    """Read the text of a whole file."""
+    grid, separator = to_grid(text, reading)
+    table = layout.to_table(grid, reading)
+    table.separator, table.escaped = separator, True
+    return table
+
+
+def to_grid(text: str, reading: Reading) -> tuple[layout.Grid, str]:
+    """Split text into rows and cells, and return the separator too."""
+    if _MARKUP.match(text):
+        raise EvenfoldError(
+            "The file holds a web page, XML, JSON or a document. Save the table as CSV or xlsx."
+        )
+    declared = _DECLARED.match(text)
+    if declared:
+        text = text[declared.end() :]
+    separator = reading.separator or (declared[1] if declared else _sniff(text))
+    if reading.separator is None and separator != ",":
+        name = {**_SEPARATORS, " ": "spaces"}.get(separator, repr(separator))
+        reading.assume(f"Cells are separated by {name} (--separator).")
+    return split(text, separator, reading.last_row), separator
+
+
+def split(text: str, separator: str, last_row: int | None = None) -> layout.Grid:
+    """Split text at a known separator, refusing quotes that would swallow rows."""
+    if '"' not in text:
+        check_size(text.count(separator) if separator != " " else 0, 1)
+    reader = csv.reader(
+        io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    rows: list[list[str]] = []
+    lines = [1]
+    try:
+        for row in islice(reader, last_row):
+            if len(row) > COLUMNS.most:
+                COLUMNS.check(len(row), f"Line {lines[-1]}")
+            if reader.line_num > lines[-1] and _swallows_rows(row, separator):
+                raise csv.Error
+            rows.append(row)
+            lines.append(reader.line_num + 1)
+    except csv.Error:
+        raise EvenfoldError(
+            f"Line {lines[-1]} has a quotation mark that is not closed at the end of its cell, or "
+            'a cell of enormous length. Inside quotes, write a quotation mark twice (""); or check '
+            "--separator."
+        ) from None
+    return layout.Grid(rows, "line", lines=lines)
+
+
+def _swallows_rows(row: list[str], separator: str) -> bool:
+    """Whether every line of a row that spans several would be a whole row but for the quotes."""
+    lines = separator.join(row).splitlines()
+    return len(row) > 2 and all(line.count(separator) == len(row) - 1 for line in lines)
+
+
+def _sniff(text: str) -> str:
+    sample = text[:_SAMPLE_CHARACTERS]
+    scores = {mark: _score(sample, mark) for mark in _SEPARATORS if mark in sample}
+    best = max(scores, key=scores.__getitem__, default=",")
+    lines = [line for line in sample.splitlines()[:_SAMPLE_ROWS] if line.strip()]
+    if not scores.get(best):
+        rows = _sample_rows(sample, " ")
+        values = sum(map(layout.is_value, (cell for row in rows[1:] for cell in row)))
+        aligned = len({len(list(filter(None, row))) for row in rows}) == 1 and len(rows[0]) > 1
+        return " " if aligned and values >= 2 * (len(rows) - 1) > 0 else ","
+    if best == "," and "," not in lines[0] and all(map(numbers.parse, lines[1:])):
+        return ";"  # One column, with decimal commas.
+    return best
+
+
+def _sample_rows(sample: str, separator: str) -> list[list[str]]:
+    reader = csv.reader(io.StringIO(sample, newline=""), delimiter=separator, skipinitialspace=True)
+    try:
+        return list(islice(filter(None, reader), _SAMPLE_ROWS))
+    except csv.Error:
+        return []
+
+
+def _score(sample: str, separator: str) -> float:
+    """Rate a separator by how many rows it cuts alike, and into cells free of the other ones."""
+    rows = _sample_rows(sample, separator)
+    cut = [row for row in rows if len(row) > 1]
+    if not cut:
+        return 0
+    alike = max(Counter(map(len, cut)).values())
+    cells = [cell for row in cut for cell in row[:50]]
+    others = re.compile("[" + "".join(_SEPARATORS).replace(separator, "") + "]")
+    clean = sum(not others.search(cell) or layout.is_value(cell) for cell in cells)
+    return alike / len(rows) * (0.5 + clean / len(cells))

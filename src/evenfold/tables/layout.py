@@ -1,0 +1,296 @@
+"""Finding the table in a grid of cells: its header, and what lies above, below and between."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import islice, zip_longest
+from typing import Any
+
+import numpy as np
+
+from evenfold.errors import EvenfoldError
+from evenfold.labels import label_key
+from evenfold.tables import dates, gaps, numbers
+from evenfold.tables.raw import RawTable, Reading, check_size, shown
+
+Row = Sequence[Any]
+
+_HEAD_ROWS = 60
+_MOST_NOTES = 30
+_SUMMARY = re.compile(
+    r"(grand )?(totals?|sum|summe|gesamt|mean|average|median|sd|std|count)( ?[(:].*)?",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class Grid:
+    """The rows of a sheet or a text file. A row's number is its position plus `first`.
+
+    `lines` gives the line on which each row starts, where line breaks in cells make the two differ.
+    """
+
+    rows: list[Any]
+    word: str = "row"
+    first: int = 1
+    lines: Sequence[int] = field(default_factory=list)
+
+    def place(self, position: int) -> str:
+        """Say where a row is."""
+        number = position + self.first
+        if self.lines and self.lines[position] != number:
+            return f"row {number} (line {self.lines[position]})"
+        return f"{self.word} {number}"
+
+    def places(self, positions: Sequence[int]) -> str:
+        """Say where the first of some rows is, and how many follow."""
+        more = f" and {len(positions) - 1:,} more" if len(positions) > 1 else ""
+        return self.place(positions[0]) + more
+
+
+def to_table(grid: Grid, reading: Reading) -> RawTable:
+    """Cut the table out of a grid."""
+    names, body = locate(grid, reading)
+    rows = [grid.rows[position] for position in body]
+    width = len(names)
+    if set(map(len, rows)) != {width}:
+        names, rows = _squared(grid, names, body)
+    check_size(len(rows), len(names))
+    matrix = np.array(rows, dtype=object)
+    return RawTable(names, list(matrix.T), lambda row: grid.place(body[row]))
+
+
+def locate(grid: Grid, reading: Reading) -> tuple[Row, list[int]]:
+    """Return the header's cells, and the positions of the rows of data."""
+    stop = None if reading.last_row is None else max(0, reading.last_row - grid.first + 1)
+    used = [position for position, row in enumerate(grid.rows[:stop]) if not _is_empty(row)]
+    if not used:
+        raise EvenfoldError("There is no table: every row is empty.")
+    header = _header(grid, used, reading)
+    body = [position for position in used if position > header]
+    if reading.first_row is not None:
+        body = [position for position in body if position >= reading.first_row - grid.first]
+    if not body:
+        raise EvenfoldError("The table has column names but no rows.")
+    names = grid.rows[header] if header >= 0 else [""] * len(grid.rows[body[0]])
+    if reading.first_row is None and header >= 0 and _is_second_header(grid, names, body):
+        reading.assume(
+            f"Skipped {grid.place(body[0])}, which describes the columns "
+            f"(--first-row {body[0] + grid.first} keeps it)."
+        )
+        del body[0]
+    if reading.last_row is None:
+        body = _without_footer(grid, names, body, reading)
+    if empty := sorted(set(range(body[0], body[-1])).difference(used)):
+        reading.assume(f"Skipped empty rows: {grid.places(empty)}.")
+    return names, _without_repeated_header(grid, names, body, reading)
+
+
+def is_value(cell: object) -> bool:
+    """Whether a cell is a bare number or a date, which a column's name seldom is."""
+    if not isinstance(cell, str):
+        return not isinstance(cell, bool)
+    number = numbers.parse(cell.strip())
+    return number.unit in ("", "%") if number else dates.is_date(cell.strip())
+
+
+def _is_word(cell: object) -> bool:
+    return isinstance(cell, str) and cell.strip().lower() not in gaps.ALL and not is_value(cell)
+
+
+def _is_filled(cell: object) -> bool:
+    return not isinstance(cell, str) or bool(cell.strip())
+
+
+def _is_empty(row: Row) -> bool:
+    return not any(map(_is_filled, row))
+
+
+def _filled(row: Row) -> int:
+    return sum(map(_is_filled, row))
+
+
+def _over_values(row: Row, below: Sequence[Row]) -> list[Any]:
+    """Return the cells of `row` that stand above a column of numbers or dates."""
+    columns = zip_longest(*below[:10], fillvalue="")
+    return [
+        cell
+        for cell, column in zip(islice(row, 200), columns, strict=False)
+        if sum(map(is_value, column)) > sum(map(_is_word, column))
+    ]
+
+
+def _header(grid: Grid, used: list[int], reading: Reading) -> int:
+    if reading.header_row == 0:
+        return -1
+    if reading.header_row is not None:
+        if reading.header_row - grid.first not in used:
+            raise EvenfoldError(
+                f"--header-row is {reading.header_row}, but there is nothing in that row."
+            )
+        return reading.header_row - grid.first
+    rows = [grid.rows[position] for position in used[:_HEAD_ROWS]]
+    found = _likeliest_header(rows)
+    if _is_data(rows[found], rows[found + 1 :]):
+        number = used[found] + grid.first
+        start = f" --first-row {number}" if found else ""
+        cells = ", ".join(map(shown, rows[found][:3]))
+        raise EvenfoldError(
+            f"The cells of {grid.place(used[found])} ({cells}) look like data, not column names. "
+            f"Pass --header-row {number} if they are names, or --header-row 0{start} to have the "
+            "columns called column_1, column_2 and so on."
+        )
+    if found:
+        reading.assume(
+            f"The column names are in {grid.place(used[found])}, and what is above is skipped "
+            "(--header-row)."
+        )
+    return used[found]
+
+
+def _likeliest_header(rows: Sequence[Row]) -> int:
+    filled = [_filled(row) for row in rows]
+    usual = sorted(filled)[len(rows) * 3 // 4]
+    start = next(
+        position
+        for position, row in enumerate(rows)
+        # The header may leave out the name of the row numbers.
+        if 2 * (filled[position] + (len(row) == 2 and not _is_filled(row[0]))) > usual
+    )
+    # What was found may be a wide title, or headings for groups of columns: look for a fuller row.
+    widest = filled[start] - (not any(map(_is_word, rows[start])))
+    for position in range(start + 1, min(len(rows) - 1, start + _MOST_NOTES)):
+        row = rows[position]
+        if filled[position] > widest and 2 * sum(map(_is_word, row)) > filled[position]:
+            over = _over_values(row, rows[position + 1 :])
+            after_title = widest <= 2 and widest < usual and _is_filled(rows[start][0])
+            if 2 * sum(map(_is_word, over)) > len(over) if over else after_title:
+                return position
+        widest = max(widest, filled[position])
+    return start
+
+
+def _is_data(row: Row, below: Sequence[Row]) -> bool:
+    over = _over_values(row, below)
+    keys = list(map(label_key, row))
+    if any(map(_is_word, over)) or (len(row) > 2 and keys == list(map(str, range(len(row))))):
+        return False
+    if any(map(is_value, over if below else row)):
+        return True
+    # In a table of words alone, a name does not recur as a value in its own column.
+    others = [other for other in (list(map(label_key, b)) for b in below) if other != keys]
+    columns = zip(keys, zip_longest(*others), strict=False)
+    return 2 * sum(key in column for key, column in columns if key) > len(keys)
+
+
+def _is_second_header(grid: Grid, names: Row, body: list[int]) -> bool:
+    row = grid.rows[body[0]]
+    if len(body) < 3 or any(map(is_value, row)) or _same_cells(row, names):
+        return False
+    over = _over_values(row, [grid.rows[position] for position in body[1:11]])
+    return sum(_is_word(cell) and not numbers.parse(cell.strip()) for cell in over) >= 2
+
+
+def _same_cells(row: Row, names: Row) -> bool:
+    pairs = zip_longest(row, names, fillvalue="")
+    return all(label_key(a).lstrip("\ufeff") == label_key(b) for a, b in pairs)
+
+
+def _without_repeated_header(
+    grid: Grid, names: Row, body: list[int], reading: Reading
+) -> list[int]:
+    if _filled(names) < 2 or not any(map(_is_word, names)):
+        return body
+    column = max(position for position, name in enumerate(names) if _is_word(name))
+    name, rows = names[column], grid.rows
+    alike = (p for p in body if len(rows[p]) > column and rows[p][column] == name)
+    if not (repeats := [position for position in alike if _same_cells(rows[position], names)]):
+        return body
+    if len(repeats) == len(body):
+        raise EvenfoldError("The table has column names but no rows.")
+    reading.assume(f"Skipped the column names where they are repeated: {grid.places(repeats)}.")
+    return sorted(set(body).difference(repeats))
+
+
+def _without_footer(grid: Grid, names: Row, body: list[int], reading: Reading) -> list[int]:
+    sample = [grid.rows[position] for position in body[:_HEAD_ROWS]]
+    tail = range(max(1, len(body) - _MOST_NOTES), len(body))
+    breaks = [n for n in tail if body[n] - body[n - 1] > 1]
+    # Where empty rows stand between the rows of data, one more at the end means nothing.
+    spaced = len(breaks) > 3 and 2 * len(breaks) > len(tail)
+    apart = len(body) if spaced or not breaks else breaks[0]
+    end = len(body)
+    while end > tail.start and _is_note(grid.rows[body[end - 1]], names, sample, end > apart):
+        end -= 1
+    if start := max((n for n in breaks if apart <= n < end), default=0):
+        _refuse_figures(grid, names, body[:start], body[start:end])
+    if end < len(body):
+        text = next(filter(_is_filled, grid.rows[body[end]]))
+        reading.assume(
+            f"Skipped what is below the table: {grid.places(body[end:])}, starting {shown(text)} "
+            f"(--last-row {body[-1] + grid.first} keeps it)."
+        )
+    return body[:end]
+
+
+def _is_note(row: Row, names: Row, sample: Sequence[Row], apart: bool) -> bool:
+    column, text = next((n, cell) for n, cell in enumerate(row) if _is_filled(cell))
+    if not _is_word(text):
+        return False
+    above = [r[column] for r in sample if r is not row and len(r) > column]
+    if text in above or _filled(names) < 2:
+        return False
+    among_values = sum(map(is_value, above)) > sum(map(_is_word, above))
+    if _SUMMARY.fullmatch(text.strip()):
+        # Among a few labels, "Total" or "SD" could be one more; among ids it cannot.
+        ids = len(set(above)) == len(above) > 5
+        return column == 0 and (apart or among_values or ids)
+    is_prose = text.startswith(("#", "*")) or len(text.split()) > max(
+        (len(str(cell).split()) for cell in above), default=1
+    )
+    if _filled(row) == 1:
+        return (apart and among_values) or (is_prose and (apart or column == 0))
+    # A sentence falls into several cells at its commas.
+    return len(row) < len(names) and (is_prose or text.endswith(":")) and (apart or among_values)
+
+
+def _refuse_figures(grid: Grid, names: Row, table: list[int], block: list[int]) -> None:
+    """Refuse a last block of half-empty rows that lack the first column, as totals do."""
+    column = next((n for n, name in enumerate(names) if _is_filled(name)), 0)
+
+    def has_first(position: int) -> bool:
+        return any(map(_is_filled, grid.rows[position][column : column + 1]))
+
+    sparse = all(2 * _filled(grid.rows[position]) <= _filled(names) for position in block)
+    if sparse and not any(map(has_first, block)) and all(map(has_first, table)):
+        raise EvenfoldError(
+            f"After an empty row, {grid.places(block)} could be totals or notes rather than data. "
+            f"Pass --last-row {table[-1] + grid.first} to end the table above, or --last-row "
+            f"{block[-1] + grid.first} to keep every row."
+        )
+
+
+def _squared(grid: Grid, names: Row, body: list[int]) -> tuple[Row, list[Row]]:
+    """Make every row as long as the header, where that loses nothing and shifts nothing."""
+    rows = [grid.rows[position] for position in body]
+    if all(len(row) == len(names) + 1 and row[0] == str(n) for n, row in enumerate(rows, 1)) and (
+        any(_is_filled(row[-1]) for row in rows)
+    ):
+        return ["", *names], rows  # R writes no name, nor a place for one, above its row numbers.
+    width = len(names)
+    shortest = min(map(len, rows))
+    while width > max(1, shortest) and not _is_filled(names[width - 1]):
+        width -= 1
+    for position, row in zip(body, rows, strict=True):
+        if len(row) < width or not _is_empty(row[width:]):
+            advice = (
+                f"pass --last-row {position + grid.first - 1} if the table ends above it"
+                if len(row) < width and position in body[1:][-_MOST_NOTES:]
+                else "check --separator and --header-row"
+            )
+            raise EvenfoldError(
+                f"The rows are ragged: {grid.place(position)}, starting {shown(row[0])}, has "
+                f"{len(row)} cells where the header has {width}. Mend that line (a cell that "
+                f"holds the separator needs quotes), or {advice}."
+            )
+    return names[:width], [row[:width] for row in rows]

@@ -1,0 +1,88 @@
+"""Excel and OpenDocument workbooks."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from evenfold.errors import EvenfoldError, listed
+from evenfold.labels import find, label_key
+from evenfold.tables import layout
+from evenfold.tables.raw import RawTable, Reading, damage_reported
+from evenfold.tables.sheet_sizes import SHEET_CELLS, check_workbook
+
+if TYPE_CHECKING:
+    from python_calamine import CalamineSheet, CalamineWorkbook
+
+
+def read(path: Path, reading: Reading) -> RawTable:
+    """Read the chosen sheet, or the only one that could be the table."""
+    import python_calamine
+
+    with damage_reported("spreadsheet"), path.open("rb") as stream:
+        check_workbook(path)
+        try:
+            # From a stream, calamine goes by the content and not by the extension.
+            workbook = python_calamine.CalamineWorkbook.from_filelike(stream)
+        except python_calamine.PasswordError:
+            raise EvenfoldError(
+                "The workbook is encrypted. Save a copy with no password."
+            ) from None
+        grid = _grid(_sheet(workbook, reading), reading)
+    return layout.to_table(grid, reading)
+
+
+def _sheet(workbook: "CalamineWorkbook", reading: Reading) -> "CalamineSheet":
+    from python_calamine import SheetTypeEnum, SheetVisibleEnum
+
+    described = [s for s in workbook.sheets_metadata if s.typ == SheetTypeEnum.WorkSheet]
+    names = [sheet.name for sheet in described]
+    if reading.sheet is not None:
+        numbered = {str(number): name for number, name in enumerate(names, 1)}
+        wanted = label_key(reading.sheet)
+        if wanted in numbered and wanted not in map(label_key, names):
+            return _load(workbook, numbered[wanted])
+        return _load(workbook, find(reading.sheet, names, "sheet"))
+    visible = [sheet.name for sheet in described if sheet.visible == SheetVisibleEnum.Visible]
+    filled = [sheet for name in visible if (sheet := _load(workbook, name)).height]
+    tables = [sheet for sheet in filled if sheet.height > 1 and sheet.width > 1] or filled
+    if not tables:
+        raise EvenfoldError(f"Every visible sheet is empty. The sheets are {listed(names)}.")
+    if len(tables) > 1:
+        sizes = ", ".join(f"{s.name!r} ({s.height:,} rows, {s.width} columns)" for s in tables)
+        raise EvenfoldError(
+            f"The workbook has several sheets: {sizes}. Choose one, as in "
+            f"--sheet {max(tables, key=lambda sheet: sheet.height * sheet.width).name!r}."
+        )
+    if len(filled) > 1 or len(visible) < len(names):
+        reading.assume(f"The table is sheet {tables[0].name!r} of {listed(names)} (--sheet).")
+    return tables[0]
+
+
+def _load(workbook: "CalamineWorkbook", name: str) -> "CalamineSheet":
+    from python_calamine import MergedCellsNotSupported
+
+    try:
+        return workbook.get_sheet_by_name(name, load_merged_cells=True)
+    except MergedCellsNotSupported:
+        return workbook.get_sheet_by_name(name, load_merged_cells=False)
+
+
+def _grid(sheet: "CalamineSheet", reading: Reading) -> layout.Grid:
+    from python_calamine import CellError, MergedCellsNotSupported
+
+    SHEET_CELLS.check(sheet.height * sheet.width, f"Sheet {sheet.name!r}")
+    top, left = sheet.start or (0, 0)
+    rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
+    for row in rows:
+        if CellError in map(type, row):
+            reading.gap_spellings.update(c.value for c in row if isinstance(c, CellError))
+            row[:] = ["" if isinstance(cell, CellError) else cell for cell in row]
+    try:
+        merged = sheet.merged_cell_ranges
+    except MergedCellsNotSupported:
+        merged = []
+    for (first, column), (last, right) in merged:
+        if column == right and 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
+            for row in rows[first - top + 1 : last - top + 1]:
+                row[column - left] = rows[first - top][column - left]
+                reading.assume("A cell merged down several rows gives its value to each of them.")
+    return layout.Grid(rows, first=top + 1)
