@@ -1,0 +1,187 @@
+"""Read the user's table as floats, and write a plan back as the same kind of table.
+
+Real rows, and every new cell that equals a parent's, are taken from the user's own table and never
+pass through floats.
+"""
+
+from typing import Any, NamedTuple
+
+import narwhals as nw
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from evenfold import limits
+from evenfold.errors import EvenfoldError
+from evenfold.sampling.parameters import Categories
+from evenfold.sampling.plan import Plan
+from evenfold.schema import Schema, is_frame, split_columns
+from evenfold.typing import Array, Bools, Floats, Ints, TableLike
+
+
+class Encoded(NamedTuple):
+    """A table as floats, with the number of levels of each column and which columns are times."""
+
+    values: Floats
+    level_counts: Ints
+    is_time: Bools
+
+
+def as_table(X: TableLike) -> TableLike:
+    """Return a frame, a sparse matrix or a two-dimensional array, of a size that can be taken."""
+    if not (type(X) is np.ndarray or sparse.issparse(X) or is_frame(X)):
+        cells = np.asarray(X)
+        # NumPy would turn the numbers beside any text into text.
+        X = np.array(X, dtype=object) if cells.dtype.kind == "U" else cells
+    if len(X.shape) != 2:
+        raise EvenfoldError(
+            f"Expected rows and columns, but X has {len(X.shape)} dimensions. "
+            "For a single column, use X.reshape(-1, 1)."
+        )
+    rows, columns = X.shape
+    if not rows or not columns:
+        raise EvenfoldError(f"The table has no {'columns' if rows else 'rows'}.")
+    limits.CELLS.check(rows * columns, "The table")
+    return X
+
+
+def encode(X: TableLike, categorical: Categories) -> Encoded:
+    """Encode what `as_table` returned."""
+    X = X.toarray() if sparse.issparse(X) else X
+    nothing = np.zeros(X.shape[1], dtype=np.int64)
+    if _is_number_array(X) and categorical is None:
+        # Numba would compile each kernel again for a read-only array.
+        values = np.require(X, np.float64, ["C", "W"])
+        if not np.isinf(values).any():
+            return Encoded(values, nothing, nothing > 0)
+    schema, values = Schema.learn(X, categorical)
+    if _is_number_array(X):
+        return Encoded(values, schema.level_counts, nothing > 0)
+    is_time = np.array([cells.dtype.kind in "mM" for cells in split_columns(X)[1]])
+    return Encoded(values, schema.level_counts, is_time)
+
+
+def write_table(X: TableLike, encoded: Encoded, plan: Plan) -> TableLike:
+    """Return the rows of a plan in the container and dtypes of `X`."""
+    if isinstance(X, pd.DataFrame):
+        return _write_pandas(X, encoded, plan)
+    if isinstance(X, np.ndarray):
+        return _write_array(X, encoded, plan)
+    if sparse.issparse(X):
+        return type(X)(_write_array(X.toarray(), encoded, plan))
+    return _write_frame(nw.from_native(X, eager_only=True), encoded, plan).to_native()
+
+
+def take_rows(data: Any, rows: Ints, index: Any = None) -> Any:
+    """Take rows of a target, weights or groups; a pandas result gets `index` if one is given."""
+    if isinstance(data, np.ndarray):
+        return data.take(rows, axis=0)
+    if isinstance(data, pd.Series | pd.DataFrame):
+        return data.take(rows) if index is None else data.take(rows).set_axis(index)
+    if isinstance(data, list | tuple):
+        return [data[row] for row in rows.tolist()]
+    return data[rows] if hasattr(data, "__getitem__") else np.asarray(data)[rows]
+
+
+def extend_index(index: Any, plan: Plan) -> Any:
+    """Label the output rows: real rows as they were, and new rows afresh where the type allows."""
+    added = len(plan.new.seeds)
+    if added and index.dtype.kind in "iu" and int(index.max()) + added < 2**63 - 1:
+        start = int(index.max()) + 1
+        fresh = pd.RangeIndex(start, start + added, name=index.name)
+    elif added and index.inferred_type == "string":
+        names = [f"synthetic-{len(index) + row}" for row in range(added)]
+        fresh = pd.Index(names, dtype=index.dtype, name=index.name)
+    else:
+        return index.take(plan.source)
+    return (index if len(plan.kept) == len(index) else index.take(plan.kept)).append(fresh)
+
+
+def _is_number_array(X: TableLike) -> bool:
+    return isinstance(X, np.ndarray) and X.dtype.kind in "fiub"
+
+
+def _trace_column(encoded: Encoded, plan: Plan, column: int) -> tuple[Ints, Floats]:
+    """Return where each output cell is, in the input column followed by the numbers returned."""
+    seeds, partners, values = plan.new
+    assert values is not None
+    held, new = encoded.values[:, column], values[:, column]
+    donors = np.where((held[partners] == new) & (partners >= 0), partners, -1)
+    donors = np.where((held[seeds] == new) | np.isnan(new), seeds, donors)
+    unmatched = np.flatnonzero(donors < 0)
+    computed = new[unmatched]
+    if encoded.level_counts[column]:
+        # A level that the neighbours voted for, which neither parent has.
+        holders = np.empty(encoded.level_counts[column] + 1, dtype=np.int64)
+        holders[np.fmax(held, -1).astype(np.int64)] = np.arange(len(held))
+        donors[unmatched], computed = holders[computed.astype(np.int64)], computed[:0]
+    else:
+        donors[unmatched] = len(held) + np.arange(len(unmatched))
+    return np.concatenate([plan.kept, donors]), computed
+
+
+def _cast(numbers: Floats, dtype: np.dtype[Any]) -> Array:
+    if dtype.kind in "iu":
+        # As a float, the largest 64-bit integer rounds up to one that does not fit.
+        largest = np.iinfo(dtype).max
+        numbers = np.minimum(numbers, largest - (largest >> 53))
+    elif dtype.kind == "O" and (numbers == np.floor(numbers)).all():
+        return np.array([int(number) for number in numbers], dtype=object)
+    return numbers.astype(dtype)
+
+
+def _write_cells(cells: Array, rows: Ints, computed: Floats) -> Array:
+    if len(computed):
+        cells = np.concatenate([cells, _cast(computed, cells.dtype)])
+    return cells.take(rows)
+
+
+def _write_array(X: Array, encoded: Encoded, plan: Plan) -> Array:
+    values = plan.new.values
+    if values is None:
+        return X.take(plan.source, axis=0)
+    real = len(plan.kept)
+    table = np.empty((real + len(values), X.shape[1]), dtype=X.dtype)
+    X.take(plan.kept, axis=0, out=table[:real], mode="clip")  # "raise" would buffer the output.
+    traced = np.arange(X.shape[1])
+    if X.dtype.kind == "f":
+        table[real:] = values
+        traced = np.flatnonzero(encoded.level_counts)
+    for column in traced.tolist():
+        table[:, column] = _write_cells(X[:, column], *_trace_column(encoded, plan, column))
+    return table
+
+
+def _write_pandas(X: pd.DataFrame, encoded: Encoded, plan: Plan) -> pd.DataFrame:
+    index = extend_index(X.index, plan)
+    if plan.new.values is None:
+        return take_rows(X, plan.source, index)
+    columns = {}
+    for position, (_, column) in enumerate(X.items()):
+        rows, computed = _trace_column(encoded, plan, position)
+        if isinstance(column.dtype, np.dtype):
+            cells = _write_cells(column.to_numpy(), rows, computed)
+        elif len(computed):
+            extra = pd.Series(computed).astype(column.dtype)
+            cells = pd.concat([column, extra]).array.take(rows)
+        else:
+            cells = column.array.take(rows)
+        # Left to itself, pandas would infer another dtype for objects.
+        columns[position] = pd.Series(cells, dtype=object) if column.dtype == object else cells
+    table = pd.DataFrame(columns, copy=False)
+    table.index, table.columns, table.attrs = index, X.columns, X.attrs
+    return table
+
+
+def _write_frame(X: nw.DataFrame[Any], encoded: Encoded, plan: Plan) -> nw.DataFrame[Any]:
+    if plan.new.values is None:
+        return X[plan.source]
+    columns = {}
+    for position, column in enumerate(X.iter_columns()):
+        rows, computed = _trace_column(encoded, plan, position)
+        if len(computed):
+            extra = nw.new_series(column.name, computed, backend=X.implementation)
+            parts = [column.to_frame(), extra.cast(column.dtype).to_frame()]
+            column = nw.concat(parts).get_column(column.name)
+        columns[column.name] = column[rows]
+    return nw.from_dict(columns, backend=X.implementation)

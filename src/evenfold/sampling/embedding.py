@@ -1,0 +1,139 @@
+"""Place rows of any column type in a Euclidean space.
+
+A number is one axis, on which a gap sits at the column's mean. A category is a few axes, on which
+two different levels are one standard deviation apart.
+"""
+
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from evenfold import limits
+from evenfold.errors import EvenfoldError
+from evenfold.kernel import kernel
+from evenfold.typing import Bools, Floats, Ints
+
+Scaling: TypeAlias = Literal["deviation", "range", "none"]
+
+MOST_AXES = 32  # For one category.
+
+
+class Summary(NamedTuple):
+    """Statistics of each column's known cells, all 0 where it has none."""
+
+    low: Floats
+    high: Floats
+    above_low: Floats  # The mean, less `low`, which keeps its precision under a large offset.
+    deviation: Floats
+
+    @classmethod
+    def of(cls, values: Floats) -> "Summary":
+        """Summarise an encoded table."""
+        table = np.zeros((6, values.shape[1]))
+        _summarise(values, table)
+        if not np.isfinite(table).all():
+            column = np.isfinite(table).all(axis=0).argmin()
+            raise EvenfoldError(
+                f"Column {column + 1} runs from {table[0, column]:g} to {table[1, column]:g}, "
+                "which is too wide to measure distances on. Rescale it."
+            )
+        return cls(*table[:4])
+
+
+def identifiers(level_counts: Ints, rows: int) -> Bools:
+    """Mark the categories whose levels hardly repeat, such as names: they show no likeness."""
+    return level_counts > max(MOST_AXES, rows // 2)
+
+
+class Embedding:
+    """The map from encoded rows to points."""
+
+    def __init__(self, summary: Summary, level_counts: Ints, ignored: Bools, scaling: Scaling):
+        self._numbers = np.flatnonzero(level_counts == 0)
+        low, high, above_low, deviation = (part[self._numbers] for part in summary)
+        zeros = np.zeros(len(low))
+        mismatch = 1.0
+        if scaling == "none":
+            self._axes = np.array([zeros, zeros + 1, zeros, low + _rounded(above_low)])
+            if level_counts.any() and deviation.any():
+                mismatch = float(_rounded(np.median(deviation[deviation > 0])))
+        else:
+            spread = deviation if scaling == "deviation" else high - low
+            weight = _rounded(1 / np.where(spread > 1e-300, spread, np.inf))
+            self._axes = np.array([low, weight, _rounded(above_low * weight), zeros])
+        self._levels = [
+            (column, _level_points(level_counts[column]) * mismatch)
+            for column in np.flatnonzero((level_counts > 1) & ~ignored)
+        ]
+
+    def __call__(self, values: Floats) -> Floats:
+        """Return a point for each row."""
+        start = len(self._numbers)
+        width = start + sum(table.shape[1] for _, table in self._levels)
+        limits.CELLS.check(len(values) * width, "The table, with an axis for each level,")
+        points = np.empty((len(values), width)) if width else np.zeros((len(values), 1))
+        _place_numbers(values, self._numbers, self._axes, points)
+        for column, table in self._levels:
+            codes = np.fmax(values[:, column], -1).astype(np.int64)
+            points[:, start : start + table.shape[1]] = table[codes]
+            start += table.shape[1]
+        return points
+
+
+def _rounded(numbers: Floats) -> Floats:
+    # With 24-bit factors, whole numbers are scaled without error, so equal distances stay equal,
+    # and the order in which a column was summed leaves no trace.
+    fraction, exponent = np.frexp(numbers)
+    rounded: Floats = np.ldexp(fraction.astype(np.float32).astype(np.float64), exponent)
+    return rounded
+
+
+def _level_points(levels: int) -> Floats:
+    """Return a point for each level, and a last one for a gap."""
+    if levels == 2:
+        return np.array([[-0.5], [0.5], [0.0]])
+    if levels <= MOST_AXES:
+        return np.eye(levels + 1, levels) * 0.5**0.5
+    # Random corners of a cube are all about equally far apart, however many there are.
+    corners = np.random.default_rng(0).integers(2, size=(levels, MOST_AXES)) - 0.5
+    return np.vstack([corners * (2 / MOST_AXES) ** 0.5, np.zeros(MOST_AXES)])
+
+
+@kernel
+def _summarise(values: Floats, table: Floats) -> None:
+    low, high, mean, deviation = table[0], table[1], table[2], table[3]
+    known, unit = table[4], table[5]
+    rows, columns = values.shape
+    for j in range(columns):
+        low[j], high[j] = np.inf, -np.inf
+    for i in range(rows):
+        for j in range(columns):
+            cell = values[i, j]
+            low[j] = cell if cell < low[j] else low[j]
+            high[j] = cell if cell > high[j] else high[j]
+    for j in range(columns):
+        if low[j] > high[j]:
+            low[j] = high[j] = 0.0
+        # A power of two: it keeps the squares in range, and sums of whole numbers exact.
+        unit[j] = 2.0 ** -np.floor(np.log2(max(high[j] - low[j], 1e-300)))
+    for i in range(rows):
+        for j in range(columns):
+            part = (values[i, j] - low[j]) * unit[j]
+            known[j] += 1.0 if part == part else 0.0
+            part = part if part == part else 0.0
+            mean[j] += part
+            deviation[j] += part * part
+    for j in range(columns):
+        count = max(known[j], 1.0)
+        centre = mean[j] / count
+        mean[j] = centre / unit[j]
+        deviation[j] = np.sqrt(max(deviation[j] / count - centre * centre, 0.0)) / unit[j]
+
+
+@kernel
+def _place_numbers(values: Floats, numbers: Ints, axes: Floats, points: Floats) -> None:
+    origin, weight, centre, gap = axes[0], axes[1], axes[2], axes[3]
+    for i in range(len(values)):
+        for j in range(len(numbers)):
+            cell = values[i, numbers[j]]
+            points[i, j] = (cell - origin[j]) * weight[j] - centre[j] if cell == cell else gap[j]

@@ -1,0 +1,169 @@
+"""Samplers that add rows and then remove some."""
+
+from abc import abstractmethod
+from typing import Annotated, Literal
+
+from numpy.random import Generator
+
+from evenfold.sampling.base import DistanceSampler, Sampler
+from evenfold.sampling.over.natural import ENaNSMOTE
+from evenfold.sampling.over.random import RandomOverSampler
+from evenfold.sampling.over.smote import SMOTE
+from evenfold.sampling.parameters import COUNT, Categories, Strategy, parameters
+from evenfold.sampling.plan import Plan
+from evenfold.sampling.space import Space
+from evenfold.sampling.stages import run_stage, stage_from
+from evenfold.sampling.strategy import Targets
+from evenfold.sampling.under.editing import EditedNearestNeighbours
+from evenfold.sampling.under.random import RandomUnderSampler
+from evenfold.sampling.under.tomek import Ends, Passes, TomekLinks
+from evenfold.typing import Seed
+
+
+def _chain(owner: Sampler, first: Sampler, second: Sampler, space: Space, rng: Generator) -> Plan:
+    """Grow with `first`, and keep of the result what `second` keeps."""
+    grown = run_stage(owner, first, space, rng)
+    kept = run_stage(owner, second, space.after(grown), rng).kept
+    owner.sampling_strategy_ = first.sampling_strategy_
+    owner.stages_ += first.stages_[1:] + second.stages_[1:]
+    return grown.narrow(kept)
+
+
+@parameters
+class _GrowThenClean(DistanceSampler):
+    _action = "over"
+    _cleans = True
+
+    random_state: Seed = None
+
+    @abstractmethod
+    def _stages(self) -> tuple[Sampler, Sampler]:
+        """Return a new oversampler and a new cleaner."""
+
+    def _categories(self, columns: int) -> Categories:
+        # The table is read once for both stages, so a stage's own categories count for both.
+        wishes = (stage._categories(columns) for stage in self._stages())
+        own = self.categorical_features
+        return next((wish for wish in wishes if wish is not None), None) if own is None else own
+
+    def _plan(self, space: Space, targets: Targets, rng: Generator) -> Plan:
+        return _chain(self, *self._stages(), space, rng)
+
+
+@parameters
+class SMOTEENN(_GrowThenClean):
+    """SMOTE, then remove the rows of any class that have a neighbour of another.
+
+    Parameters
+    ----------
+    smote : sampler, default=None
+        The oversampler, with its own `sampling_strategy`; by default `SMOTE`.
+    enn : sampler, default=None
+        The cleaner; by default `EditedNearestNeighbours(sampling_strategy="all")`.
+    sampling_strategy, random_state, scale, categorical_features, n_jobs
+        See `Sampler`, also for the other attributes.
+
+    Attributes
+    ----------
+    smote_, enn_ : sampler
+        The stages that ran.
+    """
+
+    smote: Sampler | None = None
+    enn: Sampler | None = None
+
+    def _stages(self) -> tuple[Sampler, Sampler]:
+        self.smote_ = stage_from(self, "smote", SMOTE(sampling_strategy=self.sampling_strategy))
+        self.enn_ = stage_from(self, "enn", EditedNearestNeighbours(sampling_strategy="all"))
+        return self.smote_, self.enn_
+
+
+@parameters
+class SMOTETomek(_GrowThenClean):
+    """SMOTE, then remove both ends of every Tomek link.
+
+    Parameters
+    ----------
+    smote : sampler, default=None
+        The oversampler, with its own `sampling_strategy`; by default `SMOTE`.
+    tomek : sampler, default=None
+        The cleaner; by default `TomekLinks(sampling_strategy="all")`.
+    sampling_strategy, random_state, scale, categorical_features, n_jobs
+        See `Sampler`, also for the other attributes.
+
+    Attributes
+    ----------
+    smote_, tomek_ : sampler
+        The stages that ran.
+    """
+
+    smote: Sampler | None = None
+    tomek: Sampler | None = None
+
+    def _stages(self) -> tuple[Sampler, Sampler]:
+        self.smote_ = stage_from(self, "smote", SMOTE(sampling_strategy=self.sampling_strategy))
+        self.tomek_ = stage_from(self, "tomek", TomekLinks(sampling_strategy="all"))
+        return self.smote_, self.tomek_
+
+
+@parameters
+class ENaNSMOTETomek(_GrowThenClean):
+    """SMOTE on extended natural neighbours, then remove Tomek links until none is left.
+
+    Parameters
+    ----------
+    step : {"feature", "row"}, default="feature"
+        See `ENaNSMOTE`.
+    max_passes : int or None, default=None
+        See `TomekLinks`.
+    remove : {"both", "larger"}, default="both"
+        Remove both ends of a link, or only the one from the class that was larger in the input.
+    sampling_strategy, random_state, scale, categorical_features, n_jobs
+        See `Sampler`, also for the attributes.
+    """
+
+    step: Literal["feature", "row"] = "feature"
+    max_passes: Passes = None
+    remove: Ends = "both"
+
+    def _stages(self) -> tuple[Sampler, Sampler]:
+        return (
+            ENaNSMOTE(sampling_strategy=self.sampling_strategy, step=self.step),
+            TomekLinks(sampling_strategy="all", max_passes=self.max_passes, remove=self.remove),
+        )
+
+
+@parameters
+class ROSRUS(Sampler):
+    """Copy random rows of the smaller classes, then drop random rows of the larger ones.
+
+    Parameters
+    ----------
+    size : int, default=None
+        A count that every class rises or falls to, in place of `sampling_strategy`.
+    sampling_strategy : str, float, dict or callable, default="all"
+        How far the smaller classes rise. Then, unless this gives explicit counts, every class
+        falls to the size of the smallest that rose. With "all" nothing is left to drop.
+    random_state
+        See `Sampler`, also for the attributes.
+    """
+
+    _action = "over"
+    _selects_rows = True
+
+    sampling_strategy: Strategy = "all"
+    size: Annotated[int | None, COUNT.or_none()] = None
+    random_state: Seed = None
+
+    def _plan(self, space: Space, targets: Targets, rng: Generator) -> Plan:
+        labels, counts = space.classes.labels, space.counts.tolist()
+        if self.size is None:
+            risen = [count + targets.get(code, 0) for code, count in enumerate(counts)]
+            explicit = callable(self.sampling_strategy) or isinstance(self.sampling_strategy, dict)
+            size = max(risen) if explicit else min(risen[code] for code in targets)
+        else:
+            size, risen = self.size, [max(count, self.size) for count in counts]
+        rise = RandomOverSampler(sampling_strategy=dict(zip(labels, risen, strict=True)))
+        too_large = [label for label, count in zip(labels, risen, strict=True) if count > size]
+        fall = RandomUnderSampler(sampling_strategy=dict.fromkeys(too_large, size))
+        return _chain(self, rise, fall, space, rng)

@@ -1,0 +1,191 @@
+"""Cleaning by the classes of each row's nearest neighbours."""
+
+from collections.abc import Iterable
+from itertools import repeat
+from typing import Literal
+
+import numpy as np
+from numpy.random import Generator
+
+from evenfold.sampling.base import rows_in
+from evenfold.sampling.parameters import (
+    Amount,
+    Count,
+    Neighbors,
+    Switch,
+    neighbor_count,
+    parameters,
+)
+from evenfold.sampling.space import Space, Survivors
+from evenfold.sampling.stages import run_stage, stage_from
+from evenfold.sampling.strategy import Targets, resolve, smallest_class
+from evenfold.sampling.under.base import Cleaner
+from evenfold.typing import Bools, Ints
+
+
+@parameters
+class _Editor(Cleaner):
+    n_neighbors: Neighbors = 3
+
+    def _k(self, space: Space) -> int:
+        return self._cap_neighbors(neighbor_count(self.n_neighbors), len(space) - 1, space)
+
+
+@parameters
+class EditedNearestNeighbours(_Editor):
+    """Remove rows whose nearest neighbours are of another class.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=3
+        The number of neighbours consulted.
+    kind_sel : {"all", "mode"}, default="all"
+        Keep a row if all its neighbours share its class, or if their commonest class is its own.
+    sampling_strategy, scale, categorical_features, n_jobs
+        See `Sampler`, also for the attributes.
+    """
+
+    kind_sel: Literal["all", "mode"] = "all"
+
+    def _clean(self, space: Space, targets: Targets, rng: Generator) -> Bools:
+        keep = ~rows_in(space, targets)
+        rows, k = np.flatnonzero(~keep), self._k(space)
+        keep[rows] = (
+            ~space.has_stranger(k, rows)
+            if self.kind_sel == "all"
+            else _commonest(space.y[space.neighbors(k, rows)]) == space.y[rows]
+        )
+        return keep
+
+    def _edit_in_rounds(self, space: Space, ks: Iterable[int], least: int) -> tuple[Bools, int]:
+        """Edit once for each k, or until a class but the smallest has fewer than `least` rows.
+
+        Return the rows kept and the number of rounds.
+        """
+        deepest = self._k(space)
+        survivors = Survivors(space, deepest)
+        alive, rounds = survivors.alive, 0
+        minority = smallest_class(space.classes, space.counts)
+        for k in ks:
+            rounds += 1
+            targets = resolve(self.sampling_strategy, "clean", space.classes, space.y[alive])
+            rows = np.flatnonzero(alive & rows_in(space, targets))
+            votes = space.y[survivors.neighbors(k, rows)]
+            if self.kind_sel == "mode":
+                votes = _commonest(votes)[:, None]
+            outvoted = rows[(votes != space.y[rows, None]).any(axis=1)]
+            intact = self._remove(outvoted, alive, space)
+            others = np.delete(space.classes.count(space.y[alive]), minority)
+            if not intact or others.min() < least or (k == deepest and not len(outvoted)):
+                break
+        return alive, rounds
+
+
+@parameters
+class RepeatedEditedNearestNeighbours(EditedNearestNeighbours):
+    """Repeat edited nearest neighbours until it removes nothing more.
+
+    It also stops after a round that leaves another class with fewer rows than the smallest had.
+
+    Parameters
+    ----------
+    max_iter : int, default=100
+        The most rounds.
+    n_neighbors, kind_sel
+        See `EditedNearestNeighbours`.
+    sampling_strategy, scale, categorical_features, n_jobs
+        See `Sampler`, also for the other attributes.
+
+    Attributes
+    ----------
+    n_iter_ : int
+        The number of rounds run.
+    """
+
+    max_iter: Count = 100
+
+    def _clean(self, space: Space, targets: Targets, rng: Generator) -> Bools:
+        ks = repeat(self._k(space), self.max_iter)
+        keep, self.n_iter_ = self._edit_in_rounds(space, ks, space.counts.min())
+        return keep
+
+
+@parameters
+class AllKNN(EditedNearestNeighbours):
+    """Apply edited nearest neighbours with one neighbour, then two, and so on.
+
+    Parameters
+    ----------
+    n_neighbors : int, default=3
+        The number of neighbours in the last round.
+    kind_sel : {"all", "mode"}, default="all"
+        See `EditedNearestNeighbours`.
+    allow_minority : bool, default=False
+        Whether to go on after a round that leaves another class smaller than the smallest was.
+    sampling_strategy, scale, categorical_features, n_jobs
+        See `Sampler`, also for the attributes.
+    """
+
+    allow_minority: Switch = False
+
+    def _clean(self, space: Space, targets: Targets, rng: Generator) -> Bools:
+        least = 0 if self.allow_minority else space.counts.min()
+        return self._edit_in_rounds(space, range(1, self._k(space) + 1), least)[0]
+
+
+@parameters
+class NeighbourhoodCleaningRule(_Editor):
+    """Remove outvoted rows, and the neighbours that outvote rows of the smallest class.
+
+    Parameters
+    ----------
+    edited_nearest_neighbours : sampler, default=None
+        What finds the outvoted rows; by default `EditedNearestNeighbours(kind_sel="mode")`.
+    n_neighbors : int, default=3
+        The size of each vote. As in imbalanced-learn, a row of the smallest class has a place in
+        its own.
+    threshold_cleaning : float, default=0.5
+        Neighbours are removed only from classes larger than this multiple of the smallest.
+    sampling_strategy, scale, categorical_features, n_jobs
+        See `Sampler`, also for the other attributes.
+
+    Attributes
+    ----------
+    classes_to_clean_ : list
+        The classes that pass `threshold_cleaning`.
+    """
+
+    edited_nearest_neighbours: Cleaner | None = None
+    threshold_cleaning: Amount = 0.5
+
+    def _clean(self, space: Space, targets: Targets, rng: Generator) -> Bools:
+        k = self._k(space)
+        default = EditedNearestNeighbours(
+            sampling_strategy=self.sampling_strategy, n_neighbors=k, kind_sel="mode"
+        )
+        editor = stage_from(self, "edited_nearest_neighbours", default)
+        keep = np.zeros(len(space), dtype=bool)
+        keep[run_stage(self, editor, space, rng).kept] = True
+
+        minority = smallest_class(space.classes, space.counts)
+        least = self.threshold_cleaning * space.counts[minority]
+        large = {code: size for code, size in targets.items() if space.counts[code] > least}
+        self.classes_to_clean_ = [space.classes.labels[code] for code in large]
+        members = space.members(minority)
+        neighbors = space.neighbors(k, members)
+        votes = space.y[np.column_stack([members, neighbors[:, :-1]])]
+        blamed = neighbors[_commonest(votes) != minority].ravel()
+        keep[blamed[rows_in(space, large)[blamed]]] = False
+        return keep
+
+
+def _commonest(votes: Ints) -> Ints:
+    """Return the commonest class in each row of votes. A tie goes to the larger class."""
+    winner, most = np.zeros((2, len(votes)), dtype=np.int64)
+    columns = np.ascontiguousarray(votes.T)
+    for code in range(votes.max(initial=0) + 1):
+        support = (columns == code).sum(axis=0)
+        winner[support > most] = code
+        most = np.maximum(most, support)
+    elected: Ints = winner
+    return elected
