@@ -1,5 +1,6 @@
 """What the classifiers that predict from `Nodes` have in common."""
 
+from collections.abc import Iterable
 from numbers import Integral, Real
 from typing import Any, NamedTuple
 
@@ -41,10 +42,14 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def _learn(self, X: TableLike, y: Any, sample_weight: Any) -> Training:
         """Check what `fit` was given, and set `schema_`, `classes_` and the feature names."""
-        values = learn_columns(self, X, self.categorical_features)
+        values = learn_columns(self, X, self._categories())
         self.classes_, labels = learn_classes(X, y, len(values))
         CLASSES.check(len(self.classes_), "y")
         return Training(values, labels, row_weights(sample_weight, len(values)))
+
+    def _categories(self) -> Iterable[Any] | None:
+        categories: Iterable[Any] | None = self.categorical_features
+        return categories
 
     def _rank(self, training: Training) -> Ranked:
         values, labels, weights = training

@@ -27,12 +27,17 @@ class Ranked(NamedTuple):
     is_category: Bools
 
 
+def group_by_class(labels: Ints, used: Bools) -> Ints:
+    """Return the positions of the `used` rows, class by class."""
+    rows = np.flatnonzero(used)
+    return rows[np.argsort(labels[rows], kind="stable")]
+
+
 def rank_rows(
     values: Floats, labels: Ints, used: Bools, is_category: Bools, n_jobs: int | None
 ) -> Ranked:
     """Rank the `used` rows of an encoded table."""
-    source = np.flatnonzero(used)
-    source = source[np.argsort(labels[source], kind="stable")]
+    source = group_by_class(labels, used)
     rows, columns = len(source), values.shape[1]
     ranked = Ranked(
         source=source,

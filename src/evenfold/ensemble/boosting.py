@@ -1,0 +1,197 @@
+"""AdaBoost: each member is fitted with more weight on the rows that the last one got wrong."""
+
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+import numpy as np
+from numpy.random import Generator
+from scipy.special import softmax
+
+from evenfold.ensemble.base import Ensemble
+from evenfold.ensemble.draws import draw_rows
+from evenfold.ensemble.members import Member, Workshop, library_threads
+from evenfold.trees.base import number_within, whole_number
+from evenfold.trees.single import DecisionStumpClassifier
+from evenfold.typing import Bools, Floats, Ints, Seed, TableLike
+from evenfold.validation import generator
+
+# Given every row's weight, draws a member's rows and the weights, if any, to fit them with.
+Draw = Callable[[Generator, Floats], tuple[Ints, Floats | None]]
+
+_MOST_DRAWS = 10  # Of one round's rows, as in Weka.
+_LEAST_WEIGHT = 1e-100
+
+
+class Boosting(Ensemble):
+    """The loop that the forms of AdaBoost share. Probabilities are the softmax of the votes."""
+
+    n_jobs: int | None = None
+
+    def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
+        """Fit up to `n_estimators` members."""
+        rounds = whole_number("n_estimators", self.n_estimators)
+        workshop = self._begin(X, y, sample_weight)
+        rng, limit = generator(self.random_state), self._error_limit()
+        draw = self._drawing(workshop)
+        weights, members, votes = workshop.weights.copy(), [], []
+        with library_threads(encoded=workshop.encoded):
+            for _ in range(rounds):
+                member, wrong, error = self._round(workshop, draw, weights, rng)
+                if not 0 < error < limit:
+                    break
+                members.append(member)
+                votes.append(self._vote(error))
+                weights[~wrong] *= np.exp(-votes[-1])
+                weights *= workshop.weights.sum() / weights.sum()
+                np.maximum(weights, _LEAST_WEIGHT, out=weights)
+        self.estimator_weights_ = np.array(votes or [1.0])
+        lone = rounds > 1 and len(members) < 2
+        self._keep(workshop, members or [member], [_stopped(len(members), error)] if lone else [])
+        return self
+
+    def predict_proba(self, X: TableLike) -> Floats:
+        """Return the softmax of the summed votes, or a lone member's own probabilities."""
+        table = self._table(X)
+        total = np.zeros((len(table.values), len(self.classes_)))
+        with library_threads(encoded=self._encoded):
+            if len(self.estimators_) == 1:
+                own = table.probabilities(self.estimators_[0], encoded=self._encoded)
+                total[:, self.estimators_classes_[0]] = own
+                return total
+            rows = np.arange(len(total))
+            for estimator, classes, vote in zip(
+                self.estimators_, self.estimators_classes_, self.estimator_weights_, strict=True
+            ):
+                total[rows, classes[table.answers(estimator, encoded=self._encoded)]] += vote
+        return np.asarray(softmax(total, axis=1))
+
+    def _round(
+        self, workshop: Workshop, draw: Draw | None, weights: Floats, rng: Generator
+    ) -> tuple[Member, Bools, float]:
+        """Fit one member, and return it with its mistakes and their share of the weight."""
+        for _ in range(_MOST_DRAWS if draw else 1):
+            sample = draw(rng, weights) if draw else (np.arange(len(weights)), weights)
+            member = workshop.fit(*sample, rng)
+            wrong = workshop.mistakes(member)
+            error = float((weights * wrong).sum() / weights.sum())
+            if self._settles(error):
+                break
+        return member, wrong, error
+
+    def _drawing(self, workshop: Workshop) -> Draw | None:
+        """Return how each round draws its rows, or None if it takes them all, with weights."""
+        return None if workshop.takes_weights else _by_weight
+
+    def _settles(self, error: float) -> bool:
+        """Whether a round with this error is accepted, rather than drawn again."""
+        return error > 0
+
+    def _default_estimator(self) -> Any:
+        return DecisionStumpClassifier()
+
+    def _error_limit(self) -> float:
+        """Return the weighted error at which a member is no better than guessing."""
+        raise NotImplementedError
+
+    def _vote(self, error: float) -> float:
+        raise NotImplementedError
+
+
+class AdaBoostM1Classifier(Boosting):
+    """AdaBoost.M1, as Weka runs it.
+
+    Boosting stops at a member that makes no error, or is wrong on half the weight. If that leaves
+    one member, as it does with unpruned trees, a `FallbackWarning` says so.
+
+    Parameters
+    ----------
+    estimator : classifier, default=DecisionStumpClassifier()
+    n_estimators : int, default=10
+    resample : bool, default=False
+        Fit each member to a bootstrap sample drawn by weight, as is always done for a classifier
+        that takes no weights.
+    random_state : int, RandomState or Generator, optional
+    categorical_features : list of names or positions, or a mask, optional
+        Passed on to members that have this parameter.
+
+    Attributes
+    ----------
+    estimator_weights_ : ndarray
+        Each member's vote.
+    estimators_, estimators_classes_, fallbacks_, classes_
+        As for `BaggedClassifier`.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        n_estimators: int = 10,
+        resample: bool = False,
+        random_state: Seed = None,
+        *,
+        categorical_features: Iterable[Any] | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.resample = resample
+        self.random_state = random_state
+        self.categorical_features = categorical_features
+
+    def _drawing(self, workshop: Workshop) -> Draw | None:
+        return _by_weight if self.resample else super()._drawing(workshop)
+
+    def _error_limit(self) -> float:
+        return 0.5
+
+    def _vote(self, error: float) -> float:
+        return float(np.log((1 - error) / error))
+
+
+class SAMMEClassifier(Boosting):
+    """AdaBoost for many classes, in which a member need only do better than guessing.
+
+    With two classes and a learning rate of 1, this is AdaBoost.M1.
+
+    Parameters
+    ----------
+    n_estimators : int, default=50
+    learning_rate : float, default=1.0
+        Multiplies each member's vote.
+    estimator, random_state, categorical_features
+        As for `AdaBoostM1Classifier`, whose attributes this has too.
+    """
+
+    def __init__(
+        self,
+        estimator: Any = None,
+        *,
+        n_estimators: int = 50,
+        learning_rate: float = 1.0,
+        random_state: Seed = None,
+        categorical_features: Iterable[Any] | None = None,
+    ) -> None:
+        self.estimator = estimator
+        self.n_estimators = n_estimators
+        self.learning_rate = learning_rate
+        self.random_state = random_state
+        self.categorical_features = categorical_features
+
+    def _error_limit(self) -> float:
+        return 1 - 1 / len(self.classes_)
+
+    def _vote(self, error: float) -> float:
+        rate = number_within("learning_rate", self.learning_rate, 1e-12, 1e3)
+        return rate * float(np.log((1 - error) / error * (len(self.classes_) - 1)))
+
+
+def _by_weight(rng: Generator, weights: Floats) -> tuple[Ints, None]:
+    return draw_rows(rng, len(weights), len(weights), True, weights), None
+
+
+def _stopped(kept: int, error: float) -> str:
+    fault = (
+        "made no training errors. Use a smaller classifier, or boost by resampling"
+        if error == 0
+        else f"was wrong on {error:.0%} of the weight. Use a larger classifier"
+    )
+    return f"Boosting stopped at one model, because the {('first', 'second')[kept]} {fault}."

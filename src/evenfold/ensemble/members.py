@@ -1,0 +1,147 @@
+"""Fitting copies of one classifier to parts of one table, and asking them for their answers."""
+
+import copy
+from abc import ABC, abstractmethod
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.random import Generator
+from scipy import sparse
+from sklearn.base import clone
+from sklearn.dummy import DummyClassifier
+from sklearn.utils.validation import has_fit_parameter
+
+from evenfold.sampling.containers import as_table, take_rows
+from evenfold.threads import native_threads
+from evenfold.trees.base import Training
+from evenfold.trees.ranks import Ranked, group_by_class
+from evenfold.trees.single import SingleTree
+from evenfold.typing import Array, Bools, Floats, Ints, TableLike
+
+
+class Member(NamedTuple):
+    """A fitted classifier, and the ensemble's class that each of its own stands for."""
+
+    estimator: Any
+    classes: Ints
+    fallbacks: tuple[str, ...] = ()
+
+
+class Table(NamedTuple):
+    """Rows to predict, in the two forms that members take."""
+
+    given: TableLike
+    values: Floats
+    n_jobs: int | None
+
+    def probabilities(self, estimator: Any, *, encoded: bool) -> Floats:
+        """Return a member's probabilities; one that has none is sure of its answer."""
+        if encoded:
+            return np.asarray(estimator.nodes_.predict(self.values, self.n_jobs))
+        if hasattr(estimator, "predict_proba"):
+            return np.asarray(estimator.predict_proba(self.given), np.float64)
+        return np.eye(len(estimator.classes_))[self.answers(estimator, encoded=False)]
+
+    def answers(self, estimator: Any, *, encoded: bool) -> Ints:
+        """Return a member's predicted classes, as positions among its own."""
+        if encoded:
+            return np.asarray(self.probabilities(estimator, encoded=True).argmax(axis=1))
+        return np.asarray(estimator.predict(self.given), np.int64)
+
+
+class Workshop(ABC):
+    """Fits members to the training rows that have weight, which are grouped by class."""
+
+    encoded: bool  # Whether the members predict from the ensemble's own encoding.
+    takes_weights: bool
+
+    def __init__(self, X: TableLike, training: Training, source: Ints, n_jobs: int | None) -> None:
+        self.source, self._table = source, Table(X, training.values, n_jobs)
+        self.labels, self.weights = training.labels[source], training.weights[source]
+
+    @abstractmethod
+    def fit(self, rows: Ints, weights: Floats | None, rng: Generator) -> Member:
+        """Fit a member to ascending positions in `source`, with a weight for each if given."""
+
+    def mistakes(self, member: Member) -> Bools:
+        """Mark the rows that a member gets wrong."""
+        answers = self._table.answers(member.estimator, encoded=self.encoded)
+        return np.asarray(member.classes[answers[self.source]] != self.labels)
+
+
+class TreeWorkshop(Workshop):
+    """For evenfold's own trees, which share one checked, encoded and ranked table."""
+
+    encoded = takes_weights = True
+
+    def __init__(self, tree: SingleTree, ensemble: Any, training: Training, data: Ranked) -> None:
+        super().__init__(None, training, data.source, ensemble.n_jobs)
+        self._tree, self._data = tree, data
+        for name in ("schema_", "classes_", "n_features_in_", "feature_names_in_"):
+            if hasattr(ensemble, name):
+                setattr(tree, name, getattr(ensemble, name))
+
+    def fit(self, rows: Ints, weights: Floats | None, rng: Generator) -> Member:
+        """Grow a tree."""
+        tree = copy.copy(self._tree)
+        tree.random_state = _seed(rng)
+        tree.fit_ranked(self._data, rows, np.ones(len(rows)) if weights is None else weights)
+        return Member(tree, np.arange(len(tree.classes_)))
+
+
+class GeneralWorkshop(Workshop):
+    """For any classifier, which is given the table as it came, and classes numbered from 0."""
+
+    encoded = False
+
+    def __init__(
+        self, estimator: Any, sampler: Any, X: TableLike, classes: Array, training: Training
+    ) -> None:
+        table = X.tocsr() if sparse.issparse(X) else as_table(X)
+        super().__init__(
+            table, training, group_by_class(training.labels, training.weights > 0), None
+        )
+        self._estimator, self._sampler, self._classes = estimator, sampler, classes
+        self.takes_weights = sampler is None and has_fit_parameter(estimator, "sample_weight")
+
+    def fit(self, rows: Ints, weights: Floats | None, rng: Generator) -> Member:
+        """Fit a copy of the classifier, after resampling if there is a sampler."""
+        # In the table's own order: some classifiers hold out, or batch, consecutive rows.
+        order = np.argsort(self.source[rows], kind="stable")
+        X, labels = take_rows(self._table.given, self.source[rows[order]]), self.labels[rows[order]]
+        sampler = None
+        if self._sampler is not None and labels.min() < labels.max():
+            sampler = _seeded(self._sampler, rng)
+            X, y = sampler.fit_resample(X, self._classes[labels])
+            labels = np.searchsorted(self._classes, y)
+        present, y = np.unique(labels, return_inverse=True)
+        estimator = DummyClassifier() if len(present) == 1 else self._for_classes(present, rng)
+        estimator.fit(X, y, **({} if weights is None else {"sample_weight": weights[order]}))
+        fallbacks = (*getattr(sampler, "fallbacks_", ()), *getattr(estimator, "fallbacks_", ()))
+        return Member(estimator, present, fallbacks)
+
+    def _for_classes(self, present: Ints, rng: Generator) -> Any:
+        """Copy the classifier, renumbering the classes that its parameters name."""
+        estimator = _seeded(self._estimator, rng)
+        numbers = {label: number for number, label in enumerate(self._classes[present])}
+        renumbered = {
+            name: {numbers[label]: amount for label, amount in value.items() if label in numbers}
+            for name, value in estimator.get_params().items()
+            if name.endswith(("class_weight", "sampling_strategy")) and isinstance(value, dict)
+        }
+        return estimator.set_params(**renumbered)
+
+
+def library_threads(*, encoded: bool) -> AbstractContextManager[None]:
+    """Hold other libraries' members to this thread's share of the cores."""
+    return nullcontext() if encoded else native_threads()
+
+
+def _seed(rng: Generator) -> int:
+    return int(rng.integers(2**31 - 1))
+
+
+def _seeded(estimator: Any, rng: Generator) -> Any:
+    names = [name for name in estimator.get_params() if name.endswith("random_state")]
+    return clone(estimator).set_params(**{name: _seed(rng) for name in names})

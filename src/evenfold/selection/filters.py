@@ -1,0 +1,72 @@
+"""Selectors that look at each column alone, and not at the classes."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from evenfold.selection.base import Selector
+from evenfold.selection.moments import centred, level_codes
+from evenfold.trees.base import number_within
+from evenfold.typing import Bools, Floats, TableLike
+
+
+class VarianceSelector(Selector):
+    """Drop the columns that are constant, or whose variance is at most a threshold.
+
+    Gaps are left out. A category's variance is half its Gini impurity, which for two levels is the
+    variance of a 0/1 flag.
+
+    Parameters
+    ----------
+    threshold : float, default=0.0
+        In each column's own squared units.
+    categorical_features : list of names or positions, or a mask, optional
+        Columns of numbers to treat as categories, beside the text and category columns.
+
+    Attributes
+    ----------
+    variances_ : ndarray
+    """
+
+    def __init__(
+        self, threshold: float = 0.0, *, categorical_features: Iterable[Any] | None = None
+    ) -> None:
+        self.threshold = threshold
+        self.categorical_features = categorical_features
+
+    def _select(self, X: TableLike, values: Floats, y: Any) -> tuple[Bools, Floats]:
+        threshold = number_within("threshold", self.threshold, 0)
+        deviations, known = centred(values)
+        self.variances_ = np.einsum("ij,ij->j", deviations, deviations) / np.maximum(known, 1)
+        for column in np.flatnonzero(self.schema_.is_category & (known > 0)):
+            shares = np.bincount(level_codes(values[:, column]))[1:] / known[column]
+            self.variances_[column] = (1 - shares @ shares) / 2
+        return self.variances_ > threshold, self.variances_
+
+
+class MissingShareSelector(Selector):
+    """Drop the columns in which more than half of the cells, or another share, are gaps.
+
+    Parameters
+    ----------
+    threshold : float, default=0.5
+        The largest share of gaps that a column may have.
+    categorical_features : list of names or positions, or a mask, optional
+        Has no effect on the choice.
+
+    Attributes
+    ----------
+    missing_shares_ : ndarray
+    """
+
+    def __init__(
+        self, threshold: float = 0.5, *, categorical_features: Iterable[Any] | None = None
+    ) -> None:
+        self.threshold = threshold
+        self.categorical_features = categorical_features
+
+    def _select(self, X: TableLike, values: Floats, y: Any) -> tuple[Bools, Floats]:
+        threshold = number_within("threshold", self.threshold, 0, 1)
+        self.missing_shares_ = np.isnan(values).mean(axis=0)
+        return self.missing_shares_ <= threshold, -self.missing_shares_

@@ -1,0 +1,72 @@
+"""Selection by a random forest's importances."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from evenfold.selection.base import SupervisedSelector
+from evenfold.trees.base import number_within, one_of, whole_number
+from evenfold.trees.forest import RandomForestClassifier
+from evenfold.typing import Bools, Floats, Seed, TableLike
+
+
+class ForestImportanceSelector(SupervisedSelector):
+    """Keep the fewest columns that hold 95%, or another share, of a random forest's importance.
+
+    Parameters
+    ----------
+    share : float, default=0.95
+    importance : {"gini", "permutation"}, default="gini"
+        The fall in Gini impurity, which favours columns with many values, or the harm that
+        shuffling a column does to the out-of-bag predictions, which is slower to find.
+    max_features : int, optional
+        Keep at most this many columns.
+    n_estimators, random_state, n_jobs, categorical_features
+        As for `RandomForestClassifier`.
+
+    Attributes
+    ----------
+    importances_ : ndarray
+        Of each column. A permutation importance can be negative, and then counts as 0.
+    """
+
+    def __init__(
+        self,
+        share: float = 0.95,
+        *,
+        importance: str = "gini",
+        max_features: int | None = None,
+        n_estimators: int = 100,
+        random_state: Seed = None,
+        n_jobs: int | None = None,
+        categorical_features: Iterable[Any] | None = None,
+    ) -> None:
+        self.share = share
+        self.importance = importance
+        self.max_features = max_features
+        self.n_estimators = n_estimators
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.categorical_features = categorical_features
+
+    def _select(self, X: TableLike, values: Floats, y: Any) -> tuple[Bools, Floats]:
+        share = number_within("share", self.share, 1e-9, 1)
+        permuting = one_of("importance", self.importance, "gini", "permutation") == "permutation"
+        most = (
+            None if self.max_features is None else whole_number("max_features", self.max_features)
+        )
+        forest = RandomForestClassifier(
+            self.n_estimators,
+            random_state=self.random_state,
+            n_jobs=self.n_jobs,
+            categorical_features=self.categorical_features,
+        ).fit(X, y)
+        self.importances_ = forest.feature_importances_
+        if permuting:
+            self.importances_ = forest.oob_permutation_importance(X, self.random_state)
+        order = np.argsort(-self.importances_, kind="stable")
+        held = np.append(0, np.cumsum(np.maximum(self.importances_[order], 0)))
+        support = np.zeros(len(order), bool)
+        support[order[held[:-1] < share * held[-1]][:most]] = True
+        return support, self.importances_

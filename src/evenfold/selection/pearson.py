@@ -1,0 +1,136 @@
+"""Selection by correlation with the classes, and with the columns already kept."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from evenfold.limits import CLASSES
+from evenfold.selection.base import SupervisedSelector
+from evenfold.selection.moments import centred, level_codes
+from evenfold.threads import spans
+from evenfold.trees.base import number_within, one_of, whole_number
+from evenfold.typing import Bools, Floats, Ints, TableLike
+from evenfold.validation import learn_classes
+
+_BLOCK_COLUMNS = 256
+_DECIMALS = 12  # Correlations are rounded, so that copies of a column tie and do not exceed 1.
+
+
+class PearsonSelector(SupervisedSelector):
+    """Rank the columns by correlation with the outcome, and drop any that repeats a better one.
+
+    A gap counts as the column's mean. A category stands as the 0/1 flag of whichever of its levels
+    correlates best. Constant columns are dropped.
+
+    Parameters
+    ----------
+    threshold : float, default=0.9
+        Going down the ranking, drop a column whose absolute correlation with a kept one is higher.
+    min_correlation : float, default=0.0
+        Drop a column whose absolute correlation with the outcome is lower.
+    max_features : int, optional
+        Keep at most this many columns.
+    labels : {"one-versus-rest", "integer"}, default="one-versus-rest"
+        Take the largest correlation with any one class, or the correlation with the classes
+        numbered in sorted order. With two classes they are the same.
+    categorical_features : list of names or positions, or a mask, optional
+        Columns of numbers to treat as categories, beside the text and category columns.
+
+    Attributes
+    ----------
+    correlations_ : ndarray
+        Each column's absolute correlation with the outcome.
+    ranking_ : ndarray
+        Each column's rank by that, from 1 for the strongest, as in scikit-learn's `RFE`.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> X = pd.DataFrame({"kg": [60, 70, 80, 95], "lb": [132, 154, 176, 209], "age": [50, 40, 45, 60]})
+    >>> list(PearsonSelector().fit_transform(X, [0, 0, 1, 1]))
+    ['kg', 'age']
+    """
+
+    def __init__(
+        self,
+        threshold: float = 0.9,
+        *,
+        min_correlation: float = 0.0,
+        max_features: int | None = None,
+        labels: str = "one-versus-rest",
+        categorical_features: Iterable[Any] | None = None,
+    ) -> None:
+        self.threshold = threshold
+        self.min_correlation = min_correlation
+        self.max_features = max_features
+        self.labels = labels
+        self.categorical_features = categorical_features
+
+    def _select(self, X: TableLike, values: Floats, y: Any) -> tuple[Bools, Floats]:
+        threshold = number_within("threshold", self.threshold, 0, 1)
+        least = number_within("min_correlation", self.min_correlation, 0, 1)
+        most = values.shape[1]
+        if self.max_features is not None:
+            most = whole_number("max_features", self.max_features)
+        outcomes = _unit_columns(self._outcomes(X, y, len(values)))
+        for column in np.flatnonzero(self.schema_.is_category):
+            values[:, column] = _best_level(values[:, column], outcomes)
+        columns = _unit_columns(values)
+        self.correlations_ = _correlations(columns, outcomes).max(axis=1)
+        order = np.argsort(-self.correlations_, kind="stable")
+        self.ranking_ = np.argsort(order) + 1
+        eligible = (self.correlations_ >= least) & columns.any(axis=0)
+        support = np.zeros(len(order), bool)
+        support[_unrepeated(columns, order[eligible[order]], threshold, most)] = True
+        return support, self.correlations_
+
+    def _outcomes(self, X: TableLike, y: Any, rows: int) -> Floats:
+        classes, codes = learn_classes(X, y, rows)
+        numbered = one_of("labels", self.labels, "one-versus-rest", "integer") == "integer"
+        if numbered or len(classes) == 2:
+            return codes[:, None].astype(np.float64)
+        CLASSES.check(len(classes), "y")
+        return np.eye(len(classes))[codes]
+
+
+def _unit_columns(values: Floats) -> Floats:
+    """Centre each column and scale it to length 1, so that products are correlations."""
+    deviations, _ = centred(values)
+    lengths = np.sqrt(np.einsum("ij,ij->j", deviations, deviations))
+    deviations /= np.where(lengths > 0, lengths, 1)
+    return deviations
+
+
+def _correlations(these: Floats, those: Floats) -> Floats:
+    return np.abs(these.T @ those).round(_DECIMALS)
+
+
+def _best_level(cells: Floats, outcomes: Floats) -> Floats:
+    """Return the flag of the level that correlates best with an outcome, keeping the gaps."""
+    codes = level_codes(cells)
+    counts = np.bincount(codes)[1:]
+    if not len(counts):
+        return cells
+    shares = counts / counts.sum()
+    sums = np.array([np.bincount(codes, outcome)[1:] for outcome in outcomes.T])
+    products = np.abs(sums - shares * sums.sum(axis=1, keepdims=True)).max(axis=0)
+    lengths = np.sqrt(counts * (1 - shares))
+    best = (products / np.where(lengths > 0, lengths, 1)).argmax()
+    return np.where(codes, cells == best, np.nan)
+
+
+def _unrepeated(columns: Floats, candidates: Ints, threshold: float, most: int) -> list[int]:
+    """Go through the candidates, keeping each that correlates with no kept one above `threshold`."""
+    kept: list[int] = []
+    for start, stop in spans(len(candidates), _BLOCK_COLUMNS):
+        block = columns[:, candidates[start:stop]]
+        repeated = (_correlations(columns[:, kept], block) > threshold).any(axis=0)
+        alike = _correlations(block, block) > threshold
+        for position, column in enumerate(candidates[start:stop]):
+            if not repeated[position]:
+                kept.append(column)
+                repeated |= alike[position]
+            if len(kept) == most:
+                return kept
+    return kept
