@@ -1,6 +1,7 @@
 """Samplers that add rows and then remove some."""
 
 from abc import abstractmethod
+from dataclasses import fields
 from typing import Annotated, Literal
 
 from numpy.random import Generator
@@ -9,12 +10,13 @@ from evenfold.sampling.base import DistanceSampler, Sampler
 from evenfold.sampling.over.natural import ENaNSMOTE
 from evenfold.sampling.over.random import RandomOverSampler
 from evenfold.sampling.over.smote import SMOTE
-from evenfold.sampling.parameters import COUNT, Categories, Strategy, parameters
+from evenfold.sampling.parameters import COUNT, Categories, Neighbors, Strategy, parameters
 from evenfold.sampling.plan import Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.stages import run_stage, stage_from
 from evenfold.sampling.strategy import Targets
 from evenfold.sampling.under.editing import EditedNearestNeighbours
+from evenfold.sampling.under.learned import IterativePartitioningFilter, PartitioningRule
 from evenfold.sampling.under.random import RandomUnderSampler
 from evenfold.sampling.under.tomek import Ends, Passes, TomekLinks
 from evenfold.typing import Seed
@@ -130,6 +132,30 @@ class ENaNSMOTETomek(_GrowThenClean):
         return (
             ENaNSMOTE(sampling_strategy=self.sampling_strategy, step=self.step),
             TomekLinks(sampling_strategy="all", max_passes=self.max_passes, remove=self.remove),
+        )
+
+
+@parameters
+class SMOTEIPF(PartitioningRule, _GrowThenClean):
+    """SMOTE, then remove the rows that C4.5 trees grown on parts of the table get wrong.
+
+    Parameters
+    ----------
+    k_neighbors : int, default=5
+        See `SMOTE`.
+    n_partitions, voting, n_quiet_rounds, quiet_share
+        See `IterativePartitioningFilter`.
+    sampling_strategy, random_state, scale, categorical_features, n_jobs
+        See `Sampler`, also for the attributes.
+    """
+
+    k_neighbors: Neighbors = 5
+
+    def _stages(self) -> tuple[Sampler, Sampler]:
+        rule = {field.name: getattr(self, field.name) for field in fields(PartitioningRule)}
+        return (
+            SMOTE(sampling_strategy=self.sampling_strategy, k_neighbors=self.k_neighbors),
+            IterativePartitioningFilter(**rule),
         )
 
 

@@ -9,7 +9,7 @@ import numpy as np
 from evenfold.neighbors import has_stranger, nearest_neighbors
 from evenfold.sampling.classes import Classes
 from evenfold.sampling.embedding import Embedding, Scaling, Summary
-from evenfold.sampling.keys import Keys, tie_keys
+from evenfold.sampling.keys import Keys, fingerprints, tie_keys
 from evenfold.sampling.plan import Plan
 from evenfold.typing import Bools, Floats, Ints
 
@@ -89,6 +89,11 @@ class Space:
         """Fix the order in which rows win ties: lower first."""
         return tie_keys(self.values, self.y, self.summary.low, self.summary.high)
 
+    @lazy
+    def content(self) -> Keys:
+        """Give identical rows, and only those, the same key."""
+        return fingerprints(self.values)
+
     def members(self, code: int) -> Ints:
         """Return the rows of one class."""
         return np.flatnonzero(self.y == code)
@@ -122,13 +127,8 @@ class Space:
         """Return the k nearest other rows of each row, or of `rows` only, nearest first."""
         return self.search(k, rows)[1]
 
-    def strangers(self, k: int, rows: Ints) -> Bools:
-        """Return whether each of the k nearest rows of `rows` is of another class."""
-        differs: Bools = self.y[self.neighbors(k, rows)] != self.y[rows, None]
-        return differs
-
     def has_stranger(self, k: int, rows: Ints) -> Bools:
-        """Return `strangers(k, rows).any(axis=1)`, with less work."""
+        """Return whether any of the k nearest rows of each of `rows` is of another class."""
         return has_stranger(
             self.points, self.y, k, rows=rows, tie_break=self.keys, n_jobs=self.n_jobs
         )
@@ -138,7 +138,7 @@ class Survivors:
     """A space that loses rows in rounds. Only the rows that lose a neighbour search again."""
 
     def __init__(self, space: Space, k: int) -> None:
-        self._space = space
+        self.space = space
         self._known = np.full((len(space), min(k, len(space) - 1)), -1)
         # One slot more, always false, so that -1 (not searched yet) reads as a deleted row.
         self._alive = np.append(np.ones(len(space), dtype=bool), False)
@@ -150,7 +150,7 @@ class Survivors:
         k = min(k, len(living) - 1)
         stale = rows[~self._alive[self._known[rows, :k]].all(axis=1)]
         if len(stale):
-            space = self._space if len(living) == len(self.alive) else self._space.take(living)
+            space = self.space if len(living) == len(self.alive) else self.space.take(living)
             found = space.neighbors(self._known.shape[1], np.searchsorted(living, stale))
             self._known[stale, : found.shape[1]] = living[found]
         return self._known[rows, :k]

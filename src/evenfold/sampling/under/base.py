@@ -66,11 +66,3 @@ def lowest(space: Space, rows: Ints, scores: Floats, count: int) -> Ints:
         return rows
     cut = np.partition(scores, count - 1)[count - 1]
     return np.concatenate([rows[scores < cut], space.by_key(rows[scores == cut])])[:count]
-
-
-def deal(space: Space, parts: int, rng: Generator) -> Ints:
-    """Shuffle the rows into stratified parts, and return each row's part."""
-    order = rng.permutation(np.argsort(space.keys))
-    part = np.empty(len(space), dtype=np.int64)
-    part[order[np.argsort(space.y[order], kind="stable")]] = np.arange(len(space)) % parts
-    return part

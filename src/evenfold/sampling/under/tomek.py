@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 
 from evenfold.sampling.base import rows_in
-from evenfold.sampling.keys import Keys, combine, find_repeats, fingerprints
+from evenfold.sampling.keys import combine, find_repeats
 from evenfold.sampling.parameters import COUNT, parameters
 from evenfold.sampling.space import Space, Survivors
 from evenfold.sampling.strategy import Targets
@@ -40,10 +40,8 @@ class TomekLinks(Cleaner):
 
     def _clean(self, space: Space, targets: Targets, rng: Generator) -> Bools:
         survivors, targeted = Survivors(space, 1), rows_in(space, targets)
-        content = fingerprints(space.values)
         for _ in islice(count(), self.max_passes):
-            single, twin_links = _pair_twins(space, np.flatnonzero(survivors.alive), content)
-            links = np.concatenate([twin_links, _mutual_strangers(space, survivors, single)], 1)
+            links = tomek_links(survivors)
             if self.remove == "larger":
                 links = np.where(space.y[links[0]] < space.y[links[1]], links[0], links[1])
             linked = np.zeros(len(space), dtype=bool)
@@ -54,9 +52,15 @@ class TomekLinks(Cleaner):
         return survivors.alive
 
 
-def _pair_twins(space: Space, rows: Ints, content: Keys) -> tuple[Bools, Ints]:
+def tomek_links(survivors: Survivors) -> Ints:
+    """Return the two ends, as two rows, of each link among the rows that survive."""
+    single, twin_links = _pair_twins(survivors.space, np.flatnonzero(survivors.alive))
+    return np.hstack([twin_links, _mutual_strangers(survivors, single)])
+
+
+def _pair_twins(space: Space, rows: Ints) -> tuple[Bools, Ints]:
     """Mark those of `rows` that have no twin, and return the ends of the links between twins."""
-    content = content[rows]
+    content = space.content[rows]
     first = find_repeats(content)[0]
     twinned = np.bincount(first)[first] > 1
     single = np.zeros(len(space), dtype=bool)
@@ -70,8 +74,9 @@ def _pair_twins(space: Space, rows: Ints, content: Keys) -> tuple[Bools, Ints]:
     return single, np.array([rows, mates])[:, rows != mates]
 
 
-def _mutual_strangers(space: Space, survivors: Survivors, single: Bools) -> Ints:
+def _mutual_strangers(survivors: Survivors, single: Bools) -> Ints:
     """Return the two ends of each link between rows that have no twin."""
+    space = survivors.space
     # Every link has an end outside the largest class, so most rows need no search.
     rows = np.flatnonzero(single & (space.y != space.counts.argmax()))
     nearest = survivors.neighbors(1, rows)[:, 0]
