@@ -54,6 +54,7 @@ class Cells:
     values: list[Any]
     table: RawTable
     reading: Reading
+    source: Any = None  # The column itself, if it is text and nothing in it has changed.
 
     @classmethod
     def of(cls, name: str, column: Any, table: RawTable, reading: Reading) -> "Cells":
@@ -66,14 +67,16 @@ class Cells:
                 column = np.array([_simple(cell) for cell in column], dtype=object)
             codes, distinct = pd.factorize(column)
         values = distinct.tolist()
+        source = None
         if set(map(type, values)) == {str}:
-            values = unpadded(values, escaped=table.escaped)
+            written, values = values, unpadded(values, escaped=table.escaped)
+            source = column if values == written and column.dtype == "str" else None
         else:
             values = [_simple(value) for value in values]
             values = [
                 unpadded([v], escaped=table.escaped)[0] if isinstance(v, str) else v for v in values
             ]
-        cells = cls(name, codes, values, table, reading)
+        cells = cls(name, codes, values, table, reading, source)
         signs = any(value in ("+", "++", "+++") for value in values[:_SAMPLE])
         return cells.without(gaps.ANYWHERE if signs else gaps.ANYWHERE | gaps.DASHES)
 
@@ -132,7 +135,27 @@ def converted(cells: Cells, *, numeric: bool = False) -> Any:
 
 def as_text(cells: Cells, *, merge: bool) -> Any:
     """Return a column as text, optionally with one spelling for levels that differ in case."""
-    return pd.Series(levels(cells, merge=merge)).array.take(cells.codes, allow_fill=True)
+    spelt = levels(cells, merge=merge)
+    if cells.source is not None and spelt.tolist() == cells.values:
+        return cells.source.array.copy()
+    return pd.Series(spelt).array.take(cells.codes, allow_fill=True)
+
+
+def are_clean_ids(name: str, column: Any, table: RawTable, reading: Reading, *, text: bool) -> bool:
+    """Prove that no rule would change a long column of ids, without visiting each in Python."""
+    if len(column) < 4 * _SAMPLE or column.dtype != "str" or not column[:_SAMPLE].is_unique:
+        return False
+    head = Cells.of(name, column[:_SAMPLE], table, reading)
+    lines = "\n".join(["", *head.spelt, ""])
+    letters = "A-Za-z" if text or reading.keep_case else "A-Z" if lines.isupper() else "a-z"
+    missing = [spelling for key in reading.missing_keys for spelling in (key, key.upper())]
+    return bool(
+        len(head.values) == _SAMPLE
+        and not dates.are_dates(head.values)
+        and column.str.fullmatch(f"[{letters}_-]*[0-9][{letters}0-9_-]*", na=True).all()
+        and not (missing and column.isin(missing).any())
+        and (text or not any(map(numbers.parse, head.values)) or _are_ids(head, lines))
+    )
 
 
 def levels(cells: Cells, *, merge: bool) -> Array:

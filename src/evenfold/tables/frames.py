@@ -15,6 +15,7 @@ from evenfold.tables.cells import (
     LONGEST_EXACT,
     Cells,
     StrayWordsError,
+    are_clean_ids,
     as_text,
     converted,
     levels,
@@ -22,9 +23,11 @@ from evenfold.tables.cells import (
     unpadded,
 )
 from evenfold.tables.raw import RawTable, Reading, picked, texts
+from evenfold.threads import thread_map
 from evenfold.typing import TableLike
 
 _MOST_PROBLEMS = 8
+_ROWS_WORTH_THREADS = 100_000
 
 
 def tidy(
@@ -127,18 +130,26 @@ def _assemble(table: RawTable, reading: Reading, *, from_file: bool) -> pd.DataF
     table.decimal = default_mark(table, reading)
     numeric = picked(reading.numeric, names)
     text = picked(reading.text, names)
-    columns, problems = {}, []
-    for position, (name, column) in enumerate(zip(names, table.columns, strict=True)):
-        role = "text" if position in text else "numeric" if position in numeric else None
-        if role is None and position in table.categories:
-            role = "category"
+    roles = dict.fromkeys(table.categories, "category")
+    roles |= dict.fromkeys(numeric, "numeric") | dict.fromkeys(text, "text")
+    convert = _from_file if from_file else _from_python
+
+    def attempt(position: int) -> tuple[Any, Reading]:
+        own = reading.fresh()
+        column, role = table.columns[position], roles.get(position)
         try:
-            columns[name] = (_from_file if from_file else _from_python)(
-                name, column, role, table, reading
-            )
+            return convert(names[position], column, role, table, own), own
         except StrayWordsError as error:
-            problems.append(str(error))
-    if problems:
+            return error, own
+
+    threads = None if len(table.columns[0]) > _ROWS_WORTH_THREADS else 1
+    columns = {}
+    for name, (result, own) in zip(
+        names, thread_map(attempt, range(len(names)), threads), strict=True
+    ):
+        columns[name] = result
+        reading.adopt(own)
+    if problems := [str(c) for c in columns.values() if isinstance(c, StrayWordsError)]:
         hidden = len(problems) - _MOST_PROBLEMS
         rest = [f"{hidden} more columns are like these."] if hidden > 0 else []
         raise EvenfoldError("\n".join(problems[:_MOST_PROBLEMS] + rest))
@@ -167,6 +178,8 @@ def _from_file(name: str, column: Any, role: str | None, table: RawTable, readin
     if role is None and kind == "M":
         moments = pd.DatetimeIndex(column)
         return (moments.tz_convert(None) if moments.tz else moments).to_numpy().astype(dates.UNIT)
+    if role != "numeric" and are_clean_ids(name, column, table, reading, text=role == "text"):
+        return column.array.copy()
     cells = Cells.of(name, column, table, reading)
     if role in ("text", "category"):
         return as_text(cells, merge=role == "category" and not reading.keep_case)

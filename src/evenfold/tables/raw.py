@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -9,6 +10,8 @@ from typing import Any
 from evenfold.errors import EvenfoldError
 from evenfold.labels import label_key, label_text
 from evenfold.limits import CELLS, COLUMNS
+
+ENCRYPTED = "The file is encrypted. Save a copy with no password."
 
 _SEPARATOR_WORDS = {
     "comma": ",",
@@ -68,6 +71,17 @@ class Reading:
     def assume(self, sentence: str) -> None:
         """Record an assumption, in a sentence that names the flag which overrides it."""
         self.assumptions.append(sentence)
+
+    def fresh(self) -> "Reading":
+        """Return the same options with nothing assumed, for a trial or for another thread."""
+        other = copy(self)
+        other.assumptions, other.gap_spellings = [], set()
+        return other
+
+    def adopt(self, other: "Reading") -> None:
+        """Take over what was assumed under a `fresh` copy."""
+        self.assumptions += other.assumptions
+        self.gap_spellings |= other.gap_spellings
 
     @cached_property
     def missing_keys(self) -> set[str]:
@@ -143,6 +157,6 @@ def damage_reported(kind: str) -> Iterator[None]:
         ) from error
     except BaseException as error:  # A panic in a Rust library is not an Exception.
         raise EvenfoldError(
-            f"The {kind} file is damaged or of an unknown kind ({shown(error)}). "
+            f"The {kind} file is damaged, oversized or of an unknown kind ({shown(error)}). "
             "Save it again, or export it as CSV."
         ) from error

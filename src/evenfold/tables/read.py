@@ -11,9 +11,9 @@ import pandas as pd
 from evenfold.errors import EvenfoldError
 from evenfold.files import PathLike
 from evenfold.limits import FILE_BYTES
-from evenfold.tables import arff, delimited, typed, workbooks
+from evenfold.tables import arff, delimited, large, typed, workbooks
 from evenfold.tables.frames import to_frame
-from evenfold.tables.raw import RawTable, Reading, texts
+from evenfold.tables.raw import ENCRYPTED, RawTable, Reading, texts
 
 _SIGNATURES = {
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
@@ -128,13 +128,15 @@ def _raw_table(file: Path, reading: Reading) -> RawTable:
     if kind == "compressed":
         raise EvenfoldError("The file is compressed. Unpack it first.")
     if kind == "encrypted":
-        raise EvenfoldError("The file is encrypted. Save a copy with no password.")
+        raise EvenfoldError(ENCRYPTED)
     if kind == "workbook":
         return workbooks.read(file, reading)
     if kind == "Parquet":
         return typed.read_parquet(file)
     if kind != "text":
         return typed.read_statistical(file, kind, reading)
+    if table := large.read(file, reading):
+        return table
     text, _ = delimited.decode(file.read_bytes(), reading)
     return arff.read(text, reading) if arff.is_arff(text) else delimited.read(text, reading)
 

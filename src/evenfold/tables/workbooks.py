@@ -1,16 +1,19 @@
 """Excel and OpenDocument workbooks."""
 
+import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from evenfold.errors import EvenfoldError, listed
 from evenfold.labels import find, label_key
+from evenfold.limits import UNPACKED_BYTES
 from evenfold.tables import layout
-from evenfold.tables.raw import RawTable, Reading, damage_reported
-from evenfold.tables.sheet_sizes import SHEET_CELLS, check_workbook
+from evenfold.tables.raw import ENCRYPTED, RawTable, Reading, check_size, damage_reported
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
+
+_TIGHTEST_PACKING = 500  # Deflate reaches 1,000 on filler, but not on a table.
 
 
 def read(path: Path, reading: Reading) -> RawTable:
@@ -18,16 +21,33 @@ def read(path: Path, reading: Reading) -> RawTable:
     import python_calamine
 
     with damage_reported("spreadsheet"), path.open("rb") as stream:
-        check_workbook(path)
+        _check_archive(path)
         try:
             # From a stream, calamine goes by the content and not by the extension.
             workbook = python_calamine.CalamineWorkbook.from_filelike(stream)
         except python_calamine.PasswordError:
-            raise EvenfoldError(
-                "The workbook is encrypted. Save a copy with no password."
-            ) from None
+            raise EvenfoldError(ENCRYPTED) from None
         grid = _grid(_sheet(workbook, reading), reading)
     return layout.to_table(grid, reading)
+
+
+def _check_archive(path: Path) -> None:
+    """Refuse a zip archive that is no workbook, or would unpack past the limit."""
+    with path.open("rb") as stream:
+        if stream.read(2) != b"PK":
+            return
+    with zipfile.ZipFile(path) as archive:
+        unpacked = sum(member.file_size for member in archive.infolist())
+        UNPACKED_BYTES.check(unpacked, "The workbook")
+        if unpacked > max(100_000_000, _TIGHTEST_PACKING * path.stat().st_size):
+            raise EvenfoldError(f"The workbook would unpack to {unpacked:,} bytes of repetition.")
+        if any(member.flag_bits & 1 for member in archive.infolist()):
+            raise EvenfoldError(ENCRYPTED)
+        if not any(name.lower().startswith(("xl", "content.xml")) for name in archive.namelist()):
+            raise EvenfoldError("The file is a zip archive, but not a workbook. Unpack it first.")
+        # The sizes above are only declared: this fails on a member that holds more.
+        if damaged := archive.testzip():
+            raise zipfile.BadZipFile(f"{damaged} fails its checksum")
 
 
 def _sheet(workbook: "CalamineWorkbook", reading: Reading) -> "CalamineSheet":
@@ -58,18 +78,24 @@ def _sheet(workbook: "CalamineWorkbook", reading: Reading) -> "CalamineSheet":
 
 
 def _load(workbook: "CalamineWorkbook", name: str) -> "CalamineSheet":
-    from python_calamine import MergedCellsNotSupported
+    from python_calamine import CalamineError, MergedCellsNotSupported
 
     try:
         return workbook.get_sheet_by_name(name, load_merged_cells=True)
     except MergedCellsNotSupported:
         return workbook.get_sheet_by_name(name, load_merged_cells=False)
+    except CalamineError as error:
+        if "limit" not in str(error):
+            raise
+        raise EvenfoldError(
+            f"Sheet {name!r} is too large ({error}). Delete any stray cells far from the table."
+        ) from error
 
 
 def _grid(sheet: "CalamineSheet", reading: Reading) -> layout.Grid:
     from python_calamine import CellError, MergedCellsNotSupported
 
-    SHEET_CELLS.check(sheet.height * sheet.width, f"Sheet {sheet.name!r}")
+    check_size(sheet.height, sheet.width)
     top, left = sheet.start or (0, 0)
     rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
     for row in rows:
