@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import wraps
-from typing import Any, Self
+from typing import Any, Self, TypeVar, cast
 
 import numpy as np
 from sklearn import get_config, pipeline
@@ -17,6 +17,13 @@ from evenfold.sampling.containers import take_rows
 from evenfold.typing import TableLike
 
 __all__ = ["Pipeline", "ResampledClassifier", "make_pipeline"]
+
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+def _only_if(check: Callable[[Any], bool]) -> Callable[[F], F]:
+    return cast(Callable[[F], F], available_if(check))
 
 
 def _skipping_samplers(name: str) -> Any:
@@ -62,19 +69,19 @@ class Pipeline(pipeline.Pipeline):
         self._fit_through("fit", X, y, params)
         return self
 
-    @available_if(lambda self: _is_sampler(self.steps[-1][1]))
+    @_only_if(lambda self: _is_sampler(self.steps[-1][1]))
     def fit_resample(self, X: TableLike, y: Any, **params: Any) -> Any:
         """Fit a pipeline that ends in a sampler, and return the resampled `X` and `y`."""
         return self._fit_through("fit", X, y, params)
 
-    @available_if(lambda self: hasattr(self._without_samplers(), "fit_transform"))
+    @_only_if(lambda self: hasattr(self._without_samplers(), "fit_transform"))
     def fit_transform(self, X: TableLike, y: Any = None, **params: Any) -> Any:
         """Fit, and transform the rows given, so that the result still matches `y`."""
         if any(_is_sampler(step) for _, step in self.steps):
             return self.fit(X, y, **params).transform(X)
         return self._fit_through("fit_transform", X, y, params)
 
-    @available_if(lambda self: hasattr(self.steps[-1][1], "fit_predict"))
+    @_only_if(lambda self: hasattr(self.steps[-1][1], "fit_predict"))
     def fit_predict(self, X: TableLike, y: Any = None, **params: Any) -> Any:
         """Return the last step's `fit_predict` of the resampled rows."""
         return self._fit_through("fit_predict", X, y, params)
@@ -230,17 +237,17 @@ class ResampledClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):
         """Predict the class of each row."""
         return self._fitted.predict(X)
 
-    @available_if(_inner_has("predict_proba"))
+    @_only_if(_inner_has("predict_proba"))
     def predict_proba(self, X: TableLike) -> Any:
         """Return each class's probability, which reflects the resampled shares of the classes."""
         return self._fitted.predict_proba(X)
 
-    @available_if(_inner_has("predict_log_proba"))
+    @_only_if(_inner_has("predict_log_proba"))
     def predict_log_proba(self, X: TableLike) -> Any:
         """Return the logarithm of `predict_proba`."""
         return self._fitted.predict_log_proba(X)
 
-    @available_if(_inner_has("decision_function"))
+    @_only_if(_inner_has("decision_function"))
     def decision_function(self, X: TableLike) -> Any:
         """Return the classifier's scores."""
         return self._fitted.decision_function(X)

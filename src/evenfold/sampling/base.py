@@ -121,7 +121,7 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
         for sentence in self.fallbacks_:
             warnings.warn(sentence, FallbackWarning, stacklevel=2)
         if self._cleans:
-            _warn_if_reversed(space, space.classes.count(space.y[source]))
+            _warn_if_reversed(space, space.classes.sizes(space.y[source]))
         resampled = write_table(table, encoded, plan)
         index = extend_index(y.index, plan) if isinstance(y, pd.Series | pd.DataFrame) else None
         return resampled.tolist() if isinstance(X, list) else resampled, take_rows(y, source, index)
@@ -133,7 +133,7 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
     def _read(self, X: TableLike, y: Any) -> tuple[Encoded, Space]:
         check_parameters(self)
         if isinstance(X, np.ndarray):
-            vars(self).pop("feature_names_in_", None)
+            self.__dict__.pop("feature_names_in_", None)
             self.n_features_in_ = X.shape[1]
         else:
             validate_data(self, X, skip_check_array=True)

@@ -27,13 +27,13 @@ class Classes(NamedTuple):
         known = label if label in self.labels else find(label, self.labels, "class")
         return self.labels.index(known)
 
-    def count(self, y: Ints) -> Ints:
+    def sizes(self, y: Ints) -> Ints:
         """Count the rows of each class."""
         return np.bincount(y, minlength=len(self.labels))
 
     def tally(self, y: Ints) -> dict[Any, int]:
         """Count the rows of each class, by label."""
-        counts = self.count(y).tolist()
+        counts = self.sizes(y).tolist()
         return {self.labels[code]: counts[code] for code in self.listing}
 
 

@@ -157,7 +157,7 @@ def _a_smallest(sizes: Ints, draw: float) -> int:
 
 
 @kernel
-def _relabel(labels: Ints, sizes: Ints, old: int, new: int) -> None:
+def _relabel(labels: Ints, sizes: Ints, old: int, new: np.int64) -> None:
     for i in range(len(labels)):
         labels[i] = new if labels[i] == old else labels[i]
     if new >= 0:

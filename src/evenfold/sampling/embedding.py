@@ -4,6 +4,7 @@ A number is one axis, on which a gap sits at the column's mean. A category is a 
 two different levels are one standard deviation apart.
 """
 
+import math
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -56,7 +57,7 @@ class Embedding:
         if scaling == "none":
             self._axes = np.array([zeros, zeros + 1, zeros, low + _rounded(above_low)])
             if level_counts.any() and deviation.any():
-                mismatch = float(_rounded(np.median(deviation[deviation > 0])))
+                mismatch = float(np.median(_rounded(deviation[deviation > 0])))
         else:
             spread = deviation if scaling == "deviation" else high - low
             weight = _rounded(1 / np.where(spread > 1e-300, spread, np.inf))
@@ -93,10 +94,12 @@ def _level_points(levels: int) -> Floats:
     if levels == 2:
         return np.array([[-0.5], [0.5], [0.0]])
     if levels <= MOST_AXES:
-        return np.eye(levels + 1, levels) * 0.5**0.5
+        return np.eye(levels + 1, levels) * math.sqrt(0.5)
     # Random corners of a cube are all about equally far apart, however many there are.
-    corners = np.random.default_rng(0).integers(2, size=(levels, MOST_AXES)) - 0.5
-    return np.vstack([corners * (2 / MOST_AXES) ** 0.5, np.zeros(MOST_AXES)])
+    corners = np.zeros((levels + 1, MOST_AXES))
+    corners[:-1] = np.random.default_rng(0).integers(2, size=(levels, MOST_AXES)) - 0.5
+    corners *= (2 / MOST_AXES) ** 0.5
+    return corners
 
 
 @kernel

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any, Generic, TypeVar
 
 import numpy as np
+from numpy.random import Generator
 
 from evenfold.neighbors import has_stranger, nearest_neighbors
 from evenfold.sampling.classes import Classes
@@ -67,7 +68,7 @@ class Space:
     @lazy
     def counts(self) -> Ints:
         """Count the rows in each class."""
-        return self.classes.count(self.y)
+        return self.classes.sizes(self.y)
 
     @lazy
     def summary(self) -> Summary:
@@ -98,9 +99,13 @@ class Space:
         """Return the rows of one class."""
         return np.flatnonzero(self.y == code)
 
-    def by_key(self, rows: Ints) -> Ints:
-        """Put rows in an order that owes nothing to their order in the input."""
-        return rows[np.argsort(self.keys[rows])]
+    def shuffle(self, rows: Ints, rng: Generator) -> Ints:
+        """Put rows in a random order that owes nothing to their order in the input, or to units."""
+        first = self.values[rows, 0]
+        order = np.argsort(first)
+        if not (np.diff(first[order]) > 0).all():
+            order = np.lexsort([self.y[rows], *self.values[rows].T[::-1]])
+        return rng.permutation(rows[order])
 
     def take(self, rows: Ints) -> "Space":
         """Return some of the rows, with distances measured as they are here."""

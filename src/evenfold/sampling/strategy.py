@@ -24,7 +24,7 @@ _FORMS = {
 
 def resolve(strategy: Strategy, action: Action, classes: Classes, y: Ints) -> Targets:
     """Return the targets of `strategy` for the rows whose class codes are `y`."""
-    counts: list[int] = classes.count(y).tolist()
+    counts: list[int] = classes.sizes(y).tolist()
     if isinstance(strategy, str):
         size = max(counts) if action == "over" else min(counts)
         sizes = dict.fromkeys(_named(strategy, action, classes, counts), size)

@@ -31,7 +31,7 @@ class Cleaner(DistanceSampler):
 
     def _remove(self, rows: Ints, alive: Bools, space: Space) -> bool:
         """Take `rows` out of `alive`, sparing a class that would vanish; if so, return False."""
-        emptied = space.classes.count(space.y[rows]) == space.classes.count(space.y[alive])
+        emptied = space.classes.sizes(space.y[rows]) == space.classes.sizes(space.y[alive])
         for code in np.flatnonzero(emptied).tolist():
             self._fall_back(
                 f"{type(self).__name__} would have emptied class {space.classes.name(code)}, "
@@ -60,9 +60,9 @@ class UnderSampler(DistanceSampler):
         return Plan.keeping(keep)
 
 
-def lowest(space: Space, rows: Ints, scores: Floats, count: int) -> Ints:
-    """Return the `count` rows with the lowest scores. Keys settle ties."""
+def lowest(space: Space, rows: Ints, scores: Floats, count: int, rng: Generator) -> Ints:
+    """Return the `count` rows with the lowest scores. Ties are settled at random."""
     if count >= len(rows):
         return rows
     cut = np.partition(scores, count - 1)[count - 1]
-    return np.concatenate([rows[scores < cut], space.by_key(rows[scores == cut])])[:count]
+    return np.concatenate([rows[scores < cut], space.shuffle(rows[scores == cut], rng)])[:count]

@@ -44,7 +44,7 @@ class ClusterCentroids(DistanceSampler):
         for code, count in targets.items():
             if count == space.counts[code]:
                 continue
-            rows = space.by_key(space.members(code))
+            rows = space.shuffle(space.members(code), rng)
             groups, central = self._cluster(space, rows, count, rng)
             keep[rows] = False
             if self.voting == "hard":

@@ -26,7 +26,7 @@ class _Condenser(Cleaner):
         minority = smallest_class(space.classes, space.counts)
         k = 1 if self.n_neighbors is None else neighbor_count(self.n_neighbors, counts_self=False)
         for code in targets:
-            rows = rng.permutation(space.by_key(space.members(code)))
+            rows = space.shuffle(space.members(code), rng)
             rivals = np.flatnonzero(space.y != code if code == minority else space.y == minority)
             # A row wins its vote if `needed` stored rows come before its `rank`-th rival.
             needed = (k + 1) // 2

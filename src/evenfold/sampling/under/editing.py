@@ -50,11 +50,10 @@ class EditedNearestNeighbours(_Editor):
     def _clean(self, space: Space, targets: Targets, rng: Generator) -> Bools:
         keep = ~rows_in(space, targets)
         rows, k = np.flatnonzero(~keep), self._k(space)
-        keep[rows] = (
-            ~space.has_stranger(k, rows)
-            if self.kind_sel == "all"
-            else _commonest(space.y[space.neighbors(k, rows)]) == space.y[rows]
-        )
+        if self.kind_sel == "all":
+            keep[rows] = ~space.has_stranger(k, rows)
+        else:
+            keep[rows] = _commonest(space, space.neighbors(k, rows)) == space.y[rows]
         return keep
 
     def _edit_in_rounds(self, space: Space, ks: Iterable[int], least: int) -> tuple[Bools, int]:
@@ -70,12 +69,13 @@ class EditedNearestNeighbours(_Editor):
             rounds += 1
             targets = resolve(self.sampling_strategy, "clean", space.classes, space.y[alive])
             rows = np.flatnonzero(alive & rows_in(space, targets))
-            votes = space.y[survivors.neighbors(k, rows)]
-            if self.kind_sel == "mode":
-                votes = _commonest(votes)[:, None]
+            voters = survivors.neighbors(k, rows)
+            votes = (
+                space.y[voters] if self.kind_sel == "all" else _commonest(space, voters)[:, None]
+            )
             outvoted = rows[(votes != space.y[rows, None]).any(axis=1)]
             intact = self._remove(outvoted, alive, space)
-            others = np.delete(space.classes.count(space.y[alive]), minority)
+            others = np.delete(space.classes.sizes(space.y[alive]), minority)
             if not intact or others.min() < least or (k == deepest and not len(outvoted)):
                 break
         return alive, rounds
@@ -173,19 +173,23 @@ class NeighbourhoodCleaningRule(_Editor):
         self.classes_to_clean_ = [space.classes.labels[code] for code in large]
         members = space.members(minority)
         neighbors = space.neighbors(k, members)
-        votes = space.y[np.column_stack([members, neighbors[:, :-1]])]
-        blamed = neighbors[_commonest(votes) != minority].ravel()
+        voters = np.column_stack([members, neighbors[:, :-1]])
+        blamed = neighbors[_commonest(space, voters) != minority].ravel()
         keep[blamed[rows_in(space, large)[blamed]]] = False
         return keep
 
 
-def _commonest(votes: Ints) -> Ints:
-    """Return the commonest class in each row of votes. A tie goes to the larger class."""
-    winner, most = np.zeros((2, len(votes)), dtype=np.int64)
-    columns = np.ascontiguousarray(votes.T)
-    for code in range(votes.max(initial=0) + 1):
-        support = (columns == code).sum(axis=0)
+def _commonest(space: Space, voters: Ints) -> Ints:
+    """Return the commonest class in each row of `voters`.
+
+    A tie goes to the larger class, however the classes are spelt. Unscaled, which is for matching
+    imbalanced-learn row for row, it goes to the first label.
+    """
+    precedence = space.classes.listing if space.scaling == "none" else range(len(space.counts))
+    votes = space.y[voters.T.copy()]
+    winner, most = np.zeros(len(voters), dtype=np.int64), np.zeros(len(voters), dtype=np.int64)
+    for code in precedence:
+        support = (votes == code).sum(axis=0)
         winner[support > most] = code
         most = np.maximum(most, support)
-    elected: Ints = winner
-    return elected
+    return winner

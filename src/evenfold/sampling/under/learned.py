@@ -8,7 +8,15 @@ from numpy.random import Generator
 from evenfold import trees
 from evenfold.sampling.base import rows_in
 from evenfold.sampling.estimators import CLASSIFIER, seeded
-from evenfold.sampling.parameters import Count, Rule, Share, Strategy, is_count, parameters
+from evenfold.sampling.parameters import (
+    Categories,
+    Count,
+    Rule,
+    Share,
+    Strategy,
+    is_count,
+    parameters,
+)
 from evenfold.sampling.plan import Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
@@ -69,7 +77,7 @@ class InstanceHardnessThreshold(UnderSampler):
 
     def _choose(self, space: Space, code: int, count: int, rng: Generator) -> Ints:
         rows = space.members(code)
-        return lowest(space, rows, self.hardness_[rows], count)
+        return lowest(space, rows, self.hardness_[rows], count, rng)
 
 
 @parameters
@@ -98,7 +106,7 @@ class IterativePartitioningFilter(PartitioningRule, Cleaner):
         A round is quiet if it removes less than this share of the rows given, or none.
     sampling_strategy : str or list, default="all"
         The classes that may lose rows.
-    random_state, categorical_features, n_jobs
+    random_state, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
     """
 
@@ -107,10 +115,11 @@ class IterativePartitioningFilter(PartitioningRule, Cleaner):
 
     def _clean(self, space: Space, targets: Targets, rng: Generator) -> Bools:
         alive, targeted = np.ones(len(space), dtype=bool), rows_in(space, targets)
+        table, categories = _for_trees(space)
         quiet = 0
         while quiet < self.n_quiet_rounds:
             rows = _shuffle_by_class(space, np.flatnonzero(alive), rng)
-            wrong = self._share_wrong(space, rows)
+            wrong = self._share_wrong(space, rows, table[rows], categories)
             noisy = rows[
                 targeted[rows] & (wrong > 0.5 if self.voting == "majority" else wrong == 1)
             ]
@@ -119,10 +128,11 @@ class IterativePartitioningFilter(PartitioningRule, Cleaner):
             quiet = quiet + 1 if len(noisy) < max(1, self.quiet_share * len(space)) else 0
         return alive
 
-    def _share_wrong(self, space: Space, rows: Ints) -> Floats:
-        table, categories = _for_trees(space)
-        table, y = table[rows], space.y[rows]
-        counts = space.classes.count(y)
+    def _share_wrong(
+        self, space: Space, rows: Ints, table: Floats, categories: Categories
+    ) -> Floats:
+        y = space.y[rows]
+        counts = space.classes.sizes(y)
         parts = min(self.n_partitions, int(counts.min()))
         if parts < self.n_partitions:
             self._fall_back(
@@ -141,11 +151,16 @@ class IterativePartitioningFilter(PartitioningRule, Cleaner):
 
 def _shuffle_by_class(space: Space, rows: Ints, rng: Generator) -> Ints:
     """Order rows so that every n-th of them makes a random, stratified part."""
-    order = rng.permutation(space.by_key(rows))
+    order = space.shuffle(rows, rng)
     return order[np.argsort(space.y[order], kind="stable")]
 
 
 def _for_trees(space: Space) -> tuple[Floats, list[int] | None]:
     """Return the table with its identifiers blanked out, and the positions of its categories."""
-    table = np.where(space.ignored, 0.0, space.values) if space.ignored.any() else space.values
+    table = np.where(space.ignored, 0.0, space.values)
+    if space.scaling != "none":
+        # C4.5 makes no cut between values less than 1e-5 apart, whatever their units.
+        low, _, _, deviation = space.summary
+        varying = (space.level_counts == 0) & (deviation > 0)
+        table[:, varying] = (table[:, varying] - low[varying]) / deviation[varying]
     return table, np.flatnonzero(space.level_counts).tolist() or None

@@ -53,10 +53,10 @@ class NearMiss(UnderSampler):
             return sums
 
         if self.version == 1:
-            return lowest(space, rows, nearness(rows), count)
+            return lowest(space, rows, nearness(rows), count, rng)
         if self.version == 2:
             distances = farthest_distances(space.points[rows], rivals.points, k, space.n_jobs)
-            return lowest(space, rows, distances.sum(axis=1), count)
+            return lowest(space, rows, distances.sum(axis=1), count, rng)
         each = neighbor_count(self.n_neighbors_ver3, counts_self=False)
         shortlist = rows[np.unique(space.take(rows).search(each, queries=rivals.points)[1])]
         if len(shortlist) < count:
@@ -65,7 +65,7 @@ class NearMiss(UnderSampler):
                 f"{space.classes.name(code)}, not the {count} wanted. "
                 "A larger n_neighbors_ver3 lists more."
             )
-        return lowest(space, shortlist, -nearness(shortlist), count)
+        return lowest(space, shortlist, -nearness(shortlist), count, rng)
 
 
 @parameters
@@ -89,8 +89,8 @@ class RadialBasedUnderSampler(UnderSampler):
     ratio: Share = 1.0
 
     def _choose(self, space: Space, code: int, count: int, rng: Generator) -> Ints:
-        # Sums are taken in the order of the keys, so that even their rounding ignores row order.
-        order = np.argsort(space.keys)
+        # Shuffled, so that neither ties nor the rounding of sums depend on row order.
+        order = space.shuffle(np.arange(len(space)), rng)
         rows, rivals = order[space.y[order] == code], order[space.y[order] != code]
         points, others = space.points[rows] / self.gamma, space.points[rivals] / self.gamma
         potential = potentials(points, points, space.n_jobs)
@@ -101,4 +101,5 @@ class RadialBasedUnderSampler(UnderSampler):
                 f"gamma={self.gamma:g}, so the rows removed are arbitrary."
             )
         left = len(rows) - round(self.ratio * (len(rows) - count))
-        return rows[drain_potential(points, potential, left)]
+        kept: Ints = rows[drain_potential(points, potential, left)]
+        return kept
