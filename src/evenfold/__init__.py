@@ -1,1 +1,9 @@
-"""Predict rare outcomes from clinical tables."""
+"""Predict rare outcomes from clinical tables.
+
+Names are imported when first used, so that the command starts at once, and so that predicting from
+a saved model never loads scikit-learn.
+"""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -2,11 +2,11 @@
 
 import os
 import secrets
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from evenfold.errors import EvenfoldError
+from evenfold.errors import EvenfoldError, listed
 
 PathLike = str | os.PathLike[str]
 
@@ -35,3 +35,25 @@ def protect(inputs: Iterable[PathLike], outputs: Iterable[PathLike]) -> None:
             raise EvenfoldError(
                 f"Writing {str(output)!r} would overwrite an input. Choose another --out."
             )
+
+
+def claim_folder(folder: PathLike, names: Iterable[str], *, force: bool) -> None:
+    """Refuse a folder that already holds one of these results, unless told to replace them."""
+    path = Path(folder)
+    if blocking := next((part for part in (path, *path.parents) if part.is_file()), None):
+        raise EvenfoldError(f"{str(blocking)!r} is a file, but --out names a folder.")
+    if not force and (taken := [name for name in names if (path / name).exists()]):
+        raise EvenfoldError(
+            f"{str(path)!r} already holds results ({listed(taken)}). "
+            "Pass --force to replace them, or choose another --out."
+        )
+
+
+def write_folder(
+    folder: PathLike, writers: Mapping[str, Callable[[Path], object]], *, force: bool
+) -> None:
+    """Have each writer fill a draft, and put the drafts in place only when all are complete."""
+    claim_folder(folder, writers, force=force)
+    with ExitStack() as drafts:
+        for name, write in writers.items():
+            write(drafts.enter_context(replacing(Path(folder) / name)))

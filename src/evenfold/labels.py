@@ -1,10 +1,10 @@
 """When two cells, class labels or column names are the same one."""
 
+import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
+from numbers import Rational, Real
 from typing import TypeVar
-
-import numpy as np
 
 from evenfold.errors import EvenfoldError, listed, unknown
 
@@ -13,8 +13,10 @@ T = TypeVar("T")
 
 def label_text(value: object) -> str:
     """Spell a level or a class label, so that 1 and 1.0 are both "1"."""
-    if isinstance(value, float | np.floating) and float(value).is_integer():
-        return str(int(value))
+    if isinstance(value, str):
+        return str(value)
+    if isinstance(value, Real) and not isinstance(value, Rational) and float(value).is_integer():
+        return str(int(float(value)))
     return str(value)
 
 
@@ -38,3 +40,11 @@ def find(name: object, known: Iterable[T], what: str = "column") -> T:
     if not matches:
         raise unknown(what, name, choices)
     return matches[0]
+
+
+def printable(text: object) -> str:
+    """Spell out control characters, so that text from a file cannot steer a terminal or a page."""
+    return "".join(
+        c if c == "\n" or unicodedata.category(c) not in ("Cc", "Cf", "Cs") else ascii(c)[1:-1]
+        for c in str(text)
+    )

@@ -22,6 +22,7 @@ class Limit(NamedTuple):
 FILE_BYTES = Limit(4_000_000_000, "bytes")
 UNPACKED_BYTES = Limit(4_000_000_000, "bytes when unpacked")
 COLUMNS = Limit(20_000, "columns")
+ENCODED_COLUMNS = Limit(1_000_000, "columns once encoded")
 CELLS = Limit(1_000_000_000, "cells")
 CLASSES = Limit(100, "classes")
 RESAMPLED_ROWS = Limit(50_000_000, "rows after resampling")

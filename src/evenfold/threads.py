@@ -92,14 +92,16 @@ class _SerialBlas:
         self._lock = threading.Lock()
         self._users = 0
         self._restore = ExitStack()
+        self._loaded: Any = None
 
-    def __enter__(self) -> None:
+    def __enter__(self) -> Any:
         with self._lock:
             if not self._users:
-                self._restore.enter_context(
-                    _libraries(len(sys.modules)).limit(limits=1, user_api="blas")
-                )
+                # Only the outermost use looks: doing so while another thread imports can deadlock.
+                self._loaded = _libraries(len(sys.modules))
+                self._restore.enter_context(self._loaded.limit(limits=1, user_api="blas"))
             self._users += 1
+            return self._loaded
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
@@ -114,10 +116,7 @@ serial_blas = _SerialBlas()
 @contextmanager
 def native_threads() -> Iterator[None]:
     """Hold BLAS to one thread, and this thread's OpenMP to its share of the cores."""
-    with (
-        serial_blas,
-        _libraries(len(sys.modules)).select(user_api="openmp").limit(limits=count_threads()),
-    ):
+    with serial_blas as loaded, loaded.select(user_api="openmp").limit(limits=count_threads()):
         yield
 
 

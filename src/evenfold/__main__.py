@@ -1,0 +1,5 @@
+"""`python -m evenfold`."""
+
+from evenfold.cli import main
+
+main()

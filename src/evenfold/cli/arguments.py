@@ -1,0 +1,111 @@
+"""The arguments that several commands share."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from dataclasses import asdict, dataclass
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+
+from typer import Argument, Option
+
+from evenfold.cli.terminal import notice
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def column_option(text: str) -> Any:
+    """Describe an option that names a column."""
+    return Option(metavar="COL", help=text)
+
+
+Names: TypeAlias = list[str] | None
+TableFile: TypeAlias = Annotated[
+    Path, Argument(metavar="TABLE", help="CSV, Excel, ODS, ARFF, SPSS, Stata, SAS or Parquet.")
+]
+ModelFile: TypeAlias = Annotated[Path, Argument(metavar="MODEL", help="A study's model.evenfold.")]
+Target: TypeAlias = Annotated[str, column_option("The outcome to predict.")]
+Folder: TypeAlias = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
+OutFile: TypeAlias = Annotated[
+    Path | None, Option(metavar="FILE", help="The CSV file to write. [default: standard output]")
+]
+Positive: TypeAlias = Annotated[
+    str | None, Option(metavar="LABEL", help="The class to detect. [default: the rarest]")
+]
+Patient: TypeAlias = Annotated[
+    str | None, column_option("Says whose row it is. A patient's rows stay together.")
+]
+Drop: TypeAlias = Annotated[Names, column_option("Not a predictor. Repeatable.")]
+Keep: TypeAlias = Annotated[
+    Names, column_option("A predictor, though it looks like an identifier or a leak. Repeatable.")
+]
+Categorical: TypeAlias = Annotated[Names, column_option("Its numbers are codes. Repeatable.")]
+Subgroup: TypeAlias = Annotated[Names, column_option("Report results by its groups. Repeatable.")]
+Seed: TypeAlias = Annotated[
+    int, Option(metavar="N", min=0, max=2**32 - 1, help="The same seed gives the same files.")
+]
+Jobs: TypeAlias = Annotated[int | None, Option(metavar="N", help="Threads. [default: every core]")]
+Scheduler: TypeAlias = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Fit on a Dask cluster, which is sent the table.")
+]
+Force: TypeAlias = Annotated[bool, Option("--force", help="Replace the results that are in DIR.")]
+
+
+def _file_option(metavar: str, text: str) -> Any:
+    return Option(metavar=metavar, help=f"File: {text}")
+
+
+@dataclass(frozen=True)
+class Reader:
+    """The options that override what is assumed of a file."""
+
+    sheet: Annotated[str | None, _file_option("NAME", "the sheet, by name or number.")] = None
+    encoding: Annotated[str | None, _file_option("NAME", "the text encoding.")] = None
+    separator: Annotated[str | None, _file_option("CHAR", "what separates cells.")] = None
+    decimal: Annotated[str | None, _file_option("MARK", "point or comma.")] = None
+    header_row: Annotated[int | None, _file_option("N", "the row of names; 0 if none.")] = None
+    first_row: Annotated[int | None, _file_option("N", "the first row of data.")] = None
+    last_row: Annotated[int | None, _file_option("N", "the last row of data.")] = None
+    missing: Annotated[
+        Names, _file_option("[COL=]TEXT", "also means missing, such as 999 or BMI=0. Repeatable.")
+    ] = None
+    not_missing: Annotated[Names, _file_option("TEXT", "is a value, such as NA. Repeatable.")] = (
+        None
+    )
+    text: Annotated[Names, _file_option("COL", "keep as written. Repeatable.")] = None
+    numeric: Annotated[Names, _file_option("COL", "must hold numbers. Repeatable.")] = None
+    date_order: Annotated[str | None, _file_option("ORDER", "dmy, mdy or ymd.")] = None
+    keep_case: Annotated[bool, Option("--keep-case", help="File: Aa and aa are two levels.")] = (
+        False
+    )
+    value_labels: Annotated[bool, Option(help="File: use SPSS and Stata labels.")] = True
+
+    def read(self, path: Path, **more: Iterable[str | None]) -> "pd.DataFrame":
+        """Read a table, with `more` added to the repeatable options, and print what was assumed."""
+        from evenfold.tables import read_table
+
+        options = {name: value for name, value in asdict(self).items() if value is not None}
+        for name, values in more.items():
+            options[name] = [*options.get(name, ()), *filter(None, values)]
+        frame = read_table(path, **options)
+        for assumption in frame.attrs["assumptions"]:
+            notice(assumption)
+        return frame
+
+
+def reads_a_table(command: Callable[..., None]) -> Callable[..., None]:
+    """Offer each field of `Reader` as an option, and pass them to a command as its `reader`."""
+    own = inspect.signature(command).parameters
+    shared = inspect.signature(Reader).parameters
+    parameters = [p for p in own.values() if p.name != "reader"]
+    parameters += [p.replace(kind=p.KEYWORD_ONLY) for p in shared.values()]
+
+    @wraps(command)
+    def with_reader(**options: Any) -> None:
+        reader = Reader(**{name: options.pop(name) for name in shared})
+        command(reader=reader, **options)
+
+    with_reader.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    with_reader.__annotations__ = {p.name: p.annotation for p in parameters}
+    return with_reader

@@ -1,0 +1,63 @@
+"""`evenfold resample` and `methods`."""
+
+from typing import Annotated
+
+from typer import Option
+
+from evenfold.cli import arguments as arg
+from evenfold.cli.outputs import deliver
+from evenfold.cli.terminal import notice, say, show
+from evenfold.files import protect
+
+
+@arg.reads_a_table
+def resample(
+    table: arg.TableFile,
+    *,
+    target: arg.Target,
+    sampler: Annotated[str, Option(metavar="NAME", help="Such as smote; see `evenfold methods`.")],
+    out: arg.OutFile = None,
+    patient: Annotated[
+        str | None, arg.column_option("Says whose row it is. A new row takes its parent's.")
+    ] = None,
+    drop: Annotated[
+        arg.Names, arg.column_option("Kept in the output, but not used in distances. Repeatable.")
+    ] = None,
+    keep: arg.Keep = None,
+    categorical: arg.Categorical = None,
+    seed: arg.Seed = 0,
+    reader: arg.Reader,
+) -> None:
+    """Write a resampled copy of a table, for training only."""
+    protect([table], filter(None, [out]))
+    frame = reader.read(table, text=[patient])
+    from evenfold.api.resample import resample_table
+
+    result = resample_table(
+        frame,
+        target,
+        sampler,
+        drop=[*(drop or ()), *filter(None, [patient])],
+        keep=keep or (),
+        categorical=categorical or (),
+        seed=seed,
+    )
+    deliver(result.table, out)
+    for note in result.notes:
+        notice(note)
+    show(result.stages, aside=True)
+    notice(
+        f"New rows are marked in the column {result.table.columns[-1]!r}. This table is for "
+        "training only: a score measured on it, even by cross-validation, is inflated. "
+        "`evenfold study` resamples inside each fold."
+    )
+
+
+def methods() -> None:
+    """List every sampler, selector and model."""
+    from evenfold.study.catalogue import listing
+
+    lines = listing()
+    width = max(len(name) for _, name, _ in lines)
+    for kind, name, description in lines:
+        say(f"{name:<{width}}  {kind:<8}  {description}")

@@ -1,0 +1,39 @@
+"""What the classifiers of this package share."""
+
+from abc import ABC, abstractmethod
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from evenfold.typing import Array, Floats, Ints
+from evenfold.validation import learn_classes, row_weights
+
+
+class NumericClassifier(ClassifierMixin, BaseEstimator, ABC):
+    """Check the input, so that a subclass sees only floats, class numbers and weights."""
+
+    def fit(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None = None) -> Self:
+        """Fit to a table of numbers with no gaps."""
+        values = validate_data(self, X, dtype=np.float64)
+        self.classes_, codes = learn_classes(X, y, len(values))
+        self._fit(values, codes, row_weights(sample_weight, len(values)))
+        return self
+
+    def predict_proba(self, X: ArrayLike) -> Floats:
+        """Return each row's risk of each class."""
+        check_is_fitted(self)
+        return self._risks(validate_data(self, X, dtype=np.float64, reset=False))
+
+    def predict(self, X: ArrayLike) -> Array:
+        """Return each row's likeliest class, which on a tie is the first."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    @abstractmethod
+    def _fit(self, values: Floats, y: Ints, weights: Floats) -> None: ...
+
+    @abstractmethod
+    def _risks(self, values: Floats) -> Floats: ...

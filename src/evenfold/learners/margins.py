@@ -1,0 +1,41 @@
+"""Risks from a classifier that gives only margins."""
+
+from typing import Any
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import clone
+
+from evenfold.learners.base import NumericClassifier
+from evenfold.typing import Floats, Ints
+
+
+class MarginClassifier(NumericClassifier):
+    """Fit a binary classifier, such as an SVM, to each class against the rest.
+
+    Its risks are the softmax of the margins. They rank patients, but need calibrating.
+
+    Parameters
+    ----------
+    estimator : classifier
+        It needs `decision_function`.
+
+    Attributes
+    ----------
+    estimators_ : list
+        One for each class, or with two classes one for the second, the first's margin being 0.
+    """
+
+    def __init__(self, estimator: Any) -> None:
+        self.estimator = estimator
+
+    def _fit(self, values: Floats, y: Ints, weights: Floats) -> None:
+        weighted = {} if (weights == 1).all() else {"sample_weight": weights}
+        classes = [1] if len(self.classes_) == 2 else range(len(self.classes_))
+        self.estimators_ = [clone(self.estimator).fit(values, y == k, **weighted) for k in classes]
+
+    def _risks(self, values: Floats) -> Floats:
+        margins = [estimator.decision_function(values) for estimator in self.estimators_]
+        if len(margins) == 1:
+            margins.insert(0, np.zeros(len(values)))
+        return np.asarray(softmax(np.column_stack(margins), axis=1))

@@ -1,0 +1,35 @@
+"""From risks to a predicted class."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evenfold.typing import Floats, Ints
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Predict the class whose risk is the largest multiple of its prevalence.
+
+    That treats the classes as equally important, however rare. With a `threshold`, the `positive`
+    class is instead predicted when, and only when, its risk reaches the threshold.
+    """
+
+    prevalence: tuple[float, ...]
+    positive: int
+    threshold: float | None
+
+    @classmethod
+    def balanced(cls, y: Ints, classes: int, positive: int) -> "Rule":
+        """Make the default rule. For two classes it is a threshold at the prevalence."""
+        counts = np.maximum(np.bincount(y, minlength=classes), 0.5)
+        prevalence = tuple((counts / counts.sum()).tolist())
+        return cls(prevalence, positive, prevalence[positive] if classes == 2 else None)
+
+    def __call__(self, risks: Floats) -> Ints:
+        """Return the position of each row's predicted class."""
+        lift = risks / self.prevalence
+        if self.threshold is not None:
+            reached = risks[:, self.positive] >= self.threshold
+            lift[:, self.positive] = np.where(reached, np.inf, -np.inf)
+        return lift.argmax(axis=1).astype(np.int64)

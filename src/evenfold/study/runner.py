@@ -1,0 +1,113 @@
+"""Cross-validating every candidate, with its calibration and threshold learned inside each fold."""
+
+from collections import Counter
+from functools import partial
+
+import numpy as np
+
+from evenfold.errors import EvenfoldError
+from evenfold.model import Rule
+from evenfold.study.cohort import Cohort
+from evenfold.study.executors import Executor, Outcomes, fitting
+from evenfold.study.finishing import Finish, fit_rule
+from evenfold.study.folds import Folds, Split
+from evenfold.study.options import Options
+from evenfold.study.plan import Plan
+from evenfold.study.recipe import Recipe
+from evenfold.study.results import Candidate, Results
+from evenfold.study.tasks import Data, Outcome
+from evenfold.threads import thread_map
+from evenfold.typing import Floats
+
+_MOST_FALLBACKS = 3
+
+
+def make_folds(cohort: Cohort, options: Options) -> Folds:
+    """Deal the folds that were asked for. Small tables are noisy and quick, so they repeat."""
+    if not isinstance(options.folds, int | np.integer):
+        given = np.asarray(options.folds)
+        if given.shape != (cohort.table_rows,):
+            raise EvenfoldError(f"folds needs an entry for each of {cohort.table_rows} rows.")
+        return Folds.given(given[cohort.position], cohort.y, cohort.patient_unit, options.seed)
+    work = len(cohort.y) * (len(cohort.labels) - 1) * max(1, cohort.values.shape[1] / 30)
+    repeats = options.repeats or (3 if work <= 500 else 2 if work <= 1500 else 1)
+    return Folds.deal(cohort.y, cohort.unit, int(options.folds), repeats, options.seed)
+
+
+def compare(cohort: Cohort, plan: Plan, options: Options, executor: Executor) -> Results:
+    """Fit and finish every candidate of a plan."""
+    folds = make_folds(cohort, options)
+    fitted = [recipe for recipe in plan.recipes if not recipe.learner.members]
+    data = Data(cohort.rows, folds, options.seed)
+    outcomes = executor.run("Cross-validating", data, fitted, folds.nested())
+    failures = {recipe: why for recipe in fitted if (why := failure(outcomes[recipe]))}
+    for recipe in plan.recipes:
+        if recipe not in failures and all(member in failures for member in recipe.members):
+            failures[recipe] = "All its members failed."
+    working = [recipe for recipe in plan.recipes if recipe not in failures]
+    if not working:
+        raise EvenfoldError(
+            "No candidate could be fitted.\n"
+            + "\n".join(f"{recipe.name}: {why}" for recipe, why in failures.items())
+        )
+    executor.report("Calibrating", 0, 1)
+    results = Results(options, cohort, folds, {}, failures)
+    with fitting(()):
+        finished = thread_map(partial(_candidate, results, plan, outcomes), working)
+    results.candidates.update(zip(working, finished, strict=True))
+    return results
+
+
+def failure(outcomes: dict[Split, Outcome]) -> str:
+    """Return why a recipe failed, if it did in any split."""
+    return next((outcome.notes[0] for outcome in outcomes.values() if outcome.risks is None), "")
+
+
+def fallbacks(outcomes: list[Outcome]) -> tuple[str, ...]:
+    """Return the commonest of the ways in which some fits fell back."""
+    counts = Counter(note for outcome in outcomes for note in outcome.notes)
+    return tuple(note for note, _ in counts.most_common(_MOST_FALLBACKS))
+
+
+def gather(
+    folds: Folds, outcomes: dict[Split, Outcome], splits: list[Split], classes: int
+) -> Floats:
+    """Put the risks from some splits of one repeat in the rows' places."""
+    risks = np.full((folds.parts.shape[1], classes), np.nan)
+    for split in splits:
+        risks[folds.rows(split)] = outcomes[split].risks
+    return risks
+
+
+def _candidate(results: Results, plan: Plan, outcomes: Outcomes, recipe: Recipe) -> Candidate:
+    cohort, folds = results.cohort, results.folds
+    members = tuple(member for member in recipe.members if member not in results.failures)
+    classes = len(cohort.labels)
+    raw, risks = np.empty((2, folds.repeats, len(cohort.y), classes))
+    predicted, balanced = np.empty((2, folds.repeats, len(cohort.y)), dtype=np.int64)
+    for outer in folds.outer():
+        test = folds.rows(outer)
+        y = cohort.y[~test]
+        # Every inner fit also predicted the test rows. Those predictions are thrown away here.
+        inner = [gather(folds, outcomes[m], folds.inner(outer), classes)[~test] for m in members]
+        finish = Finish.fit(members, inner, y)
+        rule = fit_rule(results.options, finish(inner), y, cohort.positive)
+        own = [np.asarray(outcomes[member][outer].risks) for member in members]
+        at = outer.repeat, test
+        raw[at], risks[at] = np.mean(own, axis=0), finish(own)
+        predicted[at] = rule(risks[at])
+        balanced[at] = Rule.balanced(y, classes, cohort.positive)(risks[at])
+
+    fits = [outcome for member in members for outcome in outcomes[member].values()]
+    lost = [f"Its member {m.learner.name} failed." for m in recipe.members if m not in members]
+    return Candidate(
+        recipe,
+        members,
+        raw.reshape(-1, classes),
+        risks.reshape(-1, classes),
+        predicted.ravel(),
+        balanced.ravel(),
+        (*lost, *fallbacks(fits)),
+        plan.may_save(recipe),
+        all(fit.savable for fit in fits),
+    )
