@@ -1,0 +1,71 @@
+"""Merge identical rows, so that each is searched once."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from evenfold.kernel import kernel
+from evenfold.neighbors.lanes import UNCOUNTED
+from evenfold.typing import Array, Floats, Ints
+
+_MIXER = np.uint64(0x9E3779B97F4A7C15)
+_HALF = np.uint64(32)
+
+
+class Members(NamedTuple):
+    """Point p stands for `rows[starts[p] : starts[p + 1]]`, in order of key and then of index."""
+
+    starts: Ints
+    rows: Ints
+    keys: Array  # One for each row, then the largest possible for a heap's empty places.
+
+
+def distinct(X: Floats) -> tuple[Floats, Ints]:
+    """Return the distinct points, and the point of each row."""
+    slots = np.full(1 << (2 * len(X)).bit_length(), -1, np.int64)
+    firsts, points = np.empty(len(X), np.int64), np.empty(len(X), np.int64)
+    count = _number(X, X.view(np.uint64), slots, firsts, points)
+    return X if count == len(X) else X.take(firsts[:count], axis=0), points
+
+
+def list_members(points: Ints, keys: Array) -> Members:
+    """Group the rows by their point."""
+    sizes = np.bincount(points)
+    starts = np.concatenate(([0], sizes.cumsum()))
+    shared = sizes[points] > 1
+    twins = np.flatnonzero(shared)
+    order = np.concatenate((np.flatnonzero(~shared), twins[keys[twins].argsort(kind="stable")]))
+    rows = np.empty_like(points)
+    _deal(order, points, starts.copy(), rows)
+    return Members(starts, rows, np.concatenate((keys, [~np.uint64(0)])))
+
+
+@kernel(**UNCOUNTED)
+def _number(X: Floats, bits: Array, slots: Ints, firsts: Ints, points: Ints) -> int:
+    count = 0
+    for row in range(len(bits)):
+        digest = _MIXER
+        for column in range(bits.shape[1]):
+            digest ^= bits[row, column] * np.uint64(X[row, column] != 0)  # -0.0 equals 0.0.
+            digest = (digest ^ digest >> _HALF) * _MIXER
+        slot = np.int64((digest ^ digest >> _HALF) * _MIXER >> _HALF)
+        while True:
+            slot = (slot + 1) & (len(slots) - 1)
+            if slots[slot] < 0:
+                slots[slot], firsts[count] = count, row
+                count += 1
+                break
+            first, column = firsts[slots[slot]], 0
+            while column < bits.shape[1] and X[row, column] == X[first, column]:
+                column += 1
+            if column == bits.shape[1]:
+                break
+        points[row] = slots[slot]
+    return count
+
+
+@kernel(**UNCOUNTED)
+def _deal(order: Ints, points: Ints, free: Ints, rows: Ints) -> None:
+    for row in order:
+        rows[free[points[row]]] = row
+        free[points[row]] += 1
