@@ -2,7 +2,7 @@
 
 Each format's module yields a `raw.RawTable`: names, and cells as the file holds them. Text files
 and workbooks get there through `layout`, which finds the table among titles and notes. One set of
-rules (`frames`, `cells`, `numbers`, `dates`) then decides what each column is, so that a table
+rules (`frames`, `columns`, `measures`, `dates`) then decides what each column is, so that a table
 reads alike in every format. `large` is only a short cut: it gives the same result or declines.
 """
 

@@ -10,9 +10,9 @@ from itertools import islice
 import charset_normalizer
 
 from evenfold.errors import EvenfoldError
-from evenfold.limits import COLUMNS
+from evenfold.limits import CELLS, COLUMNS
 from evenfold.tables import layout, numbers
-from evenfold.tables.raw import RawTable, Reading, check_size
+from evenfold.tables.raw import RawTable, Reading
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _NOT_TEXT = (
@@ -22,6 +22,7 @@ _NOT_TEXT = (
 # In order of preference, since commas also stand in numbers and names.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "pipes", ",": "commas"}
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
+_NUL_PADDING = re.compile(r'(?<!\x00)\x00++(?![^,;|"\t\r\n])')
 _CONTROL = re.compile(r"[\x00-\x08]")
 _MARKUP = re.compile(r'\s*(<(\?xml|!doctype|html|table)|\[?\s*\{\s*"|%PDF-|\{\\rtf)', re.IGNORECASE)
 _SAMPLE_CHARACTERS = 1 << 19
@@ -48,6 +49,8 @@ def decode(data: bytes, reading: Reading) -> tuple[str, str]:
         raise EvenfoldError(f"There is no encoding {encoding!r}. Check --encoding.") from None
     except ValueError as error:
         raise EvenfoldError(f"The file is not {encoding} ({error}). Check --encoding.") from None
+    if "\0" in text:
+        text = _NUL_PADDING.sub("", text)
     if "\0" in text or _CONTROL.search(text, 0, 4096):
         raise EvenfoldError(_NOT_TEXT)
     return text.lstrip("\ufeff").removesuffix("\x1a"), encoding
@@ -79,8 +82,7 @@ def to_grid(text: str, reading: Reading) -> tuple[layout.Grid, str]:
 
 def split(text: str, separator: str, last_row: int | None = None) -> layout.Grid:
     """Split text at a known separator, refusing quotes that would swallow rows."""
-    if '"' not in text:
-        check_size(text.count(separator) if separator != " " else 0, 1)
+    CELLS.check(text.count(separator), "The table")
     reader = csv.reader(
         io.StringIO(text, newline=""), delimiter=separator, skipinitialspace=True, strict=True
     )

@@ -1,5 +1,6 @@
 """From raw names and cells to a frame, by the same rules whatever their source."""
 
+import re
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -11,21 +12,15 @@ from evenfold.errors import EvenfoldError, listed
 from evenfold.labels import label_text
 from evenfold.schema import is_frame, split_columns
 from evenfold.tables import dates, numbers
-from evenfold.tables.cells import (
-    LONGEST_EXACT,
-    Cells,
-    StrayWordsError,
-    are_clean_ids,
-    as_text,
-    converted,
-    levels,
-    narrowed,
-    unpadded,
-)
+from evenfold.tables.cells import LONGEST_EXACT, Cells, unpadded
+from evenfold.tables.columns import as_text, converted, is_clean_text, levels
+from evenfold.tables.measures import StrayWordsError, narrowed
 from evenfold.tables.raw import RawTable, Reading, picked, texts
 from evenfold.threads import thread_map
 from evenfold.typing import TableLike
 
+_PLACE = re.compile(r" in (line|row) [0-9]+")
+_DATE_NAME = re.compile(r"(?<![a-z])(date|dob|datum|fecha)(?![a-z])", re.IGNORECASE)
 _MOST_PROBLEMS = 8
 _ROWS_WORTH_THREADS = 100_000
 
@@ -69,14 +64,19 @@ def tidy(
     is_pandas = isinstance(frame, pd.DataFrame)
     attrs = frame.attrs if is_pandas else {}
     earlier = attrs.get("reading", {})
+    names, columns = split_columns(frame)
+    forced = texts(numeric)
+    # A column that has since been turned into numbers is no longer text.
+    still_text = {n for n, c in zip(names, columns, strict=True) if c.dtype.kind == "O"}
+    earlier_text = sorted(still_text.intersection(earlier.get("text", ())).difference(forced))
     reading = Reading(
-        text=list(dict.fromkeys([*earlier.get("text", ()), *texts(text)])),
-        numeric=texts(numeric),
+        text=[*earlier_text, *texts(text)],
+        numeric=forced,
+        decimal=earlier.get("decimal"),
         not_missing=earlier.get("not_missing", ()),
         keep_case=keep_case or earlier.get("keep_case", False),
         assumptions=list(attrs.get("assumptions", ())),
     )
-    names, columns = split_columns(frame)
     if not is_pandas:
         dtypes = nw.from_native(frame, eager_only=True).schema.dtypes()
         columns = [
@@ -157,12 +157,17 @@ def _assemble(table: RawTable, reading: Reading, *, from_file: bool) -> pd.DataF
         unnamed = [p for p, name in enumerate(given) if not name and p not in text | numeric]
         _drop_unnamed(columns, [names[position] for position in unnamed], reading)
     _note_names(given, names, columns, reading)
+    _note_day_counts(columns, reading)
     if spellings := sorted(reading.gap_spellings - {""}):
         reading.assume(f"Cells spelt {listed(spellings)} are missing (--not-missing).")
     frame = pd.DataFrame(columns, copy=False)
-    frame.attrs["assumptions"] = list(dict.fromkeys(reading.assumptions))
+    said: dict[str, str] = {}
+    for sentence in reading.assumptions:  # `tidy` finds in a row what was found in a line.
+        said.setdefault(_PLACE.sub("", sentence), sentence)
+    frame.attrs["assumptions"] = list(said.values())
     frame.attrs["reading"] = {
         "text": [name for p, name in enumerate(names) if p in text or p in table.categories],
+        "decimal": reading.decimal,
         "not_missing": list(reading.not_missing),
         "keep_case": reading.keep_case,
     }
@@ -178,7 +183,7 @@ def _from_file(name: str, column: Any, role: str | None, table: RawTable, readin
     if role is None and kind == "M":
         moments = pd.DatetimeIndex(column)
         return (moments.tz_convert(None) if moments.tz else moments).to_numpy().astype(dates.UNIT)
-    if role != "numeric" and are_clean_ids(name, column, table, reading, text=role == "text"):
+    if role != "numeric" and is_clean_text(name, column, table, reading, text=role == "text"):
         return column.array.copy()
     cells = Cells.of(name, column, table, reading)
     if role in ("text", "category"):
@@ -211,6 +216,16 @@ def _drop_unnamed(columns: dict[str, Any], unnamed: list[str], reading: Reading)
             reading.assume(f"Left out the unnamed row numbers (--text {first} keeps them).")
     if not columns:
         raise EvenfoldError("The table has no columns.")
+
+
+def _note_day_counts(columns: dict[str, Any], reading: Reading) -> None:
+    for name in filter(_DATE_NAME.search, columns):
+        values = pd.Series(columns[name]).dropna()
+        if values.dtype.kind in "fi" and len(values) and values.between(5000, 60_000).all():
+            reading.assume(
+                f"Column {name!r} stays numbers, though they may be a spreadsheet's count of days "
+                "(format it as dates there, or --drop it)."
+            )
 
 
 def _note_names(

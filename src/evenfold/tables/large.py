@@ -18,8 +18,9 @@ import pandas as pd
 
 from evenfold.labels import label_key
 from evenfold.tables import arff, delimited, gaps, layout, numbers
-from evenfold.tables.cells import DECIMAL_COMMA, LONGEST_EXACT
+from evenfold.tables.cells import LONGEST_EXACT
 from evenfold.tables.frames import column_names, default_mark, unique_names
+from evenfold.tables.measures import DECIMAL_COMMA
 from evenfold.tables.raw import RawTable, Reading, check_size, picked
 from evenfold.threads import thread_map
 
@@ -197,8 +198,9 @@ def _parse(
             decimal=mark,
             encoding=codecs.lookup(head.encoding).name,  # Quickest as "utf-8" to the letter.
             compression=None,
-            header=None,
-            skiprows=head.skipped_rows,
+            names=range(len(head.table.names)),
+            # Replacing a header is quicker than skipping it.
+            **({"header": 0} if head.skipped_rows == 1 else {"skiprows": head.skipped_rows}),
             skipinitialspace=head.spaced,
             keep_default_na=False,
             na_values={p: list(spellings.get(p, [""])) for p in range(len(head.table.names))},

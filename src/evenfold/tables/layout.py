@@ -185,10 +185,12 @@ def _is_data(row: Row, below: Sequence[Row]) -> bool:
 
 def _is_second_header(grid: Grid, names: Row, body: list[int]) -> bool:
     row = grid.rows[body[0]]
-    if len(body) < 3 or any(map(is_value, row)) or _same_cells(row, names):
+    if len(body) < 2 or len(names) < 2 or any(map(is_value, row)) or _same_cells(row, names):
         return False
     over = _over_values(row, [grid.rows[position] for position in body[1:11]])
-    return sum(_is_word(cell) and not numbers.parse(cell.strip()) for cell in over) >= 2
+    units = sum(_is_word(cell) and not numbers.parse(cell.strip()) for cell in over)
+    rest = sum(bool(str(cell).strip("-=_ \N{EN DASH}\N{EM DASH}")) for cell in row) - units
+    return units >= 2 or (bool(over) and not rest)
 
 
 def _same_cells(row: Row, names: Row) -> bool:
@@ -213,14 +215,13 @@ def _without_repeated_header(
 
 
 def _without_footer(grid: Grid, names: Row, body: list[int], reading: Reading) -> list[int]:
-    sample = [grid.rows[position] for position in body[:_HEAD_ROWS]]
     tail = range(max(1, len(body) - _MOST_NOTES), len(body))
     breaks = [n for n in tail if body[n] - body[n - 1] > 1]
     # Where empty rows stand between the rows of data, one more at the end means nothing.
     spaced = len(breaks) > 3 and 2 * len(breaks) > len(tail)
     apart = len(body) if spaced or not breaks else breaks[0]
     end = len(body)
-    while end > tail.start and _is_note(grid.rows[body[end - 1]], names, sample, end > apart):
+    while end > tail.start and _is_note(grid, names, body[:end], apart=end > apart):
         end -= 1
     if start := max((n for n in breaks if apart <= n < end), default=0):
         _refuse_figures(grid, names, body[:start], body[start:end])
@@ -233,19 +234,23 @@ def _without_footer(grid: Grid, names: Row, body: list[int], reading: Reading) -
     return body[:end]
 
 
-def _is_note(row: Row, names: Row, sample: Sequence[Row], apart: bool) -> bool:
+def _is_note(grid: Grid, names: Row, body: list[int], *, apart: bool) -> bool:
+    """Whether the last row is a note or a summary. `apart` says that an empty row is above it."""
+    row = grid.rows[body[-1]]
     column, text = next((n, cell) for n, cell in enumerate(row) if _is_filled(cell))
-    if not _is_word(text):
+    if not _is_word(text) or _filled(names) < 2:
         return False
-    above = [r[column] for r in sample if r is not row and len(r) > column]
-    if text in above or _filled(names) < 2:
+    cells = [r[column] for r in map(grid.rows.__getitem__, body[:-1]) if len(r) > column]
+    if text in cells:
         return False
+    above = cells[: min(_HEAD_ROWS, 1 + len(cells) // 2)]
     among_values = sum(map(is_value, above)) > sum(map(_is_word, above))
-    if _SUMMARY.fullmatch(text.strip()):
-        # Among a few labels, "Total" or "SD" could be one more; among ids it cannot.
-        ids = len(set(above)) == len(above) > 5
-        return column == 0 and (apart or among_values or ids)
-    is_prose = text.startswith(("#", "*")) or len(text.split()) > max(
+    if column == 0 and _SUMMARY.fullmatch(text.strip()):
+        if apart or among_values or all(re.search("[0-9]", str(cell)) for cell in above):
+            return True
+        # Among words, "Total" could be a kind of operation, and "SD" a patient's initials.
+        raise _unclear_end(grid, body[:-1], body[-1:])
+    is_prose = text.startswith(("#", "*", "```")) or len(text.split()) > max(
         (len(str(cell).split()) for cell in above), default=1
     )
     if _filled(row) == 1:
@@ -263,11 +268,16 @@ def _refuse_figures(grid: Grid, names: Row, table: list[int], block: list[int]) 
 
     sparse = all(2 * _filled(grid.rows[position]) <= _filled(names) for position in block)
     if sparse and not any(map(has_first, block)) and all(map(has_first, table)):
-        raise EvenfoldError(
-            f"After an empty row, {grid.places(block)} could be totals or notes rather than data. "
-            f"Pass --last-row {table[-1] + grid.first} to end the table above, or --last-row "
-            f"{block[-1] + grid.first} to keep every row."
-        )
+        raise _unclear_end(grid, table, block)
+
+
+def _unclear_end(grid: Grid, table: list[int], block: list[int]) -> EvenfoldError:
+    start = next(filter(_is_filled, grid.rows[block[0]]))
+    return EvenfoldError(
+        f"The end of the table is unclear: {grid.places(block)}, starting {shown(start)}, could be "
+        f"totals or notes. Pass --last-row {table[-1] + grid.first} to end the table above, or "
+        f"--last-row {block[-1] + grid.first} to include them."
+    )
 
 
 def _squared(grid: Grid, names: Row, body: list[int]) -> tuple[Row, list[Row]]:

@@ -131,6 +131,9 @@ def _raw_table(file: Path, reading: Reading) -> RawTable:
         raise EvenfoldError(ENCRYPTED)
     if kind == "workbook":
         return workbooks.read(file, reading)
+    rows = (reading.header_row, reading.first_row, reading.last_row)
+    if kind != "text" and any(row is not None for row in rows):
+        reading.assume(f"--header-row, --first-row and --last-row do not apply to {kind} files.")
     if kind == "Parquet":
         return typed.read_parquet(file)
     if kind != "text":

@@ -64,6 +64,8 @@ def read_statistical(path: Path, kind: str, reading: Reading) -> RawTable:
         # Room is made for the declared rows, and no compression is as good as this.
         if (described.number_rows or 0) * described.number_columns > 1000 * path.stat().st_size:
             raise ValueError("it declares more rows than it holds")
+        if kind == "SAS transport" and path.stat().st_size % 80:  # Its records are 80 bytes long.
+            raise ValueError("it is cut short")
         frame, described = reader(path, **options)
     _refuse_empty(len(frame))
     names = list(frame.columns)

@@ -70,11 +70,16 @@ def _sheet(workbook: "CalamineWorkbook", reading: Reading) -> "CalamineSheet":
         sizes = ", ".join(f"{s.name!r} ({s.height:,} rows, {s.width} columns)" for s in tables)
         raise EvenfoldError(
             f"The workbook has several sheets: {sizes}. Choose one, as in "
-            f"--sheet {max(tables, key=lambda sheet: sheet.height * sheet.width).name!r}."
+            f"--sheet {max(tables, key=_headed_cells).name!r}."
         )
     if len(filled) > 1 or len(visible) < len(names):
         reading.assume(f"The table is sheet {tables[0].name!r} of {listed(names)} (--sheet).")
     return tables[0]
+
+
+def _headed_cells(sheet: "CalamineSheet") -> int:
+    """Count the cells under a filled first row, which is most for a large and tidy table."""
+    return sheet.height * sum(cell != "" for cell in sheet.to_python(nrows=1)[0])
 
 
 def _load(workbook: "CalamineWorkbook", name: str) -> "CalamineSheet":

@@ -1,0 +1,90 @@
+import pytest
+
+from evenfold.errors import EvenfoldError
+
+HEADER = "age,sex,weight\n"
+BODY = "61,F,70.5\n45,M,82\n38,F,64\n"
+CLEAN = HEADER + BODY
+
+SAME = {
+    "title": ("Study of gout\n\n" + CLEAN, "--header-row"),
+    "padded title": ("Study of gout,,\n,,\n" + CLEAN, "line 3"),
+    "metadata": ("Exported:,2024-01-01\nBy:,Ann\n" + CLEAN, "line 3"),
+    "group headings": ("Patient,,Measures\n" + CLEAN, "line 2"),
+    "numbered columns": ("1,2,3\n" + CLEAN, "line 2"),
+    "units": (HEADER + "years,,kg\n" + BODY, "--first-row 2"),
+    "ruled": (HEADER + "---,---,---\n" + BODY, "--first-row 2"),
+    "sep line": ("sep=|\n" + CLEAN.replace(",", "|"), "pipes"),
+    "commas in title": ("A, b\nC, d\n" + CLEAN.replace(",", ";").replace(".", ","), "semicolons"),
+    "spaces": (CLEAN.replace(",", "   "), "spaces"),
+    "padded": (CLEAN.replace(",", " , "), ""),
+    "empty rows": (CLEAN.replace("82\n", "82\n\n,,\n") + "\n\n", "line 4 and 1 more"),
+    "doubled returns": (CLEAN.replace("\n", "\r\r\n"), "empty rows"),
+    "trailing separators": (CLEAN.replace("\n", ",\n"), "column_4"),
+    "trailing in the body": (HEADER + BODY.replace("\n", ",\n"), ""),
+    "trailing in the header": ("age,sex,weight,\n" + BODY, ""),
+    "pandas index": ("," + HEADER + "7,61,F,70.5\n2,45,M,82\n4,38,F,64", "row numbers"),
+    "R row names": (HEADER + "1,61,F,70.5\n2,45,M,82\n3,38,F,64", "row numbers"),
+    "repeated header": (CLEAN.replace("82\n", "82\n" + HEADER), "repeated: line 4"),
+    "note": (CLEAN + "\nSource: clinic, 2024\n", "--last-row 6"),
+    "row count": (CLEAN + "(3 rows)\n", "(3 rows)"),
+    "totals": (CLEAN + "Mean,,72.2\nSD,,9.1\n", "line 5 and 1 more"),
+    "NUL padding": (CLEAN.replace("F", "F\0\0"), ""),
+}
+
+
+@pytest.mark.parametrize(("text", "said"), SAME.values(), ids=SAME)
+def test_gives_the_clean_table_and_says_how(read, text, said):
+    frame = read(text)
+    assert frame.equals(read(CLEAN))
+    assert said in " ".join(frame.attrs["assumptions"])
+
+
+def test_a_clean_file_assumes_nothing(read):
+    assert read(CLEAN).attrs["assumptions"] == []
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (CLEAN.replace("45,M", "45"), "line 3.* 2 cells where the header has 3"),
+        (CLEAN.replace("70.5", "70,5"), "line 2.* 4 cells"),
+        (CLEAN + "29,F", "line 5.*--last-row 4"),
+        ('a,b\n"x\ny",1\n2', r"row 3 \(line 4\)"),
+        (CLEAN.replace("M", '"M'), "Line 3 has a quotation mark"),
+        (CLEAN.replace("45,M", '45,"M').replace("38,F", '38,F"'), "Line 3 has a quotation mark"),
+        (BODY, "--header-row 1.*--header-row 0"),
+        ("yes,F\nno,F\nyes,M", "look like data"),
+        ("kind,n\nPartial,1\nPartial,2\nTotal,3", "line 4.*--last-row 3.*--last-row 4"),
+        (HEADER, "no rows"),
+        ("\n ,\n", "every row is empty"),
+    ],
+)
+def test_doubt_is_refused_with_its_place(read, text, message):
+    with pytest.raises(EvenfoldError, match=message):
+        read(text)
+
+
+def test_rows_can_be_given(read):
+    assert read(BODY, header_row=0).shape == (3, 3)
+    assert list(read(BODY, header_row=0)) == ["column_1", "column_2", "column_3"]
+    assert list(read(BODY, header_row=2)) == ["45", "M", "82"]
+    assert read(CLEAN + "1,2", first_row=3, last_row=4)["age"].tolist() == [45, 38]
+
+
+def test_a_last_patient_with_little_filled_in_is_kept(read):
+    assert len(read("id,a,b\nP1,1,2\nP2,3,4\n\nP3,,\n")) == 3
+    assert len(read("kind,n\nTotal,1\nPartial,2\nTotal,3")) == 3
+
+
+def test_one_row_and_one_column(read):
+    assert read(HEADER + "61,F,70.5").iloc[0].tolist() == [61, "F", 70.5]
+    assert read("body weight\n1,5\n2\n3,5")["body weight"].tolist() == [1.5, 2, 3.5]
+    assert read("full name\nAnn Lee\nBo Li")["full name"].tolist() == ["Ann Lee", "Bo Li"]
+
+
+def test_column_names(read):
+    frame = read(' a ,a,a_2,A,"b\n c",,empty\n1,2,3,4,5,6,')
+    assert list(frame) == ["a", "a_3", "a_2", "A", "b c", "column_6", "empty"]
+    assert read("b,B\n1,2", text="B").iloc[0].tolist() == [1, "2"]
+    assert list(read(",a\n0,5\n1,6", text="column_1")) == ["column_1", "a"]
