@@ -366,11 +366,10 @@ def test_bad_input_gets_a_clear_error(name):
         build(name).fit_resample(X, X["dose"])
     with pytest.raises(EvenfoldError, match="no rows"):
         build(name).fit_resample(X[:0], y[:0])
-    if name != "smote-n":  # To which every value is just a level.
-        with pytest.raises(EvenfoldError, match="'bmi' contains infinity"):
-            build(name).fit_resample(X.assign(bmi=X["bmi"].fillna(np.inf)), y)
-        with pytest.raises(EvenfoldError, match="'x1' contains infinity"):
-            build(name).fit_resample(np.array([[0, 1], [1, np.inf]]), np.array([0, 1]))
+    with pytest.raises(EvenfoldError, match="'bmi' contains infinity"):
+        build(name).fit_resample(X.assign(bmi=X["bmi"].fillna(np.inf)), y)
+    with pytest.raises(EvenfoldError, match="'x1' contains infinity"):
+        build(name).fit_resample(np.array([[0, 1], [1, np.inf]]), np.array([0, 1]))
 
 
 @every_sampler
@@ -401,3 +400,11 @@ def test_memory_is_linear_in_rows_and_bounded_in_levels(sampler):
     finally:
         tracemalloc.stop()
     assert peak < 15e6
+
+
+@pytest.mark.parametrize("name", ["smote-enn", "gaussian-smote", "ros", "ans", "near-miss-2"])
+def test_threads_change_nothing_on_a_table_large_enough_to_share(name):
+    X, y = gaussians(3000, 900, columns=200)
+    alone, shared = (build(name, n_jobs=n_jobs).fit_resample(X, y) for n_jobs in (1, 3))
+    assert_array_equal(alone[0], shared[0])
+    assert_array_equal(alone[1], shared[1])

@@ -122,7 +122,7 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
             warnings.warn(sentence, FallbackWarning, stacklevel=2)
         if self._cleans:
             _warn_if_reversed(space, space.classes.sizes(space.y[source]))
-        resampled = write_table(table, encoded, plan)
+        resampled = write_table(table, encoded, plan, self.n_jobs)
         index = extend_index(y.index, plan) if isinstance(y, pd.Series | pd.DataFrame) else None
         return resampled.tolist() if isinstance(X, list) else resampled, take_rows(y, source, index)
 

@@ -4,6 +4,7 @@ Real rows, and every new cell that equals a parent's, are taken from the user's 
 pass through floats.
 """
 
+from collections.abc import Sized
 from typing import Any, NamedTuple
 
 import narwhals as nw
@@ -49,7 +50,8 @@ def encode(X: TableLike, categorical: Categories) -> Encoded:
     """Encode what `as_table` returned."""
     X = X.toarray() if sparse.issparse(X) else X
     nothing = np.zeros(X.shape[1], dtype=np.int64)
-    if _is_number_array(X) and categorical is None:
+    unmarked = categorical is None or (isinstance(categorical, Sized) and not len(categorical))
+    if _is_number_array(X) and unmarked:
         # Numba would compile each kernel again for a read-only array.
         values = np.require(X, np.float64, ["C", "W"])
         if not np.isinf(values).any():
@@ -61,14 +63,14 @@ def encode(X: TableLike, categorical: Categories) -> Encoded:
     return Encoded(values, schema.level_counts, is_time)
 
 
-def write_table(X: TableLike, encoded: Encoded, plan: Plan) -> TableLike:
+def write_table(X: TableLike, encoded: Encoded, plan: Plan, n_jobs: int | None) -> TableLike:
     """Return the rows of a plan in the container and dtypes of `X`."""
     if isinstance(X, pd.DataFrame):
         return _write_pandas(X, encoded, plan)
     if isinstance(X, np.ndarray):
-        return _write_array(X, encoded, plan)
+        return _write_array(X, encoded, plan, n_jobs)
     if sparse.issparse(X):
-        return type(X)(_write_array(X.toarray(), encoded, plan))
+        return type(X)(_write_array(X.toarray(), encoded, plan, n_jobs))
     return _write_frame(nw.from_native(X, eager_only=True), encoded, plan).to_native()
 
 
@@ -136,17 +138,14 @@ def _write_cells(cells: Array, rows: Ints, computed: Floats) -> Array:
     return cells.take(rows)
 
 
-def _write_array(X: Array, encoded: Encoded, plan: Plan) -> Array:
-    values = plan.new.values
-    if values is None:
-        return X.take(plan.source, axis=0)
-    real = len(plan.kept)
-    table = np.empty((real + len(values), X.shape[1]), dtype=X.dtype)
-    X.take(plan.kept, axis=0, out=table[:real], mode="clip")  # "raise" would buffer the output.
-    traced = np.arange(X.shape[1])
+def _write_array(X: Array, encoded: Encoded, plan: Plan, n_jobs: int | None) -> Array:
+    X = np.ascontiguousarray(X)
+    if plan.new.values is None:
+        return plan.stack(X, n_jobs)
     if X.dtype.kind == "f":
-        table[real:] = values
-        traced = np.flatnonzero(encoded.level_counts)
+        table, traced = plan.stack(X, n_jobs), np.flatnonzero(encoded.level_counts)
+    else:
+        table, traced = X.take(plan.source, axis=0), np.arange(X.shape[1])
     for column in traced.tolist():
         table[:, column] = _write_cells(X[:, column], *_trace_column(encoded, plan, column))
     return table

@@ -12,6 +12,7 @@ import numpy as np
 from evenfold import limits
 from evenfold.errors import EvenfoldError
 from evenfold.kernel import kernel
+from evenfold.sampling.chunks import in_chunks
 from evenfold.typing import Bools, Floats, Ints
 
 Scaling: TypeAlias = Literal["deviation", "range", "none"]
@@ -67,13 +68,17 @@ class Embedding:
             for column in np.flatnonzero((level_counts > 1) & ~ignored)
         ]
 
-    def __call__(self, values: Floats) -> Floats:
+    def __call__(self, values: Floats, n_jobs: int | None = None) -> Floats:
         """Return a point for each row."""
         start = len(self._numbers)
         width = start + sum(table.shape[1] for _, table in self._levels)
         limits.CELLS.check(len(values) * width, "The table, with an axis for each level,")
         points = np.empty((len(values), width)) if width else np.zeros((len(values), 1))
-        _place_numbers(values, self._numbers, self._axes, points)
+
+        def place(part: slice) -> None:
+            _place_numbers(values[part], self._numbers, self._axes, points[part])
+
+        in_chunks(place, len(values), values.shape[1], n_jobs)
         for column, table in self._levels:
             codes = np.fmax(values[:, column], -1).astype(np.int64)
             points[:, start : start + table.shape[1]] = table[codes]

@@ -5,7 +5,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from evenfold.typing import Bools, Floats, Ints
+from evenfold.sampling.chunks import in_chunks
+from evenfold.typing import Array, Bools, Floats, Ints
 
 Stage: TypeAlias = tuple[str, dict[Any, int]]
 
@@ -87,6 +88,23 @@ class Plan(NamedTuple):
         source = self.source
         partner = np.concatenate([np.full(len(self.kept), -1), self.new.partners])
         return Provenance(source, partner, np.arange(len(source)) >= len(self.kept))
+
+    def stack(self, table: Array, n_jobs: int | None) -> Array:
+        """Return the kept rows of `table`, and then the new rows."""
+        source = self.source
+        cells = self.new.values
+        stacked = np.empty((len(source), table.shape[1]), dtype=table.dtype)
+        taken = stacked if cells is None else stacked[: len(self.kept)]
+
+        def take(part: slice) -> None:
+            # Any other mode would fill a buffer first.
+            table.take(source[part], axis=0, out=taken[part], mode="clip")
+
+        in_chunks(take, len(taken), table.shape[1], n_jobs)
+        if cells is not None:
+            added = stacked[len(taken) :]
+            in_chunks(lambda part: np.copyto(added[part], cells[part]), *cells.shape, n_jobs)
+        return stacked
 
     def narrow(self, rows: Ints) -> "Plan":
         """Keep only these output rows, given in ascending order."""

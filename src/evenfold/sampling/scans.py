@@ -4,16 +4,13 @@ Points are held column by column, so that the distances from one point to many a
 Long jobs go through the other points a tile at a time, which then stays in cache.
 """
 
-from collections.abc import Callable
-
 import numpy as np
 
 from evenfold.kernel import kernel
-from evenfold.threads import spans, thread_map
+from evenfold.sampling.chunks import in_chunks
 from evenfold.typing import Bools, Floats, Ints
 
 _TILE = 512
-_PAIRS_PER_TASK = 4_000_000
 # The engine and these kernels add up a distance in different orders.
 _ROUNDING = 1e-12
 
@@ -26,7 +23,11 @@ def by_column(points: Floats) -> Floats:
 def mean_distance(points: Floats, n_jobs: int | None) -> float:
     """Return the mean distance between two different points."""
     columns, sums = by_column(points), np.zeros(len(points))
-    _share_out(lambda a, b: _sum_distances(points, columns, a, b, sums), points, points, n_jobs)
+
+    def add_up(part: slice) -> None:
+        _sum_distances(points, columns, part.start, part.stop, sums)
+
+    in_chunks(add_up, len(points), len(points), n_jobs)
     return float(2 * sums.sum() / (len(points) * (len(points) - 1)))
 
 
@@ -35,7 +36,7 @@ def farthest_distances(points: Floats, others: Floats, k: int, n_jobs: int | Non
     # Outlying points first: they set a bar that few of the rest clear.
     reach = np.square(others - others.mean(axis=0)).sum(axis=1)
     columns, squares = by_column(others[np.argsort(-reach)]), np.zeros((len(points), k))
-    _share_out(lambda a, b: _farthest(points[a:b], columns, squares[a:b]), points, others, n_jobs)
+    in_chunks(lambda p: _farthest(points[p], columns, squares[p]), len(points), len(others), n_jobs)
     return np.sqrt(squares)
 
 
@@ -47,17 +48,17 @@ def draw_within(
     starts = np.append(0, np.cumsum(shares))
     limit = radius**2 * (1 + _ROUNDING)
 
-    def pick(start: int, stop: int) -> None:
-        _draw_within(points, columns, limit, start, stop, starts, draws, picks)
+    def pick(part: slice) -> None:
+        _draw_within(points, columns, limit, part.start, part.stop, starts, draws, picks)
 
-    _share_out(pick, points, points, n_jobs)
+    in_chunks(pick, len(points), len(points), n_jobs)
     return picks
 
 
 def potentials(points: Floats, others: Floats, n_jobs: int | None) -> Floats:
     """Sum exp(-squared distance) from each point to all of `others`."""
     columns, sums = by_column(others), np.zeros(len(points))
-    _share_out(lambda a, b: _sum_bells(points[a:b], columns, sums[a:b]), points, others, n_jobs)
+    in_chunks(lambda p: _sum_bells(points[p], columns, sums[p]), len(points), len(others), n_jobs)
     return sums
 
 
@@ -77,13 +78,6 @@ def condense(points: Floats, radii: Floats, seeds: int, needed: int, *, grow: bo
     limits = np.square(radii) * (1 - _ROUNDING)
     _condense(points, limits, seeds, needed, grow, np.empty(points.shape[::-1]), marked)
     return marked
-
-
-def _share_out(
-    work: Callable[[int, int], None], points: Floats, others: Floats, n_jobs: int | None
-) -> None:
-    tasks = spans(len(points), max(16, _PAIRS_PER_TASK // len(others)))
-    thread_map(lambda task: work(*task), tasks, n_jobs)
 
 
 @kernel(fastmath={"contract"})

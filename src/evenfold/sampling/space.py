@@ -83,7 +83,7 @@ class Space:
     @lazy
     def points(self) -> Floats:
         """Place each row as a point."""
-        return self.embedding(self.values)
+        return self.embedding(self.values, self.n_jobs)
 
     @lazy
     def keys(self) -> Keys:
@@ -117,7 +117,7 @@ class Space:
 
     def after(self, plan: Plan) -> "Space":
         """Return the rows that a plan gives, to be measured afresh."""
-        values = np.concatenate([self.values[plan.kept], plan.new.cells(self.values)])
+        values = plan.stack(self.values, self.n_jobs)
         return replace(self, values=values, y=self.y[plan.source])
 
     def search(

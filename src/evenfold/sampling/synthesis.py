@@ -9,6 +9,7 @@ import numpy as np
 from numpy.random import Generator
 
 from evenfold.kernel import kernel
+from evenfold.sampling.chunks import in_chunks
 from evenfold.sampling.plan import NewRows
 from evenfold.sampling.space import Space
 from evenfold.schema import Kind, number_kind
@@ -105,7 +106,12 @@ def _blend(
     new = np.empty((len(seeds), len(roles)))
     steps = steps[:, None] if steps.ndim == 1 else steps
     seeds, partners = np.ascontiguousarray(seeds), np.ascontiguousarray(partners)
-    _mix(space.values, seeds, ends, partners, steps, noise, roles, new)
+
+    def mix(part: slice) -> None:
+        starts = space.values
+        _mix(starts, seeds[part], ends, partners[part], steps[part], noise[part], roles, new[part])
+
+    in_chunks(mix, len(seeds), len(roles), space.n_jobs)
     if len(counted := np.flatnonzero(roles == _COUNTED)):
         draws = rng.random((len(seeds), len(counted)))
         _round_counts(new, counted, draws, space.summary.low, space.summary.high)

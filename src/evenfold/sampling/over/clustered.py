@@ -117,7 +117,7 @@ class CURESMOTE(OverSampler):
 
     def _grow(self, space: Space, code: int, count: int, rng: Generator) -> NewRows:
         members = space.members(code)
-        labels = cure_clusters(space.embedding(space.values[members]), self.n_clusters, rng)
+        labels = cure_clusters(space.take(members).points, self.n_clusters, rng)
         sizes = np.bincount(labels + 1)[labels + 1]
         usable = (labels >= 0) & (sizes > 1)
         if not usable.any():

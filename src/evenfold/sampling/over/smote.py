@@ -1,17 +1,18 @@
 """SMOTE, and its variants that change how a row is made from its parents."""
 
 from dataclasses import field
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.random import Generator
 
+from evenfold.sampling.containers import Encoded, encode
 from evenfold.sampling.over.base import NeighborOverSampler, draw_pairs
 from evenfold.sampling.parameters import Amount, Categories, parameters
 from evenfold.sampling.plan import NewRows
 from evenfold.sampling.space import Space
 from evenfold.sampling.synthesis import interpolate, vote_on_categories
-from evenfold.typing import Floats, Ints
+from evenfold.typing import Floats, Ints, TableLike
 
 
 class SMOTE(NeighborOverSampler):
@@ -83,6 +84,10 @@ class SMOTEN(NeighborOverSampler):
 
     def _categories(self, columns: int) -> Categories:
         return range(columns)
+
+    def _read(self, X: TableLike, y: Any) -> tuple[Encoded, Space]:
+        encode(X, None)  # Refuses an infinite cell, which would otherwise pass for a level.
+        return super()._read(X, y)
 
     def _grow(self, space: Space, code: int, count: int, rng: Generator) -> NewRows:
         members = space.members(code)
