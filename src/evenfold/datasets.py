@@ -6,8 +6,9 @@ import pandas as pd
 
 EXAMPLE = Path(__file__).parent / "data" / "prostate_recurrence.csv"
 EXAMPLE_CREDIT = (
-    "Data: Cata et al. 2011, Cleveland Clinic, through the TSHS Resources Portal and Peter Higgins's "
-    "R package medicaldata (MIT licence). Follow-up columns are removed and censoring is ignored."
+    "Data: Cata et al. 2011, Cleveland Clinic, through the TSHS Resources Portal and Peter "
+    "Higgins's R package medicaldata (MIT licence). Follow-up columns are removed and censoring is "
+    "ignored."
 )
 
 

@@ -6,6 +6,7 @@ Both transformers are plain arrays, so that a saved model holds them as they are
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +15,9 @@ from evenfold.typing import Bools, Floats, Ints
 
 _MOST_LEVELS = 30
 _FEWEST_ROWS = 3
+# Flags, levels and gaps are all put on about the scale of an even flag once it is standardised. On
+# its own scale, a rare one would outweigh every other column.
+_FLAG_UNIT = 0.6
 
 
 class Role(IntEnum):
@@ -70,12 +74,12 @@ class Encoder:
         for position, column in enumerate(values.T):
             known = column[~np.isnan(column)]
             made = list(
-                _levels(known)
+                _levels(known, 1.0 if textbook else _FLAG_UNIT)
                 if is_category[position]
                 else _numbers(known, len(column), scale=scale, bend=bend, textbook=textbook)
             )
             if not textbook and min(len(known), len(column) - len(known)) >= _FEWEST_ROWS:
-                made.append(_Output(Role.GAP))
+                made.append(_Output(Role.GAP, scale=_FLAG_UNIT))
             sources += [position] * len(made)
             outputs += made
         if not outputs:  # Nothing varies: one constant column lets a classifier learn the prior.
@@ -143,10 +147,10 @@ def _commonest(counts: Ints) -> Ints:
     return np.sort(ranked[counts[ranked] > 0])
 
 
-def _levels(known: Floats) -> Iterator[_Output]:
+def _levels(known: Floats, unit: float) -> Iterator[_Output]:
     common = _commonest(np.bincount(known.astype(np.int64)))
     if len(common) > 1:
-        yield from (_Output(Role.LEVEL, code) for code in common)
+        yield from (_Output(Role.LEVEL, code, scale=unit) for code in common)
 
 
 def _numbers(
@@ -165,8 +169,7 @@ def _numbers(
         return _Output(Role.NUMBER, fill, low, high, clipped.mean(), clipped.std() * shrink)
 
     if not textbook and ((ordered == ordered[0]) | (ordered == ordered[-1])).all():
-        # Like a level, a flag moves by one unit: standardised, a rare one would outweigh the rest.
-        yield _Output(Role.NUMBER, fill, center=ordered[0], scale=ordered[-1] - ordered[0])
+        yield _Output(Role.NUMBER, fill, center=ordered[0], scale=np.ptp(ordered) * _FLAG_UNIT)
     elif not bend:
         yield piece(-np.inf, np.inf)
     else:
@@ -176,4 +179,4 @@ def _numbers(
             knots = ordered[[0, -1]]
         yield piece(knots[0], knots[-1])
         if len(knots) > 2:
-            yield from (piece(*ends, shrink=3.0) for ends in zip(knots, knots[1:], strict=False))
+            yield from (piece(*ends, shrink=2.5) for ends in pairwise(knots))

@@ -49,7 +49,7 @@ def resample_table(
     notes = [finding.message for finding in missing_outcomes(target, y)]
     frame, y = frame[y >= 0].reset_index(drop=True), y[y >= 0]
 
-    others: dict[str, Finding | None] = {name: None for name in (target, *drop)}
+    others: dict[str, Finding | None] = dict.fromkeys((target, *drop))
     for name in frame.columns.drop([*others, *keep, *codes], errors="ignore"):
         if finding := screen(name, frame[name]):
             others[name] = finding

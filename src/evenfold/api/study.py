@@ -83,7 +83,7 @@ class StudyResult(Result):
         return self.predictions_of(self.chosen)
 
     def predictions_of(self, candidate: str, repeat: int = 0) -> pd.DataFrame:
-        """Return a candidate's out-of-fold risks in one repeat, for each row that has an outcome."""
+        """Return a candidate's out-of-fold risks in one repeat, for the rows with an outcome."""
         results = self.evaluation.results
         cohort, named = results.cohort, {r.name: c for r, c in results.candidates.items()}
         found = named[find(candidate, named, "candidate")]
@@ -188,7 +188,8 @@ def run_study(
         scores, verdict = evaluation.table(), judge(evaluation)
         executor.report("Refitting", 0, 1)
         model = refit(results, evaluation.chosen)
-        return StudyResult(evaluation, model, scores, verdict, _importance(evaluation, model))
+        importance = _importance(evaluation, model)
+    return StudyResult(evaluation, model, scores, verdict, importance, cohort.simulated)
 
 
 def check_table(table: TableLike, target: str, **options: Any) -> tuple[Finding, ...]:

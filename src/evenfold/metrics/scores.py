@@ -91,10 +91,10 @@ class Scores:
             case "accuracy":
                 return _ratio(np.trace(self.confusion), total)
             case "balanced_accuracy":
-                return _mean(self._rates["sensitivity"])
+                return _mean(self.rates["sensitivity"])
             case "g_mean":
                 with np.errstate(divide="ignore"):
-                    return np.exp(_mean(np.log(self._rates["sensitivity"])))
+                    return np.exp(_mean(np.log(self.rates["sensitivity"])))
             case "mcc":
                 called = self.confusion.sum(axis=0)
                 agreement = np.trace(self.confusion) * total - (called * support).sum(axis=0)
@@ -114,7 +114,7 @@ class Scores:
         if name.startswith("calibration"):
             slope = name == "calibration_slope"
             return np.array([self._calibration(k, slope) for k in self._rows.scored_classes])
-        return self._rates[name][self._rows.scored_classes]
+        return self.rates[name][self._rows.scored_classes]
 
     @cached_property
     def confusion(self) -> Floats:
@@ -131,7 +131,8 @@ class Scores:
         return counts
 
     @cached_property
-    def _rates(self) -> dict[str, Floats]:
+    def rates(self) -> dict[str, Floats]:
+        """Sensitivity, specificity, precision, NPV and F1, by class and draw."""
         hits, called = np.diagonal(self.confusion).T, self.confusion.sum(axis=0)
         total = self.support.sum(axis=0)
         cleared = total - self.support - called + hits

@@ -60,7 +60,8 @@ class Profile:
 
     def is_far(self, values: Floats) -> Bools:
         """Tell which values are far outside the training range."""
-        return ((values < self.low) | (values > self.high)) & ~(self.has_zero & (values == 0))
+        far = (values < self.low) | (values > self.high)
+        return far & (values != 0) if self.has_zero else far
 
 
 def _far_limits(known: Floats) -> tuple[float, float]:

@@ -32,4 +32,4 @@ class Rule:
         if self.threshold is not None:
             reached = risks[:, self.positive] >= self.threshold
             lift[:, self.positive] = np.where(reached, np.inf, -np.inf)
-        return lift.argmax(axis=1).astype(np.int64)
+        return np.asarray(lift.argmax(axis=1))

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from evenfold.metrics import METRICS, Interval, Predictions, Scores, interval
 from evenfold.metrics.bootstrap import Weights
@@ -39,7 +40,7 @@ def cohort(schema: Schema, values: Floats, y: Ints, names: Sequence[str]) -> pd.
 
 
 def _described(column: Column, groups: list[Floats]) -> Iterator[list[str]]:
-    def counted(title: str, codes: Sequence[float]) -> list[str]:
+    def counted(title: str, codes: ArrayLike) -> list[str]:
         hits = [np.isin(group, codes) for group in groups]
         return [
             title,
@@ -88,7 +89,7 @@ def confusion(counts: Floats, names: Sequence[str]) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=["True class", *("Predicted " * few + n for n in names)])
 
 
-def by_class(scores: Scores, classes: Sequence[str], rows: Sequence[int]) -> pd.DataFrame:
+def by_class(scores: Scores, classes: Sequence[str], rows: Ints) -> pd.DataFrame:
     """Score each class against the rest."""
     table = pd.DataFrame({"Class": classes, "Rows": [f"{count:,}" for count in rows]})
     for name in _BY_GROUP:

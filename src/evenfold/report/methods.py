@@ -81,8 +81,9 @@ def _choice(evaluation: Evaluation, model: Model) -> list[str]:
         f"The decision threshold {rule}{saved}.",
         f"We chose the steadiest strategy unless another led it on {metric} by {NEEDED_LEAD} "
         f"standard errors, and refitted the choice, {chosen.name}, on all the records.",
-        "Its performance was corrected for that choice by bootstrap bias-corrected cross-validation "
-        f"({evaluation.weights.shape[1] - 1:,} draws of {unit}), which also gave the 95% intervals.",
+        "Its performance was corrected for that choice by bootstrap bias-corrected "
+        f"cross-validation ({evaluation.weights.shape[1] - 1:,} draws of {unit}), which also gave "
+        "the 95% intervals.",
         "AUROC was computed over pairs of records in the same fold.",
         f"The analysis used evenfold {version('evenfold')} with seed {options.seed}.",
     ]

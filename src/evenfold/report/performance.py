@@ -15,7 +15,7 @@ from evenfold.report.canvas import picture
 from evenfold.report.formats import number, percent
 from evenfold.report.page import Block, Cards, Picture, Section, Table, Text
 from evenfold.schema import Schema
-from evenfold.typing import Bools, Floats, Ints
+from evenfold.typing import Bools, Floats
 
 
 @dataclass(frozen=True)
@@ -68,8 +68,8 @@ class Performance:
             return [ranks, f"On average it finds {found} of the patients in each class."]
         return [
             ranks,
-            f"Flagging those at a risk of {percent(self.threshold or 0)} or more finds {found} of the "
-            f"patients with the outcome and clears {cleared} of the others. Of those flagged, "
+            f"Flagging those at a risk of {percent(self.threshold or 0)} or more finds {found} of "
+            f"the patients with the outcome and clears {cleared} of the others. Of those flagged, "
             f"{right} have it.",
         ]
 
@@ -82,6 +82,13 @@ class Performance:
                 for name, (value, low, high) in ((name, self.estimate[name]) for name in shown)
             ]
         )
+
+    def cohort_table(self, schema: Schema, values: Floats) -> Table:
+        """Return the table that describes the patients."""
+        titles = [f"{self.target} = {name}" if len(name) < 4 else name for name in self.names]
+        cut = " The five largest classes are shown." if len(titles) > 5 else ""
+        table = frames.cohort(schema, values, self.predictions.y[: len(values)], titles)
+        return Table(table, f"Median (quartiles) or count (share of known values).{cut}")
 
     def sections(self, estimates_caption: str) -> list[Section]:
         """Return the sections on discrimination, calibration, decisions and subgroups."""
@@ -105,6 +112,7 @@ class Performance:
         caption: str,
         labels: tuple[str, str],
         draw: Callable[[Axes, int, Bools, Floats], None],
+        wide: bool = False,
     ) -> Picture:
         """Draw a panel for the positive class, or for each of several."""
         rows = self.predictions
@@ -117,7 +125,7 @@ class Performance:
 
         titles = [self.outcome] if self.binary else [self.names[k] for k in shown]
         panels = [(title, partial(panel, k)) for title, k in zip(titles, shown, strict=True)]
-        return picture(caption, panels, labels=labels)
+        return picture(caption, panels, labels=labels, wide=wide, height=2.8 if wide else 3.5)
 
     def _discrimination(self) -> list[Block]:
         predicted = self.predictions.predicted
@@ -125,12 +133,15 @@ class Performance:
             self._facets(
                 "ROC curve. The nearer the top left corner, the better the classes are separated.",
                 ("1 - specificity", "Sensitivity"),
-                lambda axes, k, *data: figures.roc(axes, *data, predicted == k),
+                lambda axes, k, event, risk: figures.roc(axes, event, risk, predicted == k),
             ),
             self._facets(
-                "Precision and recall: how many of those flagged have the outcome, as more are found.",
+                "Precision and recall: how many of those flagged have the outcome, as more are "
+                "found.",
                 ("Sensitivity (recall)", "Precision"),
-                lambda axes, k, *data: figures.precision_recall(axes, *data, predicted == k),
+                lambda axes, k, event, risk: figures.precision_recall(
+                    axes, event, risk, predicted == k
+                ),
             ),
         ]
 
@@ -144,8 +155,8 @@ class Performance:
         stages = "" if self.raw is None else ", before and after calibrating"
         return [
             self._facets(
-                f"Calibration{stages}. Each point is a group of similar risk, with its 95% interval. "
-                "Points on the diagonal mean that the risks can be taken at face value.",
+                f"Calibration{stages}. Each point is a group of similar risk, with its 95% "
+                "interval. Points on the diagonal mean that the risks can be taken at face value.",
                 ("Predicted risk", "Observed share"),
                 calibration,
             ),
@@ -153,7 +164,7 @@ class Performance:
                 "Decision curve. The model is of use at the thresholds where its line lies above "
                 "both of the others.",
                 ("Risk at which one would act", "Net benefit"),
-                lambda axes, k, *data: figures.decision_curve(axes, *data),
+                lambda axes, k, event, risk: figures.decision_curve(axes, event, risk),
             ),
         ]
 
@@ -171,6 +182,7 @@ class Performance:
                 "Predicted risks of the patients in the class (above) and of the others (below).",
                 ("Predicted risk", "Share of the group"),
                 spread,
+                wide=True,
             ),
             Table(
                 frames.confusion(self.scores.confusion[:, :, 0] / self.copies, self.names),
@@ -178,13 +190,7 @@ class Performance:
             ),
             Table(
                 frames.by_class(self.scores, classes, counts),
-                "Each class against the rest, with 95% intervals from this model's predictions alone.",
+                "Each class against the rest, with 95% intervals from this model's predictions "
+                "alone.",
             ),
         ]
-
-
-def cohort_table(schema: Schema, values: Floats, y: Ints, names: Sequence[str]) -> Table:
-    """Return the table that describes the patients."""
-    cut = " The five largest classes are shown." if len(names) > 5 else ""
-    caption = f"Median (quartiles) or count (share of known values).{cut}"
-    return Table(frames.cohort(schema, values, y, names), caption)

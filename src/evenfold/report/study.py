@@ -9,11 +9,11 @@ from evenfold.metrics import METRICS
 from evenfold.model import Model
 from evenfold.report import figures, frames, methods
 from evenfold.report.canvas import picture
-from evenfold.report.formats import percent
+from evenfold.report.formats import joined, percent
 from evenfold.report.page import Block, Items, Section, Table, Text, render
-from evenfold.report.performance import Performance, cohort_table
-from evenfold.study.catalogue import describe
+from evenfold.report.performance import Performance
 from evenfold.study.evaluation import Evaluation
+from evenfold.study.recipe import NO_SAMPLER
 from evenfold.study.verdict import COMPARED, Verdict
 
 NOT_FOR_CLINICAL_USE = (
@@ -66,7 +66,7 @@ def study_page(
     sections = [
         Section("The answer", _answer(evaluation, performance, verdict)),
         Section("Findings", [Items([finding.message for finding in cohort.findings])]),
-        Section("Cohort", [cohort_table(cohort.schema, cohort.values, cohort.y, cohort.names)]),
+        Section("Cohort", [performance.cohort_table(cohort.schema, cohort.values)]),
         Section("Candidates", _candidates(evaluation, scores)),
         Section("Did resampling help?", _resampling(verdict)),
         *performance.sections(corrected),
@@ -78,18 +78,20 @@ def study_page(
 
 def _answer(evaluation: Evaluation, performance: Performance, verdict: Verdict) -> list[Block]:
     results, chosen = evaluation.results, evaluation.chosen.recipe
+    sampling = "no resampling" if chosen.sampler == NO_SAMPLER else chosen.sampler.name
     choice = (
-        f"The chosen model is {chosen.name}, out of {len(results.candidates)}. "
-        f"{describe(chosen.sampler)} {chosen.learner.description}"
+        f"Of {len(results.candidates)} candidates, the one chosen is \N{LEFT DOUBLE QUOTATION MARK}"
+        f"{chosen.name}\N{RIGHT DOUBLE QUOTATION MARK}: {chosen.learner.name}, with {sampling}. "
+        f"{chosen.learner.description}"
     )
-    serious = sum(finding.code in _SERIOUS for finding in results.cohort.findings)
-    warning = f" Read the findings below first: {serious} of them bear on these figures."
+    serious = any(finding.code in _SERIOUS for finding in results.cohort.findings)
+    warning = " The findings below bear on these figures."
     return [
         Text(" ".join(performance.in_words()), "lead"),
         performance.cards(),
         Text(choice),
         Text(verdict.text),
-        Text(NOT_FOR_CLINICAL_USE + warning * bool(serious), "caution"),
+        Text(NOT_FOR_CLINICAL_USE + warning * serious, "caution"),
     ]
 
 
@@ -99,14 +101,14 @@ def _candidates(evaluation: Evaluation, scores: pd.DataFrame) -> list[Block]:
     better = "higher" if METRICS[metric].direction > 0 else "lower"
     caption = (
         f"Cross-validated scores after calibration, ranked by {METRICS[metric].title} ({better} is "
-        "better), with its 95% interval. The top of such a ranking is partly luck, so the steadiest "
-        "candidate is chosen unless another clearly beats it. The same choice was made in "
-        f"{percent(evaluation.stability)} of bootstrap draws."
+        "better), with its 95% interval. The top of such a ranking is partly luck, so the "
+        "steadiest candidate is chosen unless another clearly beats it. The same choice was made "
+        f"in {percent(evaluation.stability)} of bootstrap draws."
     )
-    noted = scores[scores["notes"] != ""]
+    noted = scores[scores["notes"] != ""].groupby(["notes", "status"], sort=False)["candidate"]
     notes = [
-        f"{row.candidate}{' failed' * (row.status == 'failed')}: {row.notes}"
-        for row in noted.itertuples()
+        f"{joined(names)}{' failed' * (status == 'failed')}: {note}"
+        for (note, status), names in noted
     ]
     marked = np.flatnonzero(scores["chosen"]).tolist()
     return [Table(ranking, caption, (0, ranking.shape[1] - 1), marked), Items(notes)]
@@ -117,9 +119,9 @@ def _resampling(verdict: Verdict) -> list[Block]:
         return [Text(verdict.text)]
     caption = (
         "Each candidate minus the same model without resampling, on the same folds. For balanced "
-        "accuracy, the resampled model predicts its likeliest class, and the other has its threshold "
-        "moved to the prevalence. Lower log loss is better. Each column's 95% intervals hold for all "
-        "the rows at once."
+        "accuracy, the resampled model predicts its likeliest class, and the other has its "
+        "threshold moved to the prevalence. Lower log loss is better. Each column's 95% intervals "
+        "hold for all the rows at once."
     )
     return [Text(verdict.text), Table(frames.differences(verdict.table, COMPARED), caption, (0, 1))]
 

@@ -8,7 +8,7 @@ import pandas as pd
 from evenfold.model import Model
 from evenfold.report.formats import UNDEFINED, measurement, number, percent
 from evenfold.report.page import Items, Section, Table, Text, render
-from evenfold.report.performance import Performance, cohort_table
+from evenfold.report.performance import Performance
 from evenfold.study.findings import Finding
 from evenfold.typing import Floats
 
@@ -30,12 +30,12 @@ def validation_page(
             f"{percent(observed)} did."
         )
     caution = (
-        "These figures are external validation only if none of these patients was used to build the "
-        "model. They do not by themselves make it fit for clinical use."
+        "These figures are external validation only if none of these patients was used to build "
+        "the model. They do not by themselves make it fit for clinical use."
     )
     method = (
-        f"We applied a saved model ({model.recipe}) to {len(rows.y):,} records with its calibration "
-        "and decision rule unchanged. The 95% intervals are percentiles of "
+        f"We applied a saved model ({model.recipe}) to {len(rows.y):,} records with its "
+        "calibration and decision rule unchanged. The 95% intervals are percentiles of "
         f"{performance.weights.shape[1] - 1:,} bootstrap draws of "
         f"{'patients' if rows.unit.max() + 1 < len(rows.y) else 'records'}."
     )
@@ -46,7 +46,7 @@ def validation_page(
             [Text(" ".join(answer), "lead"), performance.cards(), Text(caution, "caution")],
         ),
         Section("Findings", [Items(notes)]),
-        Section("Cohort", [cohort_table(model.schema, values, rows.y, performance.names)]),
+        Section("Cohort", [performance.cohort_table(model.schema, values)]),
         Section("Shifts in the predictors", [_shift_table(shifts)]),
         *performance.sections("Estimates on this cohort."),
         Section("Methods", [Text(method)]),

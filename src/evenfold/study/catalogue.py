@@ -33,13 +33,15 @@ def xgboost(**settings: Any) -> Any:
 
 
 def _regularised_xgboost(setting: Setting, *, speed: float = 1.0) -> Any:
-    # More events support more steps. Many classes each grow a tree a round, so take longer ones.
-    distance = 0.5 * np.sqrt(np.clip(setting.events, 100, 2500))
-    rounds = round((150 if setting.classes == 2 else 60) / speed)
+    # More events support more learning. With many classes each round grows a tree for each, so
+    # fewer, longer steps are taken.
+    learning = np.sqrt(np.clip(setting.events, 100, 2500)) / 3
+    rounds = round((100 if setting.classes == 2 else 50) / speed)
     return xgboost(
         n_estimators=rounds,
-        learning_rate=min(distance / rounds, 0.5),
+        learning_rate=min(learning / rounds, 0.5),
         max_depth=3,
+        min_child_weight=0.5,
         subsample=0.8,
         colsample_bytree=min(0.8, 40 / setting.columns),
         max_bin=64,
@@ -47,8 +49,14 @@ def _regularised_xgboost(setting: Setting, *, speed: float = 1.0) -> Any:
 
 
 def _forest(setting: Setting) -> Any:
-    leaf = max(3, round(np.sqrt(setting.rows) / 6))
-    return RandomForestClassifier(200, min_samples_leaf=leaf)
+    # Small samples steady the risks as large leaves would, and still let a tree find a sharp cut.
+    return RandomForestClassifier(
+        300 if setting.rows < 2000 else 150,
+        criterion="entropy",
+        min_samples_leaf=max(1, round(np.sqrt(setting.rows) / 20)),
+        max_features=int(np.ceil(min(setting.columns / 3, 2 * np.sqrt(setting.columns)))),
+        max_samples=float(np.clip(40 / setting.rows, 0.3, 1)),
+    )
 
 
 def plain(factory: Callable[..., Any], **settings: Any) -> Callable[[Setting], Any]:
@@ -93,7 +101,7 @@ _BLENDED = (
     ),
     Learner(
         "forest",
-        "A random forest whose leaves grow with the table.",
+        "A random forest whose trees each see 30% of the rows.",
         _forest,
         View.POOLED,
         calibrated=True,
@@ -147,14 +155,18 @@ _SINGLE = (
     ),
 )
 _BLEND = Learner(
-    "blend", "A weighted mean of logistic, forest and xgboost.", None, members=_BLENDED
+    "blend",
+    "A weighted mean of logistic, forest and xgboost.",
+    None,
+    members=_BLENDED,
+    calibrated=True,
 )
 
 # In order of steadiness: where the data cannot tell models apart, the earlier is chosen.
 MODELS = {learner.name: learner for learner in (_BLEND, *_SINGLE, *map(bagged, _SINGLE))}
-# Averaging smooths as small steps do, so each of the ten can take a fifth as many.
+# Averaging smooths as small steps do, so each of the ten can take a quarter as many.
 MODELS["bagged-xgboost"] = bagged(
-    replace(MODELS["xgboost"], build=partial(_regularised_xgboost, speed=5))
+    replace(MODELS["xgboost"], build=partial(_regularised_xgboost, speed=4))
 )
 
 _NOT_SAMPLING = {

@@ -1,6 +1,6 @@
 """From the user's table to what is predicted, from what, for whom."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Set
 from dataclasses import dataclass
 
 import numpy as np
@@ -41,12 +41,14 @@ class Cohort:
     patients : array or None
         Each row's patient, as the table gives it.
     patient_unit, unit : arrays
-        Number the patients, and the sets of rows that stay together: a patient's, or identical ones.
+        Number the patients, and the rows that stay together: a patient's, or identical ones.
     subgroups : dict
         For each subgroup column, each row's group.
     findings : tuple of Finding
     missing, not_missing : tuple of str
         The spellings that the table was read with.
+    simulated : str
+        Says so if the table is from `evenfold.simulate`; otherwise empty.
     """
 
     target: str
@@ -65,6 +67,7 @@ class Cohort:
     findings: tuple[Finding, ...]
     missing: tuple[str, ...]
     not_missing: tuple[str, ...]
+    simulated: str
 
     @property
     def rows(self) -> Rows:
@@ -145,6 +148,7 @@ def make_cohort(table: TableLike, options: Options) -> Cohort:
         findings=tuple(findings),
         missing=tuple(frame.attrs["reading"].get("missing", ())),
         not_missing=tuple(frame.attrs["reading"]["not_missing"]),
+        simulated=frame.attrs.get("simulated", ""),
     )
 
 
@@ -158,7 +162,7 @@ def _tidied(table: TableLike, options: Options) -> pd.DataFrame:
 def _refuse_two_roles(
     target: str, patient: str | None, drop: list[str], keep: list[str], subgroups: list[str]
 ) -> None:
-    clashes = {
+    clashes: dict[str, Set[str | None]] = {
         "the target and --patient, --drop or --subgroup": {target} & {patient, *drop, *subgroups},
         "--patient and --subgroup": {patient} & {*subgroups},
         "--drop and --keep": {*drop} & {*keep},

@@ -5,6 +5,7 @@ the choice is made afresh on the patients drawn, and its winner is scored on the
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -56,7 +57,7 @@ class Evaluation:
         table = pd.DataFrame(rows)
         return table[[*table.columns.drop("notes"), "notes"]]
 
-    def _row(self, candidate: Candidate) -> dict[str, object]:
+    def _row(self, candidate: Candidate) -> dict[str, Any]:
         metric = self.results.options.metric
         plain = Scores(self.results.predictions(candidate))
         _, low, high = interval(self.scores[candidate.recipe][metric])
@@ -107,7 +108,8 @@ def evaluate(results: Results) -> Evaluation:
 def choose(merits: Floats) -> Ints:
     """Pick a candidate (row) in each draw (column): the first, unless another clearly leads it."""
     lead = np.nan_to_num(merits - merits[0])
-    return (lead - NEEDED_LEAD * lead[:, 1:].std(axis=1, keepdims=True)).argmax(axis=0)
+    needed = NEEDED_LEAD * lead[:, 1:].std(axis=1, keepdims=True)
+    return np.asarray((lead - needed).argmax(axis=0))
 
 
 def _corrected(of_chosen: Floats, of_winners: Floats) -> Interval:
@@ -119,7 +121,7 @@ def _corrected(of_chosen: Floats, of_winners: Floats) -> Interval:
     return interval(np.append(value, of_winners[1:]))
 
 
-def _identity(recipe: Recipe) -> dict[str, object]:
+def _identity(recipe: Recipe) -> dict[str, Any]:
     return {
         "candidate": recipe.name,
         "select": " + ".join(part.name for part in recipe.select),

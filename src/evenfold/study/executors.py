@@ -5,9 +5,10 @@ import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import TypeAlias
 from uuid import uuid4
 
@@ -28,13 +29,17 @@ _CONNECT_SECONDS = 15
 _WORKER_SECONDS = 60
 
 
-@dataclass(frozen=True)
+@dataclass
 class Executor:
     """Where tasks run, where finished ones are kept, and who is told of them."""
 
     scheduler: str | None = None
     checkpoint: PathLike | None = None
     progress: Progress | None = None
+    resuming: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.resuming = self.checkpoint is not None and Path(self.checkpoint).exists()
 
     def run(
         self, stage: str, data: Data, recipes: Iterable[Recipe], splits: list[Split]
@@ -43,7 +48,7 @@ class Executor:
         tasks = make_tasks(recipes, splits)
         store = None if self.checkpoint is None else Checkpoint(self.checkpoint, data)
         done = {task: found for task in tasks if store and (found := store.load(task))}
-        if done:
+        if done and self.resuming:
             message = "Resuming: %d of %d folds are already fitted."
             logging.getLogger("evenfold").info(message, len(done), len(tasks))
 

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from evenfold.model import Rule
-from evenfold.model.steps import Step, Sum, Take, chain
+from evenfold.model.steps import Step, Sum, chain
 from evenfold.study.calibration import fit_calibration
 from evenfold.study.options import Options
 from evenfold.study.recipe import NO_SAMPLER, Recipe
@@ -19,40 +19,30 @@ _EM_STEPS = 50
 
 @dataclass(frozen=True)
 class Finish:
-    """The way from the members' uncalibrated risks to a candidate's."""
+    """The way from the uncalibrated risks of a candidate's members to its own."""
 
-    calibrations: tuple[Step, ...]
     weights: Floats
-    last: Step
+    calibration: Step
 
     @classmethod
-    def fit(
-        cls, members: Sequence[Recipe], held_out: Sequence[Floats], y: Ints, copies: int = 1
-    ) -> "Finish":
+    def fit(cls, recipe: Recipe, held_out: Floats, y: Ints, copies: int = 1) -> "Finish":
         """Learn it from each member's risks for rows that it was not fitted to."""
-        calibrations = tuple(
-            fit_calibration(risks, y, trusted=_is_trusted(member), copies=copies)
-            for member, risks in zip(members, held_out, strict=True)
-        )
-        if len(members) == 1:
-            return cls(calibrations, np.ones(1), chain())
-        calibrated = np.array(
-            [step(risks) for step, risks in zip(calibrations, held_out, strict=True)]
-        )
-        weights = _mixture_weights(calibrated[:, np.arange(len(y)), y], copies)
-        mixed = np.tensordot(weights, calibrated, 1)
-        return cls(calibrations, weights, fit_calibration(mixed, y, trusted=True, copies=copies))
+        weights = _mixture_weights(held_out[:, np.arange(len(y)), y], copies)
+        trusted = recipe.sampler == NO_SAMPLER and recipe.learner.calibrated
+        mixed = np.tensordot(weights, held_out, 1)
+        return cls(weights, fit_calibration(mixed, y, trusted=trusted, copies=copies))
+
+    def mix(self, risks: Floats) -> Floats:
+        """Return the members' weighted mean, before calibration."""
+        return np.tensordot(self.weights, risks, 1)
+
+    def __call__(self, risks: Floats) -> Floats:
+        return self.calibration(self.mix(risks))
 
     def after(self, members: Sequence[Step]) -> Step:
         """Return the whole predictor, given each member's."""
-        calibrated = tuple(map(chain, members, self.calibrations))
-        return chain(
-            Sum(calibrated, self.weights) if len(members) > 1 else calibrated[0], self.last
-        )
-
-    def __call__(self, risks: Sequence[Floats]) -> Floats:
-        columns = np.arange(len(risks) * risks[0].shape[1]).reshape(len(risks), -1)
-        return self.after([Take(own) for own in columns])(np.hstack(risks))
+        mixed = Sum(tuple(members), self.weights) if len(members) > 1 else members[0]
+        return chain(mixed, self.calibration)
 
 
 def fit_rule(options: Options, risks: Floats, y: Ints, positive: int) -> Rule:
@@ -68,14 +58,11 @@ def fit_rule(options: Options, risks: Floats, y: Ints, positive: int) -> Rule:
     return replace(rule, threshold=float(events[np.clip(missed - 1, 0, len(events) - 1)]))
 
 
-def _is_trusted(recipe: Recipe) -> bool:
-    return recipe.sampler == NO_SAMPLER and recipe.learner.calibrated
-
-
 def _mixture_weights(likelihoods: Floats, copies: int) -> Floats:
     """Find the weights of greatest posterior by expectation-maximisation."""
     weights = np.full(len(likelihoods), 1 / len(likelihoods))
-    for _ in range(_EM_STEPS):
+    likelihoods = likelihoods + 1e-9  # A class that the training rows lacked has no risk at all.
+    for _ in range(_EM_STEPS if len(weights) > 1 else 0):
         credit = weights * (likelihoods @ (1 / (weights @ likelihoods))) + _PSEUDO_ROWS * copies
         weights = credit / credit.sum()
     return weights

@@ -1,4 +1,4 @@
-"""Fitting recipes to one set of training rows. Nothing here ever sees a test row before `Fitted`."""
+"""Fitting recipes to one set of training rows."""
 
 import zlib
 from dataclasses import dataclass
@@ -22,7 +22,7 @@ _MOST_BENT_COLUMNS = 60
 
 @dataclass(frozen=True)
 class Rows:
-    """Encoded rows and their classes, numbered from 0 up to `classes`, not all of which need occur."""
+    """Encoded rows and their classes, numbered from 0. Not all of the `classes` need occur."""
 
     values: Floats
     is_category: Bools

@@ -5,16 +5,16 @@ neither that fold nor the rows that they predict. The outer folds serve as the i
 model fitted without folds 1 and 2 works for both: five folds take 15 fits rather than 25.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from evenfold.errors import EvenfoldError
 from evenfold.study.options import MOST_FOLDS
-from evenfold.typing import Bools, Ints
+from evenfold.typing import Array, Bools, Ints
 
 _INNER_FOLDS = 4
 
@@ -45,9 +45,9 @@ class Folds:
         return cls._of([_deal(y, unit, count, rng) for _ in range(repeats)], y, unit, seed)
 
     @classmethod
-    def given(cls, labels: Sequence[Any], y: Ints, unit: Ints, seed: int) -> "Folds":
+    def given(cls, labels: Array, y: Ints, unit: Ints, seed: int) -> "Folds":
         """Take each row's fold from the user."""
-        fold, names = pd.factorize(np.asarray(labels), sort=True)
+        fold, names = pd.factorize(labels, sort=True)
         if fold.min() < 0 or not 2 <= len(names) <= MOST_FOLDS:
             raise EvenfoldError(f"Every row needs a fold, and there must be 2 to {MOST_FOLDS}.")
         if pd.Series(fold).groupby(unit).nunique().max() > 1:
@@ -96,7 +96,7 @@ class Folds:
         """Tell which rows a split leaves out."""
         left_out = np.zeros(self.count * self.width, dtype=bool)
         left_out[list(split.held_out)] = True
-        return left_out[self.parts[split.repeat]]
+        return np.asarray(left_out[self.parts[split.repeat]])
 
 
 def _deal(y: Ints, unit: Ints, count: int, rng: np.random.Generator) -> Ints:

@@ -46,7 +46,7 @@ class LeakFinder:
         return None
 
     def _only_class(self, rows: Bools) -> int | None:
-        """Return the class that has all these rows, if they are most of it and that is no accident."""
+        """Return the class that has all these rows, if they are most of it, and not by chance."""
         inside = np.bincount(self._all_y[rows], minlength=len(self._labels))
         only = int(inside.argmax())
         size = np.count_nonzero(self._all_y == only)

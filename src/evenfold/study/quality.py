@@ -62,8 +62,9 @@ def missing_code(column: Column, values: Floats) -> Finding | None:
         if apart:
             count = np.count_nonzero(values == code)
             message = (
-                f"Column {column.name!r} is {code:g} in {count:,} {'row' if count == 1 else 'rows'}, "
-                f"far from its other values. If that means missing, pass "
+                f"Column {column.name!r} is {code:g} in {count:,} "
+                f"{'row' if count == 1 else 'rows'}, far from its other values. If that means "
+                "missing, pass "
                 f'--missing "{column.name}={code:g}".'
             )
             return Finding("missing_code", (column.name,), message)

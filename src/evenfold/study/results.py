@@ -47,8 +47,8 @@ class Candidate:
     def barred(self) -> str:
         """Why it is not to be chosen while another can be, if it is not."""
         if not self.allowed:
-            return "It stores patients' rows, so it is chosen only if you name it."
-        return "" if self.savable else "It cannot be saved as plain arrays."
+            return "Stores patients' rows, so is chosen only if you name it."
+        return "" if self.savable else "Cannot be saved as plain arrays."
 
 
 @dataclass(frozen=True)

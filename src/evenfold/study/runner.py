@@ -89,12 +89,13 @@ def _candidate(results: Results, plan: Plan, outcomes: Outcomes, recipe: Recipe)
         test = folds.rows(outer)
         y = cohort.y[~test]
         # Every inner fit also predicted the test rows. Those predictions are thrown away here.
-        inner = [gather(folds, outcomes[m], folds.inner(outer), classes)[~test] for m in members]
-        finish = Finish.fit(members, inner, y)
+        splits = folds.inner(outer)
+        inner = np.array([gather(folds, outcomes[m], splits, classes)[~test] for m in members])
+        finish = Finish.fit(recipe, inner, y)
         rule = fit_rule(results.options, finish(inner), y, cohort.positive)
-        own = [np.asarray(outcomes[member][outer].risks) for member in members]
+        own = np.array([outcomes[member][outer].risks for member in members])
         at = outer.repeat, test
-        raw[at], risks[at] = np.mean(own, axis=0), finish(own)
+        raw[at], risks[at] = finish.mix(own), finish(own)
         predicted[at] = rule(risks[at])
         balanced[at] = Rule.balanced(y, classes, cohort.positive)(risks[at])
 

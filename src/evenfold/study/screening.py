@@ -78,7 +78,9 @@ def _repeats_patients(name: str, known: pd.Series, distinct: int) -> bool:
 def _identifies_rows(name: str, known: pd.Series, distinct: int) -> bool:
     named = _named_id(name) or _PATIENT_NAME.fullmatch("".join(_words(name))) is not None
     if not holds_numbers(known):
-        return distinct >= _MANY and distinct > len(known) / 2 or named and distinct == len(known)
+        return (distinct >= _MANY and distinct > len(known) / 2) or (
+            named and distinct == len(known)
+        )
     if distinct < len(known) or not _whole(known):
         return False
     if named or distinct < _MANY:

@@ -48,7 +48,8 @@ def make_tasks(recipes: Iterable[Recipe], splits: list[Split]) -> list[Task]:
     def shared(recipe: Recipe) -> list[str]:
         return [part.name for part in (*recipe.select, recipe.sampler)]
 
-    groups = [tuple(group) for _, group in groupby(sorted(recipes, key=shared), shared)]
+    ordered = sorted(recipes, key=lambda recipe: (shared(recipe), recipe.name))
+    groups = [tuple(group) for _, group in groupby(ordered, shared)]
     if len(splits) == 1:  # Sharing would leave too few tasks to keep the cores busy.
         groups = [(recipe,) for group in groups for recipe in group]
     return [Task(split, group) for split in splits for group in groups]

@@ -41,7 +41,7 @@ def judge(evaluation: Evaluation) -> Verdict:
     better, worse = (gain > margin).any(axis=1), (gain < -margin).any(axis=1)
     table = pd.DataFrame({"candidate": [recipe.name for recipe in sampled]})
     table["verdict"] = np.select(
-        [better & worse, better, worse], ["mixed", "helped", "hurt"], "no clear difference"
+        [better & worse, better, worse], ["mixed", "helped", "hurt"], "unclear"
     )
     for name, middle, half in zip(COMPARED, value.T, margin.T, strict=True):
         table[name], table[f"{name}_low"], table[f"{name}_high"] = (

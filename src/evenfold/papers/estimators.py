@@ -1,0 +1,161 @@
+"""Each paper's recipe as one scikit-learn estimator, with the paper's settings.
+
+They take frames with text and gaps. Their risks are not calibrated: resampling inflates those of
+the rare classes. `run_study` repairs that, and so does scikit-learn's `CalibratedClassifierCV`.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+
+from evenfold.ensemble import BaggedClassifier
+from evenfold.learners import KNNClassifier
+from evenfold.sampling import SMOTE, SMOTEENN
+from evenfold.selection import MissingShareSelector, PearsonSelector
+from evenfold.study.catalogue import PAPERS, plain, xgboost
+from evenfold.study.fitting import Rows, Training
+from evenfold.study.recipe import Learner, Part, Recipe, Setting, View
+from evenfold.trees import RandomForestClassifier
+from evenfold.typing import Array, Floats, Seed, TableLike
+from evenfold.validation import generator, learn_classes, learn_columns, read_columns
+
+
+class _PaperClassifier(ClassifierMixin, BaseEstimator, ABC):
+    random_state: Seed
+
+    @abstractmethod
+    def recipe(self) -> Recipe:
+        """Describe the steps."""
+
+    def fit(self, X: TableLike, y: Any) -> Self:
+        """Select, resample and fit, on these rows alone."""
+        values = learn_columns(self, X)
+        self.classes_, codes = learn_classes(X, y, len(values))
+        recipe, seed = self.recipe(), int(generator(self.random_state).integers(2**31))
+        rows = Rows(values, self.schema_.is_category, codes, len(self.classes_))
+        self.fitted_ = Training(rows, recipe.select, recipe.sampler, (seed,)).fit(recipe.learner)
+        return self
+
+    def predict_proba(self, X: TableLike) -> Floats:
+        """Return each row's uncalibrated risk of each class."""
+        values = read_columns(self, X)
+        return self.fitted_(values)
+
+    def predict(self, X: TableLike) -> Array:
+        """Return each row's likeliest class, which on a tie is the first."""
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[likeliest])
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
+        return tags
+
+
+class SMOTEENNForestClassifier(_PaperClassifier):
+    """SMOTE, then ENN on every class, then Weka's random forest (Yang et al. 2022).
+
+    Parameters
+    ----------
+    k_neighbors : int, default=5
+        SMOTE's neighbours.
+    n_estimators : int, default=100
+    scale : bool, default=True
+        Whether the sampler's distances use standardised columns. The paper's do not.
+    random_state : int, optional
+    """
+
+    def __init__(
+        self,
+        k_neighbors: int = 5,
+        n_estimators: int = 100,
+        *,
+        scale: bool = True,
+        random_state: Seed = None,
+    ) -> None:
+        self.k_neighbors = k_neighbors
+        self.n_estimators = n_estimators
+        self.scale = scale
+        self.random_state = random_state
+
+    def recipe(self) -> Recipe:
+        """Describe the steps."""
+        sampler = SMOTEENN(smote=SMOTE(k_neighbors=self.k_neighbors), scale=self.scale)
+        return Recipe(
+            Part("smote-enn", sampler), Learner("Random forest", "", self._forest, View.CODES)
+        )
+
+    def _forest(self, setting: Setting) -> Any:
+        drawn = int(setting.columns).bit_length()
+        return RandomForestClassifier(self.n_estimators, criterion="entropy", max_features=drawn)
+
+
+class FHRKNNClassifier(_PaperClassifier):
+    """Pearson selection, random over- and undersampling, then KNN (Sukamto et al. 2023).
+
+    Parameters
+    ----------
+    threshold : float, default=0.9
+        A column is dropped if its correlation with a better one is higher.
+    n_neighbors : int, default=2
+    scale : bool, default=True
+        Whether distances use standardised columns. The paper's do not.
+    random_state : int, optional
+    """
+
+    def __init__(
+        self,
+        threshold: float = 0.9,
+        n_neighbors: int = 2,
+        *,
+        scale: bool = True,
+        random_state: Seed = None,
+    ) -> None:
+        self.threshold = threshold
+        self.n_neighbors = n_neighbors
+        self.scale = scale
+        self.random_state = random_state
+
+    def recipe(self) -> Recipe:
+        """Describe the steps."""
+        knn = plain(KNNClassifier, n_neighbors=self.n_neighbors)
+        return Recipe(
+            PAPERS["fhr-knn"].sampler,
+            Learner(
+                f"KNN, k = {self.n_neighbors}",
+                "",
+                knn,
+                View.TEXTBOOK if self.scale else View.UNSCALED,
+            ),
+            (Part(f"pearson {self.threshold}", PearsonSelector(self.threshold)),),
+        )
+
+
+class GoutClassifier(_PaperClassifier):
+    """Correlation and forest selection, ENaNSMOTE-Tomek, then bagged XGBoost (Si et al. 2024).
+
+    Parameters
+    ----------
+    n_estimators : int, default=10
+        The number of XGBoost models, each at its library's defaults.
+    random_state : int, optional
+    """
+
+    def __init__(self, n_estimators: int = 10, *, random_state: Seed = None) -> None:
+        self.n_estimators = n_estimators
+        self.random_state = random_state
+
+    def recipe(self) -> Recipe:
+        """Describe the steps."""
+        published = PAPERS["gout"]
+        return replace(
+            published,
+            select=(Part("missing-share", MissingShareSelector()), *published.select),
+            learner=Learner("bagged-xgboost", "", self._bagged, View.TEXTBOOK),
+        )
+
+    def _bagged(self, setting: Setting) -> Any:
+        return BaggedClassifier(xgboost(), self.n_estimators)

@@ -1,0 +1,167 @@
+"""Si et al. 2024: correlation and forest selection, ENaNSMOTE-Tomek and bagged XGBoost."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from sklearn.manifold import TSNE
+
+from evenfold import simulate
+from evenfold.learners import KNNClassifier
+from evenfold.papers import paper
+from evenfold.papers.estimators import GoutClassifier
+from evenfold.papers.protocols import Cell, Design, Experiment, class_counts, stages_of
+from evenfold.prepare import Encoder
+from evenfold.report import frames
+from evenfold.report.canvas import picture
+from evenfold.report.formats import joined
+from evenfold.report.page import Block, Picture, Section, Table, Text
+from evenfold.study import catalogue
+from evenfold.study.fitting import Rows, Training
+from evenfold.study.recipe import NO_SAMPLER, Learner, View
+from evenfold.threads import native_threads, thread_budget, thread_map
+from evenfold.typing import Floats, Ints
+
+RECIPE = GoutClassifier().recipe()
+METRICS = ("accuracy", "precision", "sensitivity", "f1", "mean_tpr_tnr", "auroc", "mcc")
+
+_CLASSIFIERS = tuple(
+    replace(learner, view=View.TEXTBOOK)
+    for learner in (
+        Learner("xgboost", "", catalogue.plain(catalogue.xgboost)),
+        catalogue.model("svm"),
+        Learner("knn-5", "", catalogue.plain(KNNClassifier, n_neighbors=5)),
+        *map(catalogue.model, ("gradient-boosting", "cart", "mlp")),
+    )
+)
+_RIVALS = ("enan-tomek", "smote-enn", "smote-tomek", "smote", "borderline-smote", "ros")
+_PRINTED = {  # Accuracy and "AUC" in percent on the paper's own table, in the rows' order.
+    "Plain": "79.72/84.41 71.36/67.25 65.17/64.62 78.46/83.71 71.36/77.47 72.96/71.76",
+    "Resampled": "80.52/85.98 68.49/75.69 56.24/69.34 77.66/84.79 67.69/77.55 71.13/78.94",
+    "Resampled and bagged": (
+        "80.87/87.10 70.67/74.00 57.27/69.68 78.57/85.39 71.48/80.92 71.13/78.64"
+    ),
+    "Sampler, with XGBoost": (
+        "80.52/85.98 77.31/84.27 78.57/84.99 79.61/85.39 79.72/84.68 78.57/84.85"
+    ),
+}
+
+
+def _grids(experiment: Experiment) -> list[Section]:
+    resampled = [replace(RECIPE, learner=learner) for learner in _CLASSIFIERS]
+    tables = {
+        "Plain": {r.learner.name: replace(r, sampler=NO_SAMPLER) for r in resampled},
+        "Resampled": {r.learner.name: r for r in resampled},
+        "Resampled and bagged": {
+            r.learner.name: replace(r, learner=catalogue.bagged(r.learner)) for r in resampled
+        },
+        "Sampler, with XGBoost": {
+            name: replace(resampled[0], sampler=catalogue.sampler(name)) for name in _RIVALS
+        },
+    }
+    recipes = [recipe for table in tables.values() for recipe in table.values()]
+    cells = dict(zip(recipes, experiment.in_fold("The paper's grids", recipes), strict=True))
+    results = {
+        title: {name: cells[r] for name, r in rows.items()} for title, rows in tables.items()
+    }
+    training = experiment.on_whole_table(RECIPE)
+    names = experiment.cohort.names
+    matrices = [
+        Table(
+            frames.confusion(results[title]["xgboost"].confusion, names),
+            f"XGBoost: {title.lower()}.",
+        )
+        for title in list(tables)[:3]
+    ]
+    counts = Table(
+        class_counts(stages_of(training), names), "Rows after each stage, on the whole table."
+    )
+    return [
+        Section("Feature selection", _selection(experiment, training)),
+        Section("Classifiers and samplers", [b for pair in results.items() for b in _table(*pair)]),
+        Section("Confusion matrices", matrices),
+        Section("Before and after resampling", [counts, _embedding(training, names)]),
+    ]
+
+
+def _table(title: str, cells: dict[str, Cell]) -> list[Block]:
+    table = paper.score_table(cells, METRICS, title)
+    table["Published"] = _PRINTED[title].split()
+    caption = (
+        f'{title}: every step inside the split. Published is accuracy/"AUC" in percent on the '
+        "paper's private gout table."
+    )
+    return [Table(table, caption), paper.fallback_notes(cells)]
+
+
+def _selection(experiment: Experiment, training: Training) -> list[Block]:
+    names = np.array(experiment.cohort.schema.names)
+    steps = []
+    for part, selector in zip(RECIPE.select, training.selectors, strict=True):
+        offered, names = names, names[selector.get_support()]
+        steps.append(f"{part.name} {len(names)}")
+    importance = pd.Series(training.selectors[-1].importances_, offered)
+    return [
+        Text(
+            f"Of {len(experiment.cohort.schema.columns)} columns, the steps keep in turn: "
+            f"{joined(steps)}. They drop columns that are over half missing, those that correlate "
+            "under 0.01 with every class, and those outside the top 95% of the forest's importance."
+        ),
+        paper.bar_chart(
+            "Correlation with the outcome.",
+            "Absolute correlation",
+            paper.correlations(experiment.cohort),
+        ),
+        paper.bar_chart(
+            "Importance in a random forest.",
+            "Share of the Gini decrease",
+            importance.sort_values(ascending=False, kind="stable"),
+        ),
+    ]
+
+
+def _embedding(training: Training, names: list[str]) -> Picture:
+    encoder = Encoder.fit(training.real.values, training.real.is_category, textbook=True)
+
+    def embed(rows: Rows) -> tuple[Floats, Ints]:
+        shown = paper.sample_rows(rows.y)
+        perplexity = min(30, len(shown) / 4)
+        tsne = TSNE(
+            3, perplexity=perplexity, init="random", max_iter=500, angle=0.8, random_state=0
+        )
+        with thread_budget(1), native_threads():  # Its sums depend on the number of threads.
+            return tsne.fit_transform(encoder(rows.values[shown])), rows.y[shown]
+
+    embedded = thread_map(embed, [training.real, training.resampled])
+    panels = [
+        (title, partial(paper.scatter, points=points, group=group, names=names))
+        for title, (points, group) in zip(("Before", "After"), embedded, strict=True)
+    ]
+    caption = f"t-SNE of up to {paper.MOST_POINTS} rows, before and after ENaNSMOTE-Tomek."
+    return picture(caption, panels, height=4.8, projection="3d")
+
+
+PAPER = paper.Paper(
+    title="ENaNSMOTE-Tomek with bagged XGBoost",
+    citation="Si, Wang, Xu, Wang and Cheng (2024), Algorithms 17(3):122, doi:10.3390/a17030122.",
+    protocol=(
+        "The paper appears to impute, standardise and select on the whole table, and then splits "
+        "it 80:20 once and resamples only the training rows. That leaks little, but one split is "
+        "noisy. "
+        'Its "AUC" is the mean of the true positive and true negative rates, and is so named here.'
+    ),
+    recipe=RECIPE,
+    design=Design(folds=5, tested_folds=1, resamples_first=False),
+    metrics=METRICS,
+    published={
+        "gout, private": {
+            "accuracy": 0.8087,
+            "sensitivity": 0.8253,
+            "f1": 0.8257,
+            "mean_tpr_tnr": 0.871,
+        }
+    },
+    simulate=simulate.gout,
+    grids=_grids,
+)

@@ -1,0 +1,194 @@
+"""`reproduce`: a paper's experiment on any table, beside what its protocol hides."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import pandas as pd
+
+from evenfold.api.result import Result, describe_findings
+from evenfold.errors import EvenfoldError
+from evenfold.labels import find
+from evenfold.papers import fhr_knn, gout, smote_enn
+from evenfold.papers.paper import TITLES, Paper
+from evenfold.papers.protocols import Experiment
+from evenfold.report.formats import number, percent
+from evenfold.report.page import Block, Items, Section, Table, Text, render
+from evenfold.study.cohort import Cohort, make_cohort
+from evenfold.study.executors import Executor, Progress, fitting
+from evenfold.study.findings import Finding, stop_on
+from evenfold.study.options import Options
+from evenfold.threads import count_threads, thread_budget
+from evenfold.typing import TableLike
+
+PAPERS = {"smote-enn": smote_enn.PAPER, "fhr-knn": fhr_knn.PAPER, "gout": gout.PAPER}
+
+_REPEATS = 3
+_PROTOCOLS = {
+    "published": "Published protocol, on this table (optimistic)",
+    "in_fold": "Every step inside the folds, on this table",
+    "published_shuffled": "Published protocol, labels shuffled",
+    "in_fold_shuffled": "Every step inside the folds, labels shuffled",
+}
+_NOISE = 0.02
+
+
+@dataclass(frozen=True, repr=False)
+class Reproduction(Result):
+    """A paper's experiment on one table. `save` writes its report and summary.
+
+    Attributes
+    ----------
+    protocols : dict
+        The scores of the paper's own recipe under "published", "in_fold", "published_shuffled"
+        and "in_fold_shuffled".
+    """
+
+    name: str
+    cohort: Cohort
+    protocols: dict[str, dict[str, float]]
+    sections: list[Section]
+
+    @property
+    def paper(self) -> Paper:
+        """What the paper did and found."""
+        return PAPERS[self.name]
+
+    @property
+    def _simulated(self) -> str:
+        return "simulated " if self.cohort.simulated else ""
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """What was noticed about the table before fitting."""
+        return self.cohort.findings
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """The published figures and the four protocols' scores, as text."""
+        rows = {f"As published ({data})": found for data, found in self.paper.published.items()}
+        rows |= {_PROTOCOLS[name]: found for name, found in self.protocols.items()}
+        metrics = self.paper.metrics
+        lines = [
+            [title, *(number(f[m]) if m in f else "" for m in metrics)] for title, f in rows.items()
+        ]
+        return pd.DataFrame(lines, columns=["", *map(TITLES.get, metrics)])
+
+    @property
+    def leakage(self) -> str:
+        """A sentence or two on how much of the published protocol's score is leakage."""
+        published, in_fold = self.protocols["published"]["mcc"], self.protocols["in_fold"]["mcc"]
+        gap = published - in_fold
+        share = "leakage is too small to see"
+        if gap > _NOISE and published > 0:
+            share = (
+                f"{number(gap, 2)}, or {percent(min(gap / published, 1))} of the score, is leakage"
+            )
+        if not self.paper.design.resamples_first and gap > _NOISE:
+            share += " or the noise of so few splits"
+        fake, fair = (
+            self.protocols[f"{name}_shuffled"]["auroc"] for name in ("published", "in_fold")
+        )
+        return (
+            f"On this {self._simulated}table the published protocol gives an MCC of "
+            f"{number(published, 2)}, and the same recipe inside the folds {number(in_fold, 2)}: "
+            f"{share}. With the labels shuffled, when there is nothing to learn, their ROC AUCs "
+            f"are {number(fake, 2)} and {number(fair, 2)}; chance is 0.50."
+        )
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        return {
+            "paper": self.name,
+            "simulated": bool(self.cohort.simulated),
+            "target": self.cohort.target,
+            "rows": len(self.cohort.y),
+            "classes": self.cohort.counts,
+            "features": self.cohort.schema.names,
+            "findings": describe_findings(self.findings),
+            "as_published": self.paper.published,
+            "protocols": self.protocols,
+            "leakage": self.leakage,
+        }
+
+    @cached_property
+    def html(self) -> str:
+        """The content of `report.html`."""
+        cohort, paper = self.cohort, self.paper
+        scored = "are averaged over the classes"
+        if len(cohort.labels) == 2:
+            scored = f"describe {cohort.target} = {cohort.names[cohort.positive]}"
+        caption = (
+            f"The paper's recipe. Scores {scored}; an undefined ratio counts as 0. Each is the "
+            f"mean of {_REPEATS} runs, of which the tables below use the first. The marked row is "
+            "the one to believe."
+        )
+        answer: list[Block] = [
+            *[Text(self.cohort.simulated, "caution")] * bool(self.cohort.simulated),
+            Text(self.leakage, "lead"),
+            Table(self.table, caption, marked=[len(paper.published) + 1]),
+            Text(paper.protocol),
+            Text(paper.citation, "note"),
+        ]
+        findings = Items([finding.message for finding in self.findings])
+        sections = [Section("The answer", answer), *self.sections, Section("Findings", [findings])]
+        subtitle = f"{cohort.target} in {len(cohort.y):,} {self._simulated}rows."
+        return render(f"Reproducing {paper.title}", subtitle, sections)
+
+
+def reproduce(
+    paper: str,
+    table: TableLike | None = None,
+    target: str | None = None,
+    *,
+    grids: bool = True,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Reproduction:
+    """Run a paper's experiment under its own protocol and inside the folds, and on shuffled labels.
+
+    Parameters
+    ----------
+    paper : {"smote-enn", "fhr-knn", "gout"}
+    table : pandas or polars DataFrame, optional
+        By default, a simulated cohort with the paper's columns and class counts.
+    target : str
+        The outcome column of `table`.
+    grids : bool, default=True
+        Whether to run the paper's comparisons too, or only its own recipe.
+    progress : callable, optional
+    **options
+        As for `run_study`: `positive`, `patient`, `drop`, `keep`, `categorical`, `seed`, `jobs`,
+        `scheduler` and `checkpoint`.
+    """
+    name = find(paper, PAPERS, "paper")
+    if table is None:
+        made = PAPERS[name].simulate(seed=options.get("seed", 0))
+        table, target = made.frame, target or made.target
+    elif target is None:
+        raise EvenfoldError("Name the table's outcome column with --target.")
+    asked = Options(target=target, **options)
+    executor = Executor(asked.scheduler, asked.checkpoint, progress)
+    with thread_budget(count_threads(asked.jobs)), fitting([PAPERS[name].recipe]):
+        cohort = make_cohort(table, asked)
+        stop_on(cohort.findings)
+        experiment = Experiment(cohort, PAPERS[name].design, asked.seed, executor)
+        repeats = [experiment.again(repeat) for repeat in range(_REPEATS)]
+        protocols = _both_protocols(PAPERS[name], repeats)
+        shuffled = _both_protocols(PAPERS[name], [repeat.shuffled() for repeat in repeats])
+        protocols |= {f"{protocol}_shuffled": found for protocol, found in shuffled.items()}
+        sections = PAPERS[name].grids(experiment) if grids else []
+    return Reproduction(name, cohort, protocols, sections)
+
+
+def _both_protocols(paper: Paper, experiments: list[Experiment]) -> dict[str, dict[str, float]]:
+    found = {}
+    for name, run in (("published", Experiment.published), ("in_fold", Experiment.in_fold)):
+        cells = [
+            run(experiment, "The paper's recipe", [paper.recipe])[0] for experiment in experiments
+        ]
+        found[name] = pd.DataFrame([cell.scores for cell in cells]).mean().to_dict()
+        if pd.isna(found[name]["mcc"]):
+            raise EvenfoldError(f"The paper's recipe fails on this table. {cells[0].notes[-1]}")
+    return found
