@@ -8,9 +8,9 @@ from numpy.random import Generator
 
 from evenfold.ensemble.base import Ensemble
 from evenfold.ensemble.draws import draw_rows
-from evenfold.ensemble.members import Member, Workshop, library_threads
+from evenfold.ensemble.members import Member, TreeWorkshop, Workshop
 from evenfold.limits import RESAMPLED_ROWS
-from evenfold.threads import count_threads, spans, thread_map
+from evenfold.threads import count_threads, thread_map
 from evenfold.trees.base import count_or_share, one_of, whole_number
 from evenfold.trees.single import REPTreeClassifier
 from evenfold.typing import Floats, Ints, Seed, TableLike
@@ -89,36 +89,23 @@ class BaggedClassifier(Ensemble):
         def fit_member(seed: int) -> Member:
             rng = np.random.default_rng(seed)
             drawn = draw(rng)
-            with library_threads(encoded=workshop.encoded):
-                return workshop.fit(drawn, workshop.weights[drawn] if passed else None, rng)
+            return workshop.fit(drawn, workshop.weights[drawn] if passed else None, rng)
 
         seeds = generator(self.random_state).integers(2**63, size=count)
-        members = thread_map(fit_member, seeds, self._threads(rows, encoded=workshop.encoded))
+        threads = count_threads(self.n_jobs)
+        if isinstance(workshop, TreeWorkshop):
+            threads = min(threads, 1 + rows * self.n_features_in_ // _CELLS_PER_THREAD)
+        members = thread_map(fit_member, seeds, threads)
         fallbacks = []
         if soft and not hasattr(self._template(), "predict_proba"):
             name = type(self._template()).__name__
             fallbacks.append(f"{name} gives no probabilities, so its members' votes were counted.")
-        self._keep(workshop, members, fallbacks)
+        self._keep(workshop, members, None if soft else np.ones(count), fallbacks)
         return self
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Return the members' mean probabilities, or their shares of the votes."""
-        table = self._table(X)
-        rows = len(table.values)
-
-        def ask(member: int) -> Floats:
-            estimator, classes = self.estimators_[member], self.estimators_classes_[member]
-            with library_threads(encoded=self._encoded):
-                if self.voting == "hard":
-                    return np.eye(len(classes))[table.answers(estimator, encoded=self._encoded)]
-                return table.probabilities(estimator, encoded=self._encoded)
-
-        total = np.zeros((rows, len(self.classes_)))
-        threads = self._threads(rows, encoded=self._encoded)
-        for start, stop in spans(len(self.estimators_), threads):
-            answers = thread_map(ask, range(start, stop), threads)
-            for classes, answer in zip(self.estimators_classes_[start:stop], answers, strict=True):
-                total[:, classes] += answer
+        total = self._total(X)
         # Not the number of members: XGBoost's probabilities add up to 1 only in single precision.
         mean: Floats = total / total.sum(axis=1, keepdims=True)
         return mean
@@ -132,11 +119,3 @@ class BaggedClassifier(Ensemble):
         """Return the function that draws one member's rows."""
         rows = len(workshop.source)
         return lambda rng: draw_rows(rng, rows, size, self.bootstrap, chances)
-
-    def _threads(self, rows: int, *, encoded: bool) -> int:
-        threads = count_threads(self.n_jobs)
-        return (
-            min(threads, 1 + rows * self.n_features_in_ // _CELLS_PER_THREAD)
-            if encoded
-            else threads
-        )

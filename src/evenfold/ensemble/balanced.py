@@ -124,7 +124,7 @@ class EasyEnsembleClassifier(BalancedBaggingClassifier):
 class RUSBoostClassifier(SAMMEClassifier):
     """Boosting in which each member is fitted to a random undersample, and judged on every row.
 
-    A round that does no better than guessing is drawn again, up to ten times, before boosting stops.
+    A round that does no better than guessing is drawn again, up to ten times in all.
 
     Parameters
     ----------

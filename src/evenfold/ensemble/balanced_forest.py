@@ -1,7 +1,8 @@
 """The random forest whose trees see balanced classes."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -25,10 +26,10 @@ class BalancedRandomForestClassifier(RandomForestClassifier):
         Both as for `RandomUnderSampler`.
     bootstrap : bool, default=False
         Whether each tree takes a bootstrap sample of its undersample.
-    n_estimators, criterion, max_depth, min_samples_split, min_samples_leaf, max_features, \
-    max_leaf_nodes, min_impurity_decrease, oob_score, n_jobs, random_state, class_weight, \
-    max_samples, categorical_features
-        As for `RandomForestClassifier`, whose attributes this has too.
+
+    Notes
+    -----
+    The other parameters, and the attributes, are those of `RandomForestClassifier`.
     """
 
     def __init__(
@@ -39,6 +40,7 @@ class BalancedRandomForestClassifier(RandomForestClassifier):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         max_features: str | float | None = "sqrt",
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
@@ -58,6 +60,7 @@ class BalancedRandomForestClassifier(RandomForestClassifier):
             max_depth=max_depth,
             min_samples_split=min_samples_split,
             min_samples_leaf=min_samples_leaf,
+            min_weight_fraction_leaf=min_weight_fraction_leaf,
             max_features=max_features,
             max_leaf_nodes=max_leaf_nodes,
             min_impurity_decrease=min_impurity_decrease,
@@ -78,7 +81,8 @@ class BalancedRandomForestClassifier(RandomForestClassifier):
         return _Undersample(kept, self._bootstrap_size(kept.size))
 
 
-class _Undersample(NamedTuple):
+@dataclass(frozen=True)
+class _Undersample:
     kept: Quotas
     bootstrap_size: int | None
 

@@ -4,14 +4,17 @@ import warnings
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 
-from evenfold.ensemble.members import GeneralWorkshop, Member, Table, TreeWorkshop, Workshop
+from evenfold.ensemble.members import GeneralWorkshop, Member, TreeWorkshop, Workshop, probabilities
 from evenfold.errors import EvenfoldError, FallbackWarning
+from evenfold.threads import count_threads, spans, thread_map
 from evenfold.trees.base import TableClassifier
+from evenfold.trees.nodes import Nodes
 from evenfold.trees.single import SingleTree
-from evenfold.typing import TableLike
+from evenfold.typing import Floats, TableLike
 from evenfold.validation import read_columns
 
 
@@ -50,18 +53,43 @@ class Ensemble(MetaEstimatorMixin, TableClassifier):
             part.set_params(categorical_features=categories)
         return part
 
-    def _keep(self, workshop: Workshop, members: list[Member], fallbacks: list[str]) -> None:
-        """Store the members, and warn of the ensemble's own fallbacks."""
+    def _keep(
+        self, workshop: Workshop, members: list[Member], votes: Floats | None, fallbacks: list[str]
+    ) -> None:
+        """Store the members, with their votes unless their probabilities count, and warn."""
         self.estimators_ = [member.estimator for member in members]
         self.estimators_classes_ = [member.classes for member in members]
-        self._encoded = workshop.encoded
+        self._votes, self._own_trees = votes, isinstance(workshop, TreeWorkshop)
+        self._joined = None
+        if self._own_trees and votes is None:
+            self._joined = Nodes.concatenate([tree.nodes_ for tree in self.estimators_])
         inherited = (sentence for member in members for sentence in member.fallbacks)
         self.fallbacks_ = list(dict.fromkeys([*fallbacks, *inherited]))
-        for sentence in fallbacks:
+        for sentence in fallbacks:  # The members have warned of their own.
             warnings.warn(sentence, FallbackWarning, stacklevel=3)
 
-    def _table(self, X: TableLike) -> Table:
-        return Table(X, read_columns(self, X), self.n_jobs)
+    def _total(self, X: TableLike) -> Floats:
+        """Add up the members' votes, or their probabilities, by class."""
+        values, count = read_columns(self, X), len(self.estimators_)
+        if self._joined is not None:
+            return self._joined.predict(values, self.n_jobs) * count
+
+        total = np.zeros((len(values), len(self.classes_)))
+        if self._own_trees and self._votes is not None:
+            rows = np.arange(len(values))
+            for tree, vote in zip(self.estimators_, self._votes, strict=True):
+                total[rows, tree.nodes_.predict(values, self.n_jobs).argmax(axis=1)] += vote
+            return total
+
+        def ask(member: int) -> Floats:
+            answer = probabilities(self.estimators_[member], X, vote=self._votes is not None)
+            return answer if self._votes is None else answer * self._votes[member]
+
+        threads = count_threads(self.n_jobs)
+        for start, stop in spans(count, threads):
+            for member, answer in enumerate(thread_map(ask, range(start, stop), threads), start):
+                total[:, self.estimators_classes_[member]] += answer
+        return total
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

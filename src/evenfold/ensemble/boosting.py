@@ -9,7 +9,7 @@ from scipy.special import softmax
 
 from evenfold.ensemble.base import Ensemble
 from evenfold.ensemble.draws import draw_rows
-from evenfold.ensemble.members import Member, Workshop, library_threads
+from evenfold.ensemble.members import Member, Workshop
 from evenfold.trees.base import number_within, whole_number
 from evenfold.trees.single import DecisionStumpClassifier
 from evenfold.typing import Bools, Floats, Ints, Seed, TableLike
@@ -34,36 +34,27 @@ class Boosting(Ensemble):
         rng, limit = generator(self.random_state), self._error_limit()
         draw = self._drawing(workshop)
         weights, members, votes = workshop.weights.copy(), [], []
-        with library_threads(encoded=workshop.encoded):
-            for _ in range(rounds):
-                member, wrong, error = self._round(workshop, draw, weights, rng)
-                if not 0 < error < limit:
-                    break
-                members.append(member)
-                votes.append(self._vote(error))
-                weights[~wrong] *= np.exp(-votes[-1])
-                weights *= workshop.weights.sum() / weights.sum()
-                np.maximum(weights, _LEAST_WEIGHT, out=weights)
+        for _ in range(rounds):
+            member, wrong, error = self._round(workshop, draw, weights, rng)
+            if not 0 < error < limit:
+                break
+            members.append(member)
+            votes.append(self._vote(error))
+            weights[~wrong] *= np.exp(-votes[-1])
+            weights *= workshop.weights.sum() / weights.sum()
+            np.maximum(weights, _LEAST_WEIGHT, out=weights)
         self.estimator_weights_ = np.array(votes or [1.0])
-        lone = rounds > 1 and len(members) < 2
-        self._keep(workshop, members or [member], [_stopped(len(members), error)] if lone else [])
+        if len(members) > 1:
+            self._keep(workshop, members, self.estimator_weights_, [])
+        else:
+            fallbacks = [_stopped(len(members), error)] if rounds > 1 else []
+            self._keep(workshop, members or [member], None, fallbacks)
         return self
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Return the softmax of the summed votes, or a lone member's own probabilities."""
-        table = self._table(X)
-        total = np.zeros((len(table.values), len(self.classes_)))
-        with library_threads(encoded=self._encoded):
-            if len(self.estimators_) == 1:
-                own = table.probabilities(self.estimators_[0], encoded=self._encoded)
-                total[:, self.estimators_classes_[0]] = own
-                return total
-            rows = np.arange(len(total))
-            for estimator, classes, vote in zip(
-                self.estimators_, self.estimators_classes_, self.estimator_weights_, strict=True
-            ):
-                total[rows, classes[table.answers(estimator, encoded=self._encoded)]] += vote
-        return np.asarray(softmax(total, axis=1))
+        total = self._total(X)
+        return total if len(self.estimators_) == 1 else softmax(total, axis=1)
 
     def _round(
         self, workshop: Workshop, draw: Draw | None, weights: Floats, rng: Generator
@@ -72,7 +63,7 @@ class Boosting(Ensemble):
         for _ in range(_MOST_DRAWS if draw else 1):
             sample = draw(rng, weights) if draw else (np.arange(len(weights)), weights)
             member = workshop.fit(*sample, rng)
-            wrong = workshop.mistakes(member)
+            wrong = workshop.answers(member) != workshop.labels
             error = float((weights * wrong).sum() / weights.sum())
             if self._settles(error):
                 break

@@ -15,7 +15,8 @@ def draw_rows(
     """Draw positions under `rows`, in ascending order. Unequal chances imply replacement."""
     if chances is not None:
         cumulative = np.cumsum(chances)
-        return np.searchsorted(cumulative, np.sort(rng.random(size)) * cumulative[-1])
+        points = np.sort(rng.random(size)) * cumulative[-1]
+        return np.asarray(np.searchsorted(cumulative, points))
     if replace:
         return np.sort(rng.integers(rows, size=size))
     return np.sort(rng.choice(rows, size, replace=False, shuffle=False))

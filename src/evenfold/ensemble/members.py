@@ -2,7 +2,6 @@
 
 import copy
 from abc import ABC, abstractmethod
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,7 +16,7 @@ from evenfold.threads import native_threads
 from evenfold.trees.base import Training
 from evenfold.trees.ranks import Ranked, group_by_class
 from evenfold.trees.single import SingleTree
-from evenfold.typing import Array, Bools, Floats, Ints, TableLike
+from evenfold.typing import Array, Floats, Ints, TableLike
 
 
 class Member(NamedTuple):
@@ -28,56 +27,32 @@ class Member(NamedTuple):
     fallbacks: tuple[str, ...] = ()
 
 
-class Table(NamedTuple):
-    """Rows to predict, in the two forms that members take."""
-
-    given: TableLike
-    values: Floats
-    n_jobs: int | None
-
-    def probabilities(self, estimator: Any, *, encoded: bool) -> Floats:
-        """Return a member's probabilities; one that has none is sure of its answer."""
-        if encoded:
-            return np.asarray(estimator.nodes_.predict(self.values, self.n_jobs))
-        if hasattr(estimator, "predict_proba"):
-            return np.asarray(estimator.predict_proba(self.given), np.float64)
-        return np.eye(len(estimator.classes_))[self.answers(estimator, encoded=False)]
-
-    def answers(self, estimator: Any, *, encoded: bool) -> Ints:
-        """Return a member's predicted classes, as positions among its own."""
-        if encoded:
-            return np.asarray(self.probabilities(estimator, encoded=True).argmax(axis=1))
-        return np.asarray(estimator.predict(self.given), np.int64)
-
-
 class Workshop(ABC):
     """Fits members to the training rows that have weight, which are grouped by class."""
 
-    encoded: bool  # Whether the members predict from the ensemble's own encoding.
     takes_weights: bool
 
-    def __init__(self, X: TableLike, training: Training, source: Ints, n_jobs: int | None) -> None:
-        self.source, self._table = source, Table(X, training.values, n_jobs)
+    def __init__(self, training: Training, source: Ints) -> None:
+        self.source = source
         self.labels, self.weights = training.labels[source], training.weights[source]
 
     @abstractmethod
     def fit(self, rows: Ints, weights: Floats | None, rng: Generator) -> Member:
         """Fit a member to ascending positions in `source`, with a weight for each if given."""
 
-    def mistakes(self, member: Member) -> Bools:
-        """Mark the rows that a member gets wrong."""
-        answers = self._table.answers(member.estimator, encoded=self.encoded)
-        return np.asarray(member.classes[answers[self.source]] != self.labels)
+    @abstractmethod
+    def answers(self, member: Member) -> Ints:
+        """Return the class that a member predicts for each row of `source`."""
 
 
 class TreeWorkshop(Workshop):
     """For evenfold's own trees, which share one checked, encoded and ranked table."""
 
-    encoded = takes_weights = True
+    takes_weights = True
 
     def __init__(self, tree: SingleTree, ensemble: Any, training: Training, data: Ranked) -> None:
-        super().__init__(None, training, data.source, ensemble.n_jobs)
-        self._tree, self._data = tree, data
+        super().__init__(training, data.source)
+        self._tree, self._data, self._values = tree, data, training.values
         for name in ("schema_", "classes_", "n_features_in_", "feature_names_in_"):
             if hasattr(ensemble, name):
                 setattr(tree, name, getattr(ensemble, name))
@@ -89,19 +64,19 @@ class TreeWorkshop(Workshop):
         tree.fit_ranked(self._data, rows, np.ones(len(rows)) if weights is None else weights)
         return Member(tree, np.arange(len(tree.classes_)))
 
+    def answers(self, member: Member) -> Ints:
+        """Walk the tree."""
+        return np.asarray(member.estimator.nodes_.predict(self._values).argmax(axis=1)[self.source])
+
 
 class GeneralWorkshop(Workshop):
     """For any classifier, which is given the table as it came, and classes numbered from 0."""
 
-    encoded = False
-
     def __init__(
         self, estimator: Any, sampler: Any, X: TableLike, classes: Array, training: Training
     ) -> None:
-        table = X.tocsr() if sparse.issparse(X) else as_table(X)
-        super().__init__(
-            table, training, group_by_class(training.labels, training.weights > 0), None
-        )
+        self._table = X.tocsr() if sparse.issparse(X) else as_table(X)
+        super().__init__(training, group_by_class(training.labels, training.weights > 0))
         self._estimator, self._sampler, self._classes = estimator, sampler, classes
         self.takes_weights = sampler is None and has_fit_parameter(estimator, "sample_weight")
 
@@ -109,7 +84,7 @@ class GeneralWorkshop(Workshop):
         """Fit a copy of the classifier, after resampling if there is a sampler."""
         # In the table's own order: some classifiers hold out, or batch, consecutive rows.
         order = np.argsort(self.source[rows], kind="stable")
-        X, labels = take_rows(self._table.given, self.source[rows[order]]), self.labels[rows[order]]
+        X, labels = take_rows(self._table, self.source[rows[order]]), self.labels[rows[order]]
         sampler = None
         if self._sampler is not None and labels.min() < labels.max():
             sampler = _seeded(self._sampler, rng)
@@ -117,9 +92,15 @@ class GeneralWorkshop(Workshop):
             labels = np.searchsorted(self._classes, y)
         present, y = np.unique(labels, return_inverse=True)
         estimator = DummyClassifier() if len(present) == 1 else self._for_classes(present, rng)
-        estimator.fit(X, y, **({} if weights is None else {"sample_weight": weights[order]}))
+        with native_threads():
+            estimator.fit(X, y, **({} if weights is None else {"sample_weight": weights[order]}))
         fallbacks = (*getattr(sampler, "fallbacks_", ()), *getattr(estimator, "fallbacks_", ()))
         return Member(estimator, present, fallbacks)
+
+    def answers(self, member: Member) -> Ints:
+        """Ask the classifier."""
+        votes = probabilities(member.estimator, self._table, vote=True)
+        return np.asarray(member.classes[votes.argmax(axis=1)[self.source]])
 
     def _for_classes(self, present: Ints, rng: Generator) -> Any:
         """Copy the classifier, renumbering the classes that its parameters name."""
@@ -133,9 +114,12 @@ class GeneralWorkshop(Workshop):
         return estimator.set_params(**renumbered)
 
 
-def library_threads(*, encoded: bool) -> AbstractContextManager[None]:
-    """Hold other libraries' members to this thread's share of the cores."""
-    return nullcontext() if encoded else native_threads()
+def probabilities(estimator: Any, X: TableLike, *, vote: bool) -> Floats:
+    """Return a general member's probabilities, or with `vote` a 1 for its predicted class."""
+    with native_threads():
+        if vote or not hasattr(estimator, "predict_proba"):
+            return np.eye(len(estimator.classes_))[np.asarray(estimator.predict(X), np.int64)]
+        return np.asarray(estimator.predict_proba(X), np.float64)
 
 
 def _seed(rng: Generator) -> int:

@@ -18,5 +18,5 @@ def centred(values: Floats) -> tuple[Floats, Ints]:
 
 
 def level_codes(cells: Floats) -> Ints:
-    """Number a category's levels from 1, with 0 for a gap."""
+    """Return a category's codes counted from 1, with 0 for a gap."""
     return np.nan_to_num(cells + 1).astype(np.int64)

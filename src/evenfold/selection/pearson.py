@@ -47,7 +47,8 @@ class PearsonSelector(SupervisedSelector):
     Examples
     --------
     >>> import pandas as pd
-    >>> X = pd.DataFrame({"kg": [60, 70, 80, 95], "lb": [132, 154, 176, 209], "age": [50, 40, 45, 60]})
+    >>> X = pd.DataFrame({"kg": [60, 70, 80, 95], "age": [50, 40, 45, 60]})
+    >>> X["lb"] = 2.2 * X["kg"]
     >>> list(PearsonSelector().fit_transform(X, [0, 0, 1, 1]))
     ['kg', 'age']
     """
@@ -121,11 +122,11 @@ def _best_level(cells: Floats, outcomes: Floats) -> Floats:
 
 
 def _unrepeated(columns: Floats, candidates: Ints, threshold: float, most: int) -> list[int]:
-    """Go through the candidates, keeping each that correlates with no kept one above `threshold`."""
+    """Keep, in turn, each candidate that correlates with no kept one above `threshold`."""
     kept: list[int] = []
     for start, stop in spans(len(candidates), _BLOCK_COLUMNS):
         block = columns[:, candidates[start:stop]]
-        repeated = (_correlations(columns[:, kept], block) > threshold).any(axis=0)
+        repeated = _correlations(columns[:, kept], block).max(axis=0, initial=0) > threshold
         alike = _correlations(block, block) > threshold
         for position, column in enumerate(candidates[start:stop]):
             if not repeated[position]:

@@ -28,6 +28,7 @@ from evenfold.trees.search import (
     add_up,
     best_of_two_classes,
     best_rated,
+    first_cut_with,
     midpoint,
     name_slots,
     place,
@@ -39,6 +40,7 @@ from evenfold.trees.search import (
 from evenfold.typing import Array, Floats, Ints
 
 _NO_GAPS, _GAPS_LEFT, _GAPS_RIGHT = -1, 0, 1
+_FREE_LEVELS = 4  # With so few, a category has no more ways to be lucky than a number has.
 _MOST_PENDING = 64  # The smaller child is grown first, so at most log2(rows) nodes wait.
 
 
@@ -51,6 +53,7 @@ class Settings(NamedTuple):
     max_leaves: int
     min_split: int
     min_leaf: int
+    min_leaf_share: float  # Of the tree's weight.
     min_decrease: float
 
 
@@ -128,9 +131,12 @@ def _grow_all(
         bench.state[0] = seeds[tree]
         for column in range(len(bench.columns)):
             bench.columns[column] = column
-        least_gain = (settings.min_decrease - 1e-15) * add_up(row_weights)
+        tree_weight = add_up(row_weights)
+        least_gain = (settings.min_decrease - 1e-15) * tree_weight
+        least_weight = settings.min_leaf_share * (1 - 1e-9) * tree_weight
         begin(draft)
-        _set_pending(work.pending[0], (0, 0, size, 0))
+        work.pending[0] = 0
+        work.pending[0, 2] = size
         waiting = 1
         while waiting:
             waiting -= 1
@@ -142,7 +148,7 @@ def _grow_all(
             site = survey(data, bench, rows, weights, draft.counts[node])
             if site.classes < 2 or site.size < settings.min_split or depth >= settings.max_depth:
                 continue
-            split = _choose(data, settings, bench, work, draft, site, rows)
+            split = _choose(data, settings, bench, work, draft, site, rows, least_weight)
             if split.routes < 0:
                 return False
             if split.gain == NO_CUT or (settings.min_decrease > 0 and split.gain < least_gain):
@@ -176,52 +182,68 @@ def _choose(
     draft: Draft,
     site: Site,
     rows: Array,
+    least_weight: float,
 ) -> _Split:
     """Try `max_features` columns, and then more until one can be split."""
-    best, side = _Split(NO_CUT, 0, 0, 0, 0, 0), signed(0)
+    best, best_merit, side = _Split(NO_CUT, 0, 0, 0, 0, 0), NO_CUT, signed(0)
     for drawn in range(len(bench.columns)):
         if drawn >= settings.max_features and best.gain > NO_CUT:
             break
         column = draw_next(bench.state, bench.columns, drawn)
         category = data.is_category[column]
         # A least leaf size can force the cut to fall within a run of one class.
-        merge = settings.min_leaf == 1 and not category
+        merge = settings.min_leaf == 1 and not least_weight and not category
         n_slots = placed = place(data, bench, site, rows, column, side, merge)
         tally(bench, site, work.weights, side, n_slots)
         if category:
             n_slots = _order_levels(bench, work, site, side, n_slots)
-        gain, cut, gaps = _best_cut(settings, bench, work, site, side, n_slots)
-        if gain > best.gain:
+        gain, cut, gaps = _best_cut(
+            settings, bench, work, site, side, n_slots, least_weight, best_merit
+        )
+        merit = gain
+        if category and n_slots - 1 > _FREE_LEVELS:
+            merit -= _chance_gain(settings, bench, site, work.weights, n_slots - 1)
+        if merit > best_merit:
             routes = _write_routes(data, bench, work, draft, column, placed, cut) if category else 0
-            best, side = _Split(gain, column, side, cut, gaps, routes), 1 - side
+            best, best_merit = _Split(gain, column, side, cut, gaps, routes), merit
+            side = 1 - side
     return best
 
 
 @kernel(**INLINED)
 def _best_cut(
-    settings: Settings, bench: Bench, work: _Work, site: Site, side: int, n_slots: int
+    settings: Settings,
+    bench: Bench,
+    work: _Work,
+    site: Site,
+    side: int,
+    n_slots: int,
+    least_weight: float,
+    to_beat: float,
 ) -> tuple[float, int, int]:
-    """Return the gain and slot of a tallied column's best cut, and the way that its gaps go."""
-    has_gaps = False
+    """Return the gain and slot of a tallied column's best cut, if over `to_beat`, and `gaps`."""
+    has_gaps, slots = False, bench.slots[side]
     for present in range(site.classes):
         has_gaps |= bench.table[present * n_slots] > 0
     if settings.min_leaf > 1:
-        work.sizes[:n_slots] = 0
-        for slot in bench.slots[side, : site.size]:
-            work.sizes[slot] += 1
-    best, best_cut, gaps = NO_CUT, 0, _NO_GAPS
+        for slot in range(n_slots):
+            work.sizes[slot] = 0
+        for i in range(site.size):
+            work.sizes[slots[i]] += np.uint32(1)
+    best, cut, gaps = to_beat, 0, _NO_GAPS
     for first in range(1 + has_gaps):  # Starting from slot 1 leaves the gaps on the right.
         start, stop = first, n_slots - 1
         if settings.min_leaf > 1:
             start, stop = _allowed_cuts(work.sizes, first, n_slots, settings.min_leaf)
-        if site.classes == 2 and not settings.entropy:
-            gain, cut = best_of_two_classes(bench, site, n_slots, first, start, stop)
+        if site.classes == 2 and not settings.entropy and not least_weight:
+            gain = best_of_two_classes(bench, site, n_slots, first, start, stop)
         else:
             weight = rate_cuts(bench, site, n_slots, first, first < 0, settings.entropy)
-            gain, cut = best_rated(bench, site, start, stop, weight)
+            gain = best_rated(bench, site, start, stop, weight, least_weight)
         if gain > best:
-            best, best_cut, gaps = gain, cut, first if has_gaps else _NO_GAPS
-    return best, best_cut, gaps
+            best, cut = gain, first_cut_with(bench, start, gain)
+            gaps = first if has_gaps else _NO_GAPS
+    return (best if best > to_beat else NO_CUT), cut, gaps
 
 
 @kernel(**INLINED)
@@ -236,6 +258,24 @@ def _allowed_cuts(sizes: Array, first: int, n_slots: int, min_leaf: int) -> tupl
         stop -= 1
         right += sizes[stop]
     return start, min(stop, n_slots - 1)
+
+
+@kernel(**INNER)
+def _chance_gain(settings: Settings, bench: Bench, site: Site, weights: Floats, levels: int) -> Any:
+    """Return how much more a category of pure noise is expected to gain than a number would.
+
+    Each level adds a degree of freedom to a chi-squared. Without this handicap, a column such as a
+    diagnosis code wins nearly every split that it is drawn for, and the forest learns its noise.
+    """
+    squares = 0.0
+    for i in range(site.size):
+        squares += weights[i] * weights[i]
+    freedom = 0.5 / np.log(2)
+    if not settings.entropy:
+        freedom = 0.0
+        for total in bench.totals[: site.classes]:
+            freedom += total * (site.weight - total) / site.weight**2 / (site.classes - 1)
+    return (levels - _FREE_LEVELS) * freedom * squares / site.weight
 
 
 @kernel(**INNER)

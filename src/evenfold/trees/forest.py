@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -48,6 +49,7 @@ class RandomForestClassifier(NodesClassifier):
     min_samples_split : int or float, default=2
     min_samples_leaf : int or float, default=1
         Both count distinct rows, or are a share of the training rows.
+    min_weight_fraction_leaf : float, default=0.0
     max_features : {"sqrt", "log2", "log2+1"}, int, float or None, default="sqrt"
         The number of columns tried at each split. A category is one column.
     max_leaf_nodes : int, optional
@@ -94,6 +96,7 @@ class RandomForestClassifier(NodesClassifier):
         max_depth: int | None = None,
         min_samples_split: float = 2,
         min_samples_leaf: float = 1,
+        min_weight_fraction_leaf: float = 0.0,
         max_features: str | float | None = "sqrt",
         max_leaf_nodes: int | None = None,
         min_impurity_decrease: float = 0.0,
@@ -110,6 +113,7 @@ class RandomForestClassifier(NodesClassifier):
         self.max_depth = max_depth
         self.min_samples_split = min_samples_split
         self.min_samples_leaf = min_samples_leaf
+        self.min_weight_fraction_leaf = min_weight_fraction_leaf
         self.max_features = max_features
         self.max_leaf_nodes = max_leaf_nodes
         self.min_impurity_decrease = min_impurity_decrease
@@ -148,8 +152,8 @@ class RandomForestClassifier(NodesClassifier):
         self.nodes_ = parts[0] if len(parts) == 1 else Nodes.concatenate(parts)
         self.feature_importances_ = _shares(_shares(np.concatenate(gains)).sum(axis=0))
         self._bags = _Bags(draw, seeds[0], data.source, training.labels)
-        vars(self).pop("oob_decision_function_", None)
-        vars(self).pop("oob_score_", None)
+        if hasattr(self, "oob_score_"):
+            del self.oob_score_, self.oob_decision_function_
         if self.oob_score:
             self._score_out_of_bag(training)
         return self
@@ -192,9 +196,8 @@ class RandomForestClassifier(NodesClassifier):
     def _weigh_classes(self, training: Training) -> Training:
         values, labels, weights = training
         if isinstance(self.class_weight, str):
-            if one_of("class_weight", self.class_weight, "balanced", "balanced_subsample") == (
-                "balanced"
-            ):
+            one_of("class_weight", self.class_weight, "balanced", "balanced_subsample")
+            if self.class_weight == "balanced":
                 weights = _balanced(weights, labels)
         elif self.class_weight is not None:
             by_class = compute_class_weight(
@@ -220,6 +223,9 @@ class RandomForestClassifier(NodesClassifier):
             max_leaves=min(leaves, rows),
             min_split=min(max(min_split, 2 * min_leaf), rows + 1),
             min_leaf=min(min_leaf, rows),
+            min_leaf_share=number_within(
+                "min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0, 0.5
+            ),
             min_decrease=number_within("min_impurity_decrease", self.min_impurity_decrease, 0),
         )
 
@@ -260,7 +266,8 @@ class RandomForestClassifier(NodesClassifier):
         self.oob_score_ = score(self.classes_[labels[scored]], self.classes_[predicted])
 
 
-class _Bootstrap(NamedTuple):
+@dataclass(frozen=True)
+class _Bootstrap:
     rows: int
     size: int | None  # None takes every row once.
 
@@ -287,7 +294,8 @@ class _Bags(NamedTuple):
 def _balanced(weights: Floats, labels: Ints) -> Floats:
     """Rescale the weights so that every class has the same total."""
     totals = np.bincount(labels, weights)
-    return weights / np.where(totals > 0, totals, 1)[labels] * totals.max()
+    balanced: Floats = weights / np.where(totals > 0, totals, 1)[labels] * totals.max()
+    return balanced
 
 
 def _shares(amounts: Floats) -> Floats:

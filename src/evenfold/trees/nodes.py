@@ -14,7 +14,7 @@ from evenfold.typing import Array, Floats
 
 LEAF = -1
 _LARGEST_VALUE = 1e100  # No sum over trees can then overflow.
-_BLOCK_ROWS = 2048
+_BLOCK_CELLS = 16_384  # Of the table, which then stay in cache while every tree reads them.
 _WALKS_PER_THREAD = 10_000  # Fewer take less time than waking a thread.
 
 
@@ -71,10 +71,15 @@ class Nodes(NamedTuple):
 
         def walk(span: tuple[int, int]) -> None:
             part, size = slice(*span), len(self.column)
-            places = np.empty((2, _BLOCK_ROWS), np.uint32)
+            places = np.empty(
+                (4, min(max(_BLOCK_CELLS // (values.shape[1] or 1), 32), 2048)), np.uint32
+            )
             _walk(self, values[part], total[part], places, np.empty(size, np.int32), np.empty(size))
 
-        thread_map(walk, spans(rows, max(1, -(-rows // threads))), threads)
+        if threads > 1:
+            thread_map(walk, spans(rows, -(-rows // threads)), threads)
+        else:
+            walk((0, rows))
         total /= len(self.roots)
         return total
 
@@ -108,7 +113,7 @@ class Nodes(NamedTuple):
         sums = np.add.reduceat(self.share[children], starts)
         _require((np.abs(sums - 1) < 1e-9).all(), "a split's shares do not add up to 1")
 
-        lengths = np.diff(self.route_end.astype(np.int64), prepend=0)
+        lengths: Array = np.diff(self.route_end.astype(np.int64), prepend=0)
         _require((lengths >= 0).all() and lengths.sum() == len(self.routes), "bad route ends")
         owner = np.repeat(np.arange(size), lengths)
         level, branch = self.routes.T
@@ -250,28 +255,33 @@ def _walk(
     A block of rows descends one level at a time. The steps of different rows then overlap in the
     processor, and none waits on a wrongly guessed branch.
     """
-    moving, place = places[0], places[1]
+    moving, onward, place, column = places[0], places[1], places[2], places[3]
     for start in range(0, len(values), len(place)):
         block, sums = values[start : start + len(place)], total[start : start + len(place)]
         for root in nodes.roots:
             for row in range(len(block)):
-                moving[row], place[row] = row, root
+                moving[row], place[row], column[row] = row, root, nodes.column[root]
             count = 0 if nodes.column[root] == LEAF else len(block)
             while count:
-                kept = unsigned(0)
                 for turn in range(count):
                     row = moving[turn]
                     at = place[row]
-                    branch = _branch(nodes, at, block[row, np.uint32(nodes.column[at])])
+                    branch = _branch(nodes, at, block[row, column[row]])
                     if branch < 0:
                         _spread(nodes, at, block[row], sums[row], pending, parts)
-                        continue
-                    at = np.uint32(nodes.child[at] + branch)
-                    place[row], moving[kept] = at, row
-                    kept += unsigned(nodes.column[at] != LEAF)
-                count = signed(kept)
-            for output in range(sums.shape[1]):
-                for row in range(len(block)):
-                    at = place[row]
-                    if nodes.column[at] == LEAF:
-                        sums[row, output] += nodes.value[np.uint32(nodes.child[at]), output]
+                        column[row] = LEAF
+                    else:
+                        place[row] = at = np.uint32(nodes.child[at] + branch)
+                        column[row] = nodes.column[at]
+                # A loop of its own, or each step would wait to learn where the last one writes.
+                kept = unsigned(0)
+                for turn in range(count):
+                    onward[kept] = row = moving[turn]
+                    kept += unsigned(np.int32(column[row]) != LEAF)
+                moving, onward, count = onward, moving, signed(kept)
+            for row in range(len(block)):
+                at = place[row]
+                if nodes.column[at] == LEAF:
+                    leaf = np.uint32(nodes.child[at])
+                    for output in range(sums.shape[1]):
+                        sums[row, output] += nodes.value[leaf, output]

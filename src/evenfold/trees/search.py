@@ -18,8 +18,9 @@ from evenfold.trees.ranks import Ranked
 from evenfold.typing import Array, Floats, Ints
 
 NO_CUT = -np.inf
-_NO_RANK = 0xFFFFFFFF
+_SIGN_BIT = -(2**31)
 _LANES = 8
+_TINY = 1e-300
 _WHOLE_XLOGX = np.arange(2048) * np.log2(np.maximum(np.arange(2048), 1))
 
 
@@ -183,9 +184,32 @@ def tally(bench: Bench, site: Site, weights: Floats, side: int, n_slots: int) ->
     for cell in range(site.classes * n_slots):
         table[cell] = 0
     for present in range(site.classes):
-        offset = unsigned(present * n_slots)
-        for i in range(unsigned(bench.bounds[present]), unsigned(bench.bounds[present + 1])):
-            table[offset + slots[i]] += weights[i]
+        cells = table[present * n_slots :]
+        start, stop = bench.bounds[present], bench.bounds[present + 1]
+        if stop - start > 4 * n_slots + 16:
+            start += _tally_in_fours(
+                cells[:n_slots], bench.gains, slots[start:stop], weights[start:]
+            )
+        for i in range(unsigned(start), unsigned(stop)):
+            cells[slots[i]] += weights[i]
+
+
+@kernel(**INLINED)
+def _tally_in_fours(cells: Floats, parts: Floats, slots: Array, weights: Floats) -> int:
+    """Tally into four sums for each slot, so that a row need not wait for the one before it.
+
+    Return the number of rows taken.
+    """
+    for part in range(4 * len(cells)):
+        parts[part] = 0
+    for four in range(len(slots) // 4):
+        for lane in range(4):
+            i = unsigned(4 * four + lane)
+            parts[unsigned(4 * slots[i] + lane)] += weights[i]
+    for slot in range(len(cells)):
+        at = 4 * slot
+        cells[slot] = (parts[at] + parts[at + 1]) + (parts[at + 2] + parts[at + 3])
+    return len(slots) & -4
 
 
 @kernel(**INNER)
@@ -204,6 +228,8 @@ def rate_cuts(
 
     With `first` 0 the gaps go left. With 1 they go right, or nowhere if `drop_gaps` is set.
     """
+    if entropy and site.classes == 2:
+        return _rate_two_by_entropy(bench, n_slots, first, drop_gaps)
     left, gains = bench.left[first:n_slots], bench.gains[first:n_slots]
     count, weight = len(left), 0.0
     for slot in range(count):
@@ -242,31 +268,62 @@ def rate_cuts(
 
 
 @kernel(**INLINED)
+def _rate_two_by_entropy(bench: Bench, n_slots: int, first: int, drop_gaps: bool) -> Any:
+    """Rate in one pass, looking the logarithms up while the weights are whole numbers."""
+    ones, others, known = bench.table, bench.table[n_slots:], _WHOLE_XLOGX
+    all_one = bench.totals[0] - drop_gaps * ones[0]
+    all_other = bench.totals[1] - drop_gaps * others[0]
+    before, one, other = _entropy(all_one, all_other), 0.0, 0.0
+    whole = (
+        all_one + all_other < len(known)
+        and signed(all_one) == all_one
+        and signed(all_other) == all_other
+    )
+    for slot in range(unsigned(first), unsigned(n_slots)):
+        one += ones[slot]
+        other += others[slot]
+        a, b = signed(one), signed(other)
+        if whole & (a == one) & (b == other):
+            c, d = signed(all_one) - a, signed(all_other) - b
+            after = known[unsigned(a + b)] - known[unsigned(a)] - known[unsigned(b)]
+            after += known[unsigned(c + d)] - known[unsigned(c)] - known[unsigned(d)]
+        else:
+            after = _entropy(one, other) + _entropy(all_one - one, all_other - other)
+        bench.left[slot], bench.gains[slot] = one + other, before - after
+    return all_one + all_other
+
+
+@kernel(**INNER)
+def _entropy(one: float, other: float) -> Any:
+    return xlogx(one + other) - xlogx(one) - xlogx(other)
+
+
+@kernel(**INLINED)
 def rounding_error(site: Site) -> float:
     """Bound the weight that rounding can leave on a side that has no rows."""
     return site.weight * site.size * 4e-16
 
 
 @kernel(**INLINED)
-def best_rated(bench: Bench, site: Site, start: int, stop: int, weight: float) -> tuple[float, int]:
-    """Return the gain and slot of the first best cut in a range, among those that divide."""
-    best, cut, least = NO_CUT, unsigned(0), rounding_error(site)
+def best_rated(bench: Bench, site: Site, start: int, stop: int, weight: float, least: float) -> Any:
+    """Return the best gain among the cuts in a range that leave over `least` on each side."""
+    best, least = NO_CUT, max(least, rounding_error(site))
     for slot in range(unsigned(start), unsigned(stop)):
-        divides = min(bench.left[slot], weight - bench.left[slot]) > least
-        gain = bench.gains[slot] if divides else NO_CUT
-        cut = slot if gain > best else cut
+        left = bench.left[slot]
+        gain = bench.gains[slot] if min(left, weight - left) > least else NO_CUT
+        bench.gains[slot] = gain
         best = gain if gain > best else best
-    return best, signed(cut)
+    return best
 
 
 @kernel(**INLINED)
 def best_of_two_classes(
     bench: Bench, site: Site, n_slots: int, first: int, start: int, stop: int
-) -> tuple[float, int]:
+) -> Any:
     """Do the work of `rate_cuts` and `best_rated` in one pass, for Gini and two classes."""
-    ones, others = bench.table, bench.table[n_slots:]
-    rate, weight, least = bench.totals[0] / site.weight, site.weight, rounding_error(site)
-    best, cut, one, other = NO_CUT, unsigned(0), 0.0, 0.0
+    ones, others, weight = bench.table, bench.table[n_slots:], site.weight
+    rate, least = bench.totals[0] / weight, rounding_error(site) * weight + _TINY
+    best, one, other = NO_CUT, 0.0, 0.0
     for slot in range(unsigned(first), unsigned(start)):
         one += ones[slot]
         other += others[slot]
@@ -275,21 +332,31 @@ def best_of_two_classes(
         other += others[slot]
         left = one + other
         excess, spread = one - left * rate, left * (weight - left)
-        gain = excess * excess / spread if spread > least * weight else NO_CUT
-        cut = slot if gain > best else cut
-        best = gain if gain > best else best
-    return 2 * weight * best, signed(cut)
+        # The cap is -inf for a cut with an empty side, and inf otherwise: no branch to guess.
+        gain, cap = 2 * weight * excess * excess / spread, np.copysign(np.inf, spread - least)
+        bench.gains[slot] = gain = gain if gain < cap else cap
+        best = best if best > gain else gain
+    return best
+
+
+@kernel(**INLINED)
+def first_cut_with(bench: Bench, start: int, gain: float) -> int:
+    """Return the slot of the best cut, given its gain."""
+    while bench.gains[unsigned(start)] != gain:
+        start += 1
+    return start
 
 
 @kernel(**INLINED)
 def straddle(bench: Bench, size: int, side: int, cut: int) -> tuple[int, int]:
     """Return the ranks on either side of the cut after a slot, or 0 for a side that has none."""
     keys, slots = bench.keys[side], bench.slots[side]
-    low, high, last = np.uint32(0), np.uint32(_NO_RANK), np.uint32(cut)
+    low = high = np.int32(0)
     for i in range(size):
-        above = np.uint32(-np.int32(slots[i] > last))
-        low, high = max(low, np.uint32(keys[i] & ~above)), min(high, np.uint32(keys[i] | ~above))
-    return signed(low), (0 if high == _NO_RANK else signed(high))
+        # The ranks above the cut get a sign bit, which makes this a plain loop to vectorise.
+        key = np.int32(keys[i] | (cut - slots[i]) & _SIGN_BIT)
+        low, high = max(low, key), min(high, key)
+    return signed(low), signed(high) & ~_SIGN_BIT
 
 
 @kernel(**INLINED)

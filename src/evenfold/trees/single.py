@@ -1,6 +1,7 @@
 """C4.5 and Weka's other single trees."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from functools import partial
 from statistics import NormalDist
 from typing import Any, NamedTuple, Self
 
@@ -22,11 +23,13 @@ _POOL_ROOM = 8  # For each node that there is room for.
 
 
 class _Sample(NamedTuple):
-    rows: Ints  # Of the ranked table, ascending; a row may be repeated.
+    rows: Ints  # Of the ranked table; a row may be repeated.
     weights: Floats
 
     def pool(self, nodes: int) -> Pool:
-        return Pool.make(self.rows, self.weights, _POOL_ROOM * nodes, nodes)
+        merged = np.bincount(self.rows, self.weights).astype(np.float64, copy=False)
+        rows = merged.nonzero()[0]
+        return Pool.make(rows, merged[rows], _POOL_ROOM * nodes, nodes)
 
 
 class SingleTree(NodesClassifier):
@@ -43,7 +46,7 @@ class SingleTree(NodesClassifier):
         return self.fit_ranked(data, rows, training.weights[data.source])
 
     def fit_ranked(self, data: Ranked, rows: Ints, weights: Floats) -> Self:
-        """Grow the tree on ascending `rows` of a table that an ensemble has ranked for all its trees.
+        """Grow the tree on `rows` of a table that an ensemble has ranked for all its trees.
 
         The caller sets `schema_`, `classes_` and `n_features_in_`.
         """
@@ -59,7 +62,9 @@ class SingleTree(NodesClassifier):
             bench.state[0] = seed
             ratings, depths = np.empty((columns, 3)), np.empty(nodes, np.int32)
             grown = grow(data, rules, bench, growing.pool(nodes), draft, ratings, depths)
-            return draft if grown and self._prune(data, draft, pruning.pool(nodes)) else None
+            return (
+                draft if grown and self._prune(data, draft, partial(pruning.pool, nodes)) else None
+            )
 
         draft = with_enough_room(attempt, 2 * len(rows) + 8)
         finished = Finished.make(1, draft.used[0], draft.used[1], classes, columns)
@@ -77,7 +82,7 @@ class SingleTree(NodesClassifier):
         """Return the rows to grow on and the rows to prune by."""
         return sample, sample
 
-    def _prune(self, data: Ranked, draft: Draft, pool: Pool) -> bool:
+    def _prune(self, data: Ranked, draft: Draft, pool: Callable[[], Pool]) -> bool:
         """Prune the draft; return False if the pool was too small."""
         return True
 
@@ -147,12 +152,14 @@ class C45Classifier(SingleTree):
     def _rules(self, columns: int) -> Rules:
         return Rules(C45, columns, *self._depth_and_leaf(), two_branches=True)
 
-    def _prune(self, data: Ranked, draft: Draft, pool: Pool) -> bool:
+    def _prune(self, data: Ranked, draft: Draft, pool: Callable[[], Pool]) -> bool:
         confidence = number_within("confidence", self.confidence, 1e-12, 0.5)
         z, trial = NormalDist().inv_cdf(1 - confidence), Trial.make(draft)
         collapse(draft, trial)
         raising = bool(self.subtree_raising)
-        return not self.prune or prune_by_estimate(data, draft, pool, trial, confidence, z, raising)
+        return not self.prune or prune_by_estimate(
+            data, draft, pool(), trial, confidence, z, raising
+        )
 
 
 class RandomTreeClassifier(SingleTree):
@@ -238,8 +245,8 @@ class REPTreeClassifier(SingleTree):
             held[np.argsort(data.labels[rows] + rng.random(len(rows)))[::folds]] = True
         return _Sample(rows[~held], weights[~held]), _Sample(rows[held], weights[held])
 
-    def _prune(self, data: Ranked, draft: Draft, pool: Pool) -> bool:
-        return not self.prune or prune_by_holdout(data, draft, pool, Trial.make(draft))
+    def _prune(self, data: Ranked, draft: Draft, pool: Callable[[], Pool]) -> bool:
+        return not self.prune or prune_by_holdout(data, draft, pool(), Trial.make(draft))
 
 
 class DecisionStumpClassifier(SingleTree):

@@ -10,7 +10,7 @@ import numpy as np
 
 from evenfold.kernel import kernel
 from evenfold.trees.draft import Draft, begin, branch_out
-from evenfold.trees.lowlevel import BORROWING, INNER, draw_next, signed
+from evenfold.trees.lowlevel import BORROWING, INLINED, INNER, draw_next, signed
 from evenfold.trees.pool import TOLERANCE, Pool, hand_down
 from evenfold.trees.ranks import Ranked
 from evenfold.trees.search import (
@@ -18,6 +18,7 @@ from evenfold.trees.search import (
     Bench,
     Site,
     best_rated,
+    first_cut_with,
     midpoint,
     name_slots,
     place,
@@ -163,7 +164,7 @@ def _best_ratio(data: Ranked, ratings: Floats, rows_given: int) -> Any:
     return best
 
 
-@kernel(**INNER)
+@kernel(**INLINED)
 def _rate(
     data: Ranked, rules: Rules, bench: Bench, site: Site, rows: Array, weights: Floats, column: int
 ) -> _Rating:
@@ -182,8 +183,8 @@ def _rate(
                 return _Rating(NO_CUT, 0.0, 0.0, 0)
             penalty = np.log2(candidates) / site.weight
         else:
-            gain, cut = best_rated(bench, site, first, n_slots - 1, known)
-            last = cut if gain > NO_CUT else last
+            gain = best_rated(bench, site, first, n_slots - 1, known, 0.0)
+            last = first_cut_with(bench, first, gain) if gain > NO_CUT else last
         low, high = straddle(bench, site.size, side, last)
         threshold = _threshold(data, rules, column, low, high)
     elif rules.kind == STUMP:
@@ -198,7 +199,7 @@ def _rate(
     return _Rating(gain, gain / spread if spread > TOLERANCE else 0.0, threshold, large)
 
 
-@kernel(**INNER)
+@kernel(**INLINED)
 def _c45_cut(
     data: Ranked, rules: Rules, bench: Bench, site: Site, column: int, n_slots: int, known: float
 ) -> tuple[int, int]:
@@ -213,16 +214,17 @@ def _c45_cut(
     for slot in range(1, n_slots):
         if not bench.slot_keys[slot]:
             continue
-        if last and distinct[bench.slot_keys[last]] + apart < distinct[bench.slot_keys[slot]]:
-            if min(bench.left[last], known - bench.left[last]) >= least:
-                candidates += 1
-                if bench.gains[last] / site.weight > best + TOLERANCE:
-                    best, cut = bench.gains[last] / site.weight, last
+        below, above = distinct[bench.slot_keys[last]], distinct[bench.slot_keys[slot]]
+        smaller = min(bench.left[last], known - bench.left[last])
+        if last and below + apart < above and smaller >= least:
+            candidates += 1
+            if bench.gains[last] / site.weight > best + TOLERANCE:
+                best, cut = bench.gains[last] / site.weight, last
         last = slot
     return cut, candidates if cut else 0
 
 
-@kernel(**INNER)
+@kernel(**INLINED)
 def _threshold(data: Ranked, rules: Rules, column: int, low: int, high: int) -> Any:
     middle = midpoint(data, column, low, high)
     if rules.kind == STUMP or not (low and high):
@@ -255,7 +257,7 @@ def _most_telling_level(bench: Bench, site: Site, n_slots: int) -> Any:
     return best_slot
 
 
-@kernel(**INNER)
+@kernel(**INLINED)
 def _fold(bench: Bench, site: Site, n_slots: int, first: int, last: int) -> int:
     """Reduce the table to three slots: the gaps, `first` to `last`, and the rest."""
     if n_slots < 3:
@@ -270,11 +272,11 @@ def _fold(bench: Bench, site: Site, n_slots: int, first: int, last: int) -> int:
     return 3
 
 
-@kernel(**INNER)
+@kernel(**INLINED)
 def _information(rules: Rules, bench: Bench, site: Site, n_slots: int) -> tuple[float, float, int]:
     """Rate a branch for each slot: its gain, its own entropy, and the branches of `min_leaf`.
 
-    C4.5 leaves the gaps out of the gain, a plain tree shares them out, and a stump keeps them apart.
+    C4.5 leaves the gaps out of the gain, a plain tree shares them out, a stump keeps them apart.
     """
     gain = gaps = 0.0
     for present in range(site.classes):
