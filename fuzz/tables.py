@@ -1,7 +1,8 @@
 """Coverage-guided fuzzing of the text readers: any bytes give a table or an EvenfoldError.
 
 Run as `python fuzz/tables.py -max_total_time=120`, with atheris installed. The first byte of an
-input picks the options. Each input is read the ordinary way and through the short cut for large
+input picks the options, and whether the rest are bytes or stand for pieces of a table.
+ Each input is read the ordinary way and through the short cut for large
 files, and a table that is read must also survive `tidy` and `write_csv`.
 """
 
@@ -22,6 +23,13 @@ OPTIONS = [
     {"separator": ";", "decimal": ","},
     {"encoding": "utf-8", "date_order": "ymd", "keep_case": True},
     {"text": ["a"], "numeric": ["b"], "missing": ["9"], "not_missing": ["NA"], "first_row": 3},
+]
+PIECES = [
+    *",,,,,,\n\n\n\n;;\t| \"\r'{}%019",
+    *"=-+.#ab",
+    *["NA", "None", "Total", "TRUE", "007", "1.5", "1,234", "<0.3", "70kg", "1e999", "V57"],
+    *["2024-02-30", "01/13/24", "5 May 1970", " 25:61 pm+99", "a note here", "9" * 20, "µ"],
+    *["@attribute a ", "@data\n"],
 ]
 SEEDS = [
     b"a,b,c\n" + b"1,2.5,x\n3,,y\n" * 6,
@@ -44,7 +52,10 @@ def read(path, head_bytes, options):
 def check(data, folder):
     """Raise on anything but a sound table or a clear refusal."""
     path = folder / "table.csv"
-    path.write_bytes(data[1:])
+    content = data[1:]
+    if data and data[0] & 0x80:  # Chance alone would seldom spell a date or a note.
+        content = "".join(PIECES[byte % len(PIECES)] for byte in content).encode()
+    path.write_bytes(content)
     options = OPTIONS[data[0] % len(OPTIONS)] if data else {}
     frame = read(path, len(data), options)
     read(path, len(data) // 3, options)
@@ -63,7 +74,11 @@ def main():
         corpus.mkdir()
         for number, seed in enumerate(SEEDS):
             (corpus / str(number)).write_bytes(b"\0" + seed)
-        atheris.Setup([*sys.argv, "-max_len=400", str(corpus)], lambda d: check(d, Path(name)))
+        (corpus / "pieces").write_bytes(b"\x84" + bytes(map(PIECES.index, "a,b\n" + "1,9\n" * 6)))
+        atheris.Setup(
+            [*sys.argv, "-max_len=400", "-len_control=0", str(corpus)],
+            lambda d: check(d, Path(name)),
+        )
         atheris.Fuzz()
 
 

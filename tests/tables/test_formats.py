@@ -43,6 +43,11 @@ def native(frame):
     return frame.assign(dead=frame["dead"] == "True")
 
 
+def in_nanoseconds(frame):
+    # pyreadstat 1.3.0 miswrites the gaps of any other unit.
+    return frame.astype({"seen": "M8[ns]"})
+
+
 def save_xls(frame, path):
     book = xlwt.Workbook()
     sheet, day = book.add_sheet("data"), xlwt.easyxf(num_format_str="yyyy-mm-dd")
@@ -67,8 +72,8 @@ SAVERS = {
     "ods": lambda frame, path: native(frame).to_excel(path, index=False, startrow=2, startcol=1),
     "xls": save_xls,
     "arff": save_arff,
-    "sav": pyreadstat.write_sav,
-    "dta": pyreadstat.write_dta,
+    "sav": lambda frame, path: pyreadstat.write_sav(in_nanoseconds(frame), path),
+    "dta": lambda frame, path: pyreadstat.write_dta(in_nanoseconds(frame), path),
     "xpt": pyreadstat.write_xport,
     "parquet": lambda frame, path: native(frame).to_parquet(path),
     "csv": write_csv,

@@ -56,6 +56,8 @@ def test_a_clean_file_assumes_nothing(read):
         (BODY, "--header-row 1.*--header-row 0"),
         ("yes,F\nno,F\nyes,M", "look like data"),
         ("kind,n\nPartial,1\nPartial,2\nTotal,3", "line 4.*--last-row 3.*--last-row 4"),
+        ("a,b,c\nrefused,lost,F\n5,3,M\n7,4,F", "'refused' in line 2"),
+        ("a,b\n61,0\n45,1\n\n" + CLEAN, "line 5"),
         (HEADER, "no rows"),
         ("\n ,\n", "every row is empty"),
     ],
@@ -74,6 +76,7 @@ def test_rows_can_be_given(read):
 
 def test_a_last_patient_with_little_filled_in_is_kept(read):
     assert len(read("id,a,b\nP1,1,2\nP2,3,4\n\nP3,,\n")) == 3
+    assert len(read("name,a\nAl,1\nBo,0\nMary Ann,")) == 3
     assert len(read("kind,n\nTotal,1\nPartial,2\nTotal,3")) == 3
 
 

@@ -68,7 +68,7 @@ def looks_like_dates(series: Any) -> bool:
     """
     cells = series if isinstance(series, pd.Series) else pd.Series(np.asarray(series))
     if cells.dtype.kind in "fiub":
-        return False
+        return _are_compact_dates(cells)
     if cells.dtype.kind == "M" or isinstance(cells.dtype, pd.PeriodDtype):
         return True
     known = cells.dropna()
@@ -108,6 +108,17 @@ def parse(cells: Sequence[str], order: str | None) -> tuple[Array, str | None]:
         except (ValueError, OverflowError):
             raise UnclearDatesError("is not in the calendar", position) from None
     return np.array(moments, dtype=UNIT), deduced
+
+
+def _are_compact_dates(numbers: pd.Series) -> bool:
+    """Whether every number is a date such as 20240131, and there are too many for chance."""
+    for part in (numbers.iloc[:_SAMPLE], numbers):
+        values = part.dropna().to_numpy(np.float64)
+        if not ((values > 19e6) & (values < 21e6)).all():
+            return False
+    months, days = values // 100 % 100, values % 100
+    fits = np.isin(months, range(1, 13)).all() and np.isin(days, range(1, 32)).all()
+    return bool(fits and len(np.unique(values // 100)) > 2)
 
 
 def _mostly(answers: Sequence[bool]) -> bool:

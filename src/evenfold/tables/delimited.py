@@ -24,7 +24,9 @@ _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "pipes", ",": "commas"}
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
 _NUL_PADDING = re.compile(r'(?<!\x00)\x00++(?![^,;|"\t\r\n])')
 _CONTROL = re.compile(r"[\x00-\x08]")
-_MARKUP = re.compile(r'\s*(<(\?xml|!doctype|html|table)|\[?\s*\{\s*"|%PDF-|\{\\rtf)', re.IGNORECASE)
+_MARKUP = re.compile(
+    r'\s*+(<(\?xml|!doctype|html|table)|\[?\s*\{\s*"|%PDF-|\{\\rtf)', re.IGNORECASE
+)
 _SAMPLE_CHARACTERS = 1 << 19
 _SAMPLE_ROWS = 60
 

@@ -167,7 +167,14 @@ def _likeliest_header(rows: Sequence[Row]) -> int:
             if 2 * sum(map(_is_word, over)) > len(over) if over else after_title:
                 return position
         widest = max(widest, filled[position])
+        if sum(map(_starts_with_figure, rows[start + 1 : position + 1])) > 1:
+            break  # These are rows of data, and a fuller row would head a second table.
     return start
+
+
+def _starts_with_figure(row: Row) -> bool:
+    first = str(next(filter(_is_filled, row))).strip()
+    return _filled(row) > 1 and " " not in first and any(map(str.isdigit, first))
 
 
 def _is_data(row: Row, below: Sequence[Row]) -> bool:
@@ -187,10 +194,14 @@ def _is_second_header(grid: Grid, names: Row, body: list[int]) -> bool:
     row = grid.rows[body[0]]
     if len(body) < 2 or len(names) < 2 or any(map(is_value, row)) or _same_cells(row, names):
         return False
-    over = _over_values(row, [grid.rows[position] for position in body[1:11]])
-    units = sum(_is_word(cell) and not numbers.parse(cell.strip()) for cell in over)
-    rest = sum(bool(str(cell).strip("-=_ \N{EN DASH}\N{EM DASH}")) for cell in row) - units
-    return units >= 2 or (bool(over) and not rest)
+    below = [grid.rows[position] for position in body[1:_HEAD_ROWS]]
+    columns = zip(row, zip_longest(*below), strict=False)
+    if any(_is_word(cell) and cell in column for cell, column in columns):
+        return False  # A level such as "female" marks a patient.
+    over = _over_values(row, below)
+    units = [cell for cell in over if _is_word(cell) and not numbers.parse(cell.strip())]
+    written = sum(bool(str(cell).strip("-=_ \N{EN DASH}\N{EM DASH}")) for cell in row)
+    return len(set(units)) > 1 or (bool(over) and written == len(units))
 
 
 def _same_cells(row: Row, names: Row) -> bool:
@@ -250,9 +261,10 @@ def _is_note(grid: Grid, names: Row, body: list[int], *, apart: bool) -> bool:
             return True
         # Among words, "Total" could be a kind of operation, and "SD" a patient's initials.
         raise _unclear_end(grid, body[:-1], body[-1:])
-    is_prose = text.startswith(("#", "*", "```")) or len(text.split()) > max(
-        (len(str(cell).split()) for cell in above), default=1
-    )
+    # A name can be a word longer than the names above it.
+    slack = not (apart or among_values or len(row) < len(names) or ":" in text)
+    longest = max((len(str(cell).split()) for cell in above), default=1)
+    is_prose = text.startswith(("#", "*", "```")) or len(text.split()) > longest + slack
     if _filled(row) == 1:
         return (apart and among_values) or (is_prose and (apart or column == 0))
     # A sentence falls into several cells at its commas.
@@ -300,7 +312,7 @@ def _squared(grid: Grid, names: Row, body: list[int]) -> tuple[Row, list[Row]]:
             )
             raise EvenfoldError(
                 f"The rows are ragged: {grid.place(position)}, starting {shown(row[0])}, has "
-                f"{len(row)} cells where the header has {width}. Mend that line (a cell that "
+                f"{len(row)} cell{'s' * (len(row) != 1)} where the header has {width}. Mend that line (a cell that "
                 f"holds the separator needs quotes), or {advice}."
             )
     return names[:width], [row[:width] for row in rows]

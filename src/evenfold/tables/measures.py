@@ -8,7 +8,7 @@ import numpy as np
 from evenfold.errors import EvenfoldError
 from evenfold.tables import numbers
 from evenfold.tables.cells import LONGEST_EXACT, SAMPLE_CELLS, Cells
-from evenfold.tables.raw import Reading, shown
+from evenfold.tables.raw import Reading
 from evenfold.typing import Array, Floats
 
 DECIMAL_COMMA = "Numbers have decimal commas (--decimal)."
@@ -138,6 +138,8 @@ def _are_ranges(written: Sequence[numbers.Written]) -> bool:
 
 def _fallback(cells: Cells) -> str | None:
     """Take 1.234 at face value, unless the table has decimal commas or semicolons suggest them."""
+    if cells.table.separator == ",":  # Here "1,2" in another column is as likely a list.
+        return cells.reading.decimal or "."
     return cells.table.decimal or (None if cells.table.separator == ";" else ".")
 
 
@@ -174,9 +176,9 @@ def _judge_words(cells: Cells, words: list[int], *, forced: bool) -> None:
     if not forced and (codes or not (measured or in_words < _FEW_CELLS)):
         cells.assume_text(words, "--missing turns such a word into a gap")
         return
-    others = f" and {in_words - 1:,} more cells that are not" if in_words > 1 else ""
+    others = f" and {in_words - 1:,} more" if in_words > 1 else ""
     spellings = dict.fromkeys(cells.spelt[position] for position in words[:5])
-    flags = " ".join(f"--missing {shown(spelling)}" for spelling in spellings)
+    flags = " ".join(f"--missing {spelling[:200]!r}" for spelling in spellings)
     advice = "" if forced else f", or --text {cells.name!r} to read the column as a category"
     raise StrayWordsError(
         f"Column {cells.name!r} holds numbers, but has {cells.example(words)}{others}. "

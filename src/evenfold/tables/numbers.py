@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from itertools import islice
 from typing import Any, NamedTuple
 
-PLAIN = r"[+-]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
+from evenfold.tables import gaps
+
+PLAIN = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 SAMPLE_ROWS = 1000
 
 _MINUS = "\N{MINUS SIGN}\N{EN DASH}"
@@ -15,6 +17,7 @@ _WRITTEN = re.compile(
     rf"(?P<digits>[.,]?[0-9]+(?:[.,{_SPACERS}][0-9]+)*\.?)"
     rf"(?:[eE](?P<power>[-+{_MINUS}]?[0-9]+))?"
     # One letter with no space before it is more often a stage, such as 2a, than a unit.
+    r"(?!(?:st|nd|rd|th)$)"
     r"(?P<unit> ?[%‰$€£]| ?(?:°|[^\W\d_]{2})[^\W\d_]{0,8}2?(?:/[\w.^]{1,8}){0,2}"
     r"| ?[^\W\d_](?:/[\w.^]{1,8}){1,2}| [^\W\d_]|[gm])?"
 )
@@ -79,8 +82,11 @@ def table_mark(columns: Iterable[Iterable[Any]]) -> str | None:
     """Return the decimal mark that most columns of numbers prove in their first rows, if any."""
     votes = {".": 0, ",": 0}
     for column in columns:
-        cells = (cell for cell in islice(column, SAMPLE_ROWS) if isinstance(cell, str))
+        cells = [cell for cell in islice(column, SAMPLE_ROWS) if isinstance(cell, str)]
         marked = islice((cell for cell in cells if "." in cell or "," in cell), 20)
-        for mark in proven_marks(parse(cell.strip()) for cell in marked):
-            votes[mark] += 1
+        marks = proven_marks(parse(cell.strip()) for cell in marked)
+        filled = list(islice((c for c in cells if c.lower() not in gaps.ALL), 20))
+        if marks and 2 * sum(bool(parse(cell.strip())) for cell in filled) > len(filled):
+            for mark in marks:
+                votes[mark] += 1
     return None if votes["."] == votes[","] else max(votes, key=votes.__getitem__)
