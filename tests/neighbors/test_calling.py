@@ -112,6 +112,8 @@ def test_bad_input_is_explained(options, message):
 def test_labels_must_match_the_rows():
     with pytest.raises(EvenfoldError, match="labels needs one value for each of the 40 rows"):
         has_stranger(SMALL, [0, 1], 1)
+    with pytest.raises(EvenfoldError, match="labels is missing in row 2"):
+        has_stranger(SMALL[:3], ["a", None, "b"], 1)
 
 
 @pytest.mark.parametrize("algorithm", ["tree", "blocks"])

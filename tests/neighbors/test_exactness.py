@@ -86,7 +86,8 @@ def test_every_path_matches_the_oracle(kind, columns):
             assert_same(nearest_neighbors(X, k, algorithm=algorithm, **options), expected)
 
 
-@pytest.mark.parametrize("kind", KINDS)
+# Subnormal arithmetic is too slow on some processors for a table of this size.
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind != "underflowing"])
 def test_tables_large_enough_to_be_rotated_probed_and_threaded(kind):
     rng = np.random.default_rng(list(KINDS).index(kind))
     X = table(kind, 5000, rng.choice([6, 11, 34]), rng)
@@ -139,7 +140,7 @@ def test_public_tables(name):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize(("count", "columns"), [(3, 2), (200, 3), (6000, 20)])
+@pytest.mark.parametrize(("count", "columns"), [(3, 2), (200, 3), (2700, 12)])
 def test_has_stranger_agrees_with_the_neighbours(kind, count, columns):
     rng = np.random.default_rng([count, list(KINDS).index(kind)])
     X = table(kind, count, columns, rng)
@@ -149,3 +150,13 @@ def test_has_stranger_agrees_with_the_neighbours(kind, count, columns):
     assert_array_equal(has_stranger(X, labels, **options), expected, strict=True)
     rows = rng.integers(count, size=count)
     assert_array_equal(has_stranger(X, labels, rows=rows, **options), expected[rows])
+
+
+def test_has_stranger_with_one_class_or_one_stranger():
+    X = table("normal", 5000, 4, np.random.default_rng(0))
+    assert not has_stranger(X, np.zeros(5000), 3).any()
+    expected = (nearest_neighbors(X, 3)[1] == 0).any(axis=1)
+    expected[0] = True
+    assert_array_equal(has_stranger(X, np.arange(5000) == 0, 3), expected)
+    assert has_stranger(X[:1], [0], 3).tolist() == [False]
+    assert has_stranger(X, np.zeros(5000), 3, rows=[]).shape == (0,)

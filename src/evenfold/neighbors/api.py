@@ -6,14 +6,14 @@ import numpy as np
 
 from evenfold.errors import EvenfoldError, unknown
 from evenfold.neighbors.checks import (
+    as_classes,
     as_keys,
     as_matrix,
     as_rows,
     check_k,
-    per_row,
     rescuing_exponent,
 )
-from evenfold.neighbors.search import search_queries, search_rows
+from evenfold.neighbors.search import search_queries, search_rows, search_strangers
 from evenfold.threads import count_threads
 from evenfold.typing import Bools, Floats, Ints, TableLike
 
@@ -103,6 +103,9 @@ def has_stranger(
 ) -> Bools:
     """Tell whether any of a row's `k` nearest other rows has a different label.
 
+    The answer is the one that `nearest_neighbors` implies. It comes sooner where one class holds
+    most of the rows.
+
     Parameters
     ----------
     X, k, rows, tie_break, n_jobs
@@ -120,10 +123,14 @@ def has_stranger(
     >>> has_stranger([[0], [1], [3], [9]], ["a", "a", "b", "b"], k=1).tolist()
     [False, False, True, False]
     """
-    X = as_matrix(X, "X")
-    labels, rows = per_row(labels, len(X), "labels"), as_rows(rows, len(X))
-    _, indices = nearest_neighbors(X, k, rows=rows, tie_break=tie_break, n_jobs=n_jobs)
-    return np.asarray((labels[indices] != labels[rows, None]).any(axis=1))
+    X, k = as_matrix(X, "X"), check_k(k)
+    classes, keys = as_classes(labels, len(X)), as_keys(tie_break, len(X))
+    asked = as_rows(rows, len(X))
+    threads = _useful_threads(n_jobs, len(X) * len(asked))
+    if not len(asked):
+        return np.zeros(0, np.bool_)
+    X = _scaled(X, rescuing_exponent(X))
+    return search_strangers(X, classes, min(k, len(X) - 1), asked, keys, threads)
 
 
 def _as_queries(queries: TableLike, rows: Any, X: Floats) -> Any:

@@ -5,6 +5,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from evenfold.errors import EvenfoldError
 from evenfold.typing import Array, Floats, Ints, TableLike
@@ -26,7 +27,7 @@ def as_matrix(table: TableLike, name: str) -> Floats:
         cells = np.asarray(table, dtype=object) if isinstance(table, list) else cells
         numeric = np.vectorize(lambda cell: isinstance(cell, Real | np.bool_), otypes=[bool])(cells)
         _require(numeric & (cells.dtype == object), cells, table, name, "Encode or impute it")
-    matrix: Floats = np.require(cells, np.float64, "CAWE")
+    matrix: Floats = np.require(cells, np.float64, ["C", "A", "W", "E"])
     _require(np.isfinite(matrix), matrix, table, name, "Impute NaN and replace infinity")
     return matrix
 
@@ -54,20 +55,18 @@ def as_keys(tie_break: Any, count: int) -> Array:
     """Return a uint64 for each row."""
     if tie_break is None:
         return np.zeros(count, np.uint64)
-    keys = per_row(tie_break, count, "tie_break")
+    keys = _per_row(tie_break, count, "tie_break")
     if count and (keys.dtype.kind not in "iu" or keys.min() < 0):
         raise EvenfoldError("tie_break must hold whole numbers, none negative, such as uint64.")
     return keys.astype(np.uint64, copy=False)
 
 
-def per_row(values: Any, count: int, name: str) -> Array:
-    """Return an array that has one value for each row of X."""
-    array = np.asarray(values)
-    if array.shape != (count,):
-        raise EvenfoldError(
-            f"{name} needs one value for each of the {count} rows, but has shape {array.shape}."
-        )
-    return array
+def as_classes(labels: Any, count: int) -> Ints:
+    """Return a number from 0 for each row's label."""
+    classes: Ints = pd.factorize(_per_row(labels, count, "labels"))[0]
+    if (classes < 0).any():
+        raise EvenfoldError(f"labels is missing in row {classes.argmin() + 1}. Leave that row out.")
+    return classes
 
 
 def rescuing_exponent(X: Floats) -> int:
@@ -79,6 +78,15 @@ def rescuing_exponent(X: Floats) -> int:
         return -typical
     largest = math.frexp(max(X.max(), -X.min()))[1] if typical <= 0 else typical
     return -largest if largest < -_SAFE_EXPONENT else 0
+
+
+def _per_row(values: Any, count: int, name: str) -> Array:
+    array = np.asarray(values)
+    if array.shape != (count,):
+        raise EvenfoldError(
+            f"{name} needs one value for each of the {count} rows, but has shape {array.shape}."
+        )
+    return array
 
 
 def _require(good: Array, cells: Array, table: TableLike, name: str, advice: str) -> None:

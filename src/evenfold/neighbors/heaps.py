@@ -10,8 +10,9 @@ from evenfold.neighbors.lanes import INLINED, LANES, UNCOUNTED
 from evenfold.neighbors.twins import Members
 from evenfold.typing import Array, Floats, Ints
 
-_NO_LIMIT = 1e38  # Finite, so that the infinite norm of an unused lane is still above it.
+NO_LIMIT = 2.0**126  # Finite, so that the infinite norm of an unused lane is still above it.
 _UNDERFLOW = 2.0**-1050
+_NONE = np.empty(0, np.int64)
 
 
 class Heaps(NamedTuple):
@@ -24,11 +25,12 @@ class Heaps(NamedTuple):
     scale: float
     margin: float
     no_row: int
+    watched: Ints  # If not empty, a query's search ends once this row has left its heap.
 
     def clear(self, queries: slice) -> None:
         """Give every place to a row past the last, infinitely far away."""
         self.squared[queries], self.rows[queries] = np.inf, self.no_row
-        self.limits[queries] = _NO_LIMIT
+        self.limits[queries] = NO_LIMIT
 
 
 def empty_heaps(least_limits: Floats, size: int, no_row: int, scale: float, columns: int) -> Heaps:
@@ -36,9 +38,15 @@ def empty_heaps(least_limits: Floats, size: int, no_row: int, scale: float, colu
     shape = len(least_limits), size
     limits = np.empty(len(least_limits) + LANES, np.float32)
     squared, rows = np.empty(shape), np.empty(shape, np.int64)
-    heaps = Heaps(squared, rows, limits, least_limits, scale, margin(columns), no_row)
+    heaps = Heaps(squared, rows, limits, least_limits, scale, margin(columns), no_row, _NONE)
     heaps.clear(slice(None))
     return heaps
+
+
+def watching(heaps: Heaps, found: Heaps) -> Heaps:
+    """Fill each heap with the one row already found for its query, and watch that row."""
+    heaps.squared[:], heaps.rows[:], heaps.limits[:] = found.squared, found.rows, found.limits
+    return heaps._replace(watched=found.rows.ravel())
 
 
 @kernel(**INLINED)
@@ -63,7 +71,8 @@ def offer(heaps: Heaps, query: int, squared: float, members: Members, point: int
         _replace_worst(heaps, query, heaps.rows.shape[1], squared, row, members.keys)
     reach = (heaps.squared[query, 0] + _UNDERFLOW) * heaps.scale * heaps.scale
     limit = reach * (1 + 4 * heaps.margin) + heaps.least_limits[query]
-    heaps.limits[query] = min(limit, _NO_LIMIT)
+    over = len(heaps.watched) > 0 and heaps.rows[query, 0] != heaps.watched[query]
+    heaps.limits[query] = -NO_LIMIT if over else min(limit, NO_LIMIT)
 
 
 @kernel(**UNCOUNTED)

@@ -19,10 +19,12 @@ from evenfold.kernel import kernel
 LANES = 16
 Lanes: TypeAlias = Any
 
-# The kernels here allocate nothing, so they can do without reference counts, which are atomic
-# and would have every thread contend for the shared arrays in the innermost loops.
-UNCOUNTED: dict[str, Any] = {"_nrt": False}
-INLINED: dict[str, Any] = {**UNCOUNTED, "forceinline": True}
+# Options for `kernel`. These kernels allocate nothing, so they can do without reference counts,
+# which are atomic and would have every thread contend for the shared arrays in the inner loops.
+UNCOUNTED: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
+# Only other kernels may call these. Code to unpack Python's arguments doubles the time to compile.
+INTERNAL: dict[str, Any] = {**UNCOUNTED, "no_cpython_wrapper": True}
+INLINED: dict[str, Any] = {**INTERNAL, "forceinline": True}
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _WORD = ir.IntType(64)
@@ -167,14 +169,16 @@ def add_product(builder: Any, total: Any, factor: Any, array: Any, start: Any, a
     return _multiply_add(builder, _entry(builder, array, start, at), factor, total)
 
 
-@intrinsic
-def least(context: Any, group: Any) -> Any:
+def _least(context: Any, group: Any) -> Any:
     """Return each lane's smallest value in a tuple of lanes."""
 
     def generate(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         return reduce(partial(_lesser, builder), unpack_tuple(builder, values[0]))
 
     return _lanes(group), generate
+
+
+least = intrinsic(_least)
 
 
 @_operation(_int(_lanes, _lanes))
@@ -187,6 +191,12 @@ def at_most(builder: Any, a: Any, b: Any) -> Any:
 def lowest_bit(builder: Any, bits: Any) -> Any:
     """Return the position of the lowest set bit."""
     return builder.cttz(bits, ir.IntType(1)(0))
+
+
+@_operation(_int(_int))
+def count_bits(builder: Any, bits: Any) -> Any:
+    """Return the number of set bits."""
+    return builder.ctpop(bits)
 
 
 @_operation(_int(_int, _int))

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenfold.kernel import kernel
-from evenfold.neighbors.heaps import Heaps, offer, squared_distance
+from evenfold.neighbors.heaps import NO_LIMIT, Heaps
 from evenfold.neighbors.lanes import (
     INLINED,
     LANES,
@@ -26,6 +26,7 @@ from evenfold.neighbors.lanes import (
     subtract,
     tiles_for,
 )
+from evenfold.neighbors.settle import Visit, settle_nearest, settle_patches
 from evenfold.neighbors.sift import GROUP, PATCH, Leaf, Sieve, new_sieve, sift_head, sift_tail
 from evenfold.neighbors.tree import MOST_DEPTH, STAGE, Blocks, Tree
 from evenfold.neighbors.twins import Members
@@ -37,7 +38,6 @@ _FEWEST_PROBED = 3
 _REVIEW = 256  # Patches between changes to the length of the head.
 _TEST_COST = 2  # Of testing a patch, in stages.
 _TAIL_COST = 4  # Of storing a patch and taking it up again.
-_HALF = GROUP // 2  # A word has bits for half a patch.
 
 
 class Job(NamedTuple):
@@ -231,42 +231,9 @@ def _scan_leaf(
     kept = passed = sift_head(sieve, view, count, head)
     if head < stages:
         kept = sift_tail(sieve, view, passed, head)
-    for patch in range(kept):
-        first, tile = sieve.patches[patch, 0], sieve.patches[patch, 1]
-        for half in range(first, min(first + GROUP, count), _HALF):
-            at = patch * PATCH + (half - first) * LANES
-            pairs = _passing_pairs(sieve, view, half, tile, at)
-            pairs &= (1 << min(_HALF, count - half) * LANES) - 1
-            while pairs:
-                pair = lowest_bit(pairs)
-                pairs &= pairs - 1
-                query = first_query + sieve.active[half + pair // LANES]
-                point = first_point + tile * LANES + pair % LANES
-                _settle(job, query, point, sieve.sums[at + pair], both)
-    return (count + GROUP - 1) // GROUP * view.tiles, passed
-
-
-@kernel(**INLINED)
-def _passing_pairs(sieve: Sieve, leaf: Leaf, first: int, tile: int, at: int) -> int:
-    """Complete the estimates of half a patch, and return a bit for each that is within a limit."""
-    norms = load(leaf.norms, tile * leaf.stages * LANES, (leaf.stages - 1) * LANES)
-    floor = load(leaf.point_limits, tile * LANES, 0) if leaf.mutual else fill(0)
-    pairs = 0
-    for row in range(_HALF):
-        estimates = store(
-            sieve.sums, at, row * LANES, add(load(sieve.sums, at, row * LANES), norms)
-        )
-        limit = greater(entry(leaf.query_limits, 0, sieve.active[first + row]), floor)
-        pairs |= at_most(estimates, limit) << row * LANES
-    return pairs
-
-
-@kernel(**INLINED)
-def _settle(job: Job, query: int, point: int, estimate: float, both: bool) -> None:
-    # The limits may have fallen since the patch was sifted.
-    limits = job.heaps.limits
-    if estimate <= limits[query] or (both and estimate <= limits[point]):
-        squared = squared_distance(job.queries, query, job.points, point)
-        for _ in range(1 + both):
-            offer(job.heaps, query, squared, job.members, point)
-            query, point = point, query
+    patches = (count + GROUP - 1) // GROUP * view.tiles
+    visit = Visit(job.queries, first_query, job.points, first_point, job.members, job.heaps)
+    if kept == patches and limits[first_query + sieve.active[0]] >= NO_LIMIT:
+        settle_nearest(visit, sieve, view, count)
+    settle_patches(visit, sieve, view, count, kept)
+    return patches, passed

@@ -5,6 +5,7 @@ leading axes, the *head*; the others are stored, and finished with the *tail*. T
 kept out of line, since within a larger function their sums would be spilled from the registers.
 """
 
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -12,8 +13,8 @@ import numpy as np
 from evenfold.kernel import kernel
 from evenfold.neighbors.lanes import (
     INLINED,
+    INTERNAL,
     LANES,
-    UNCOUNTED,
     Lanes,
     add,
     add_product,
@@ -45,6 +46,7 @@ class Sieve(NamedTuple):
     head_terms: Array  # The part of an estimate that depends on the query alone.
     tail_terms: Array
     sums: Array  # For each patch, the estimates less the points' norms.
+    spare: Array  # One set of lanes.
 
 
 class Leaf(NamedTuple):
@@ -63,30 +65,31 @@ class Leaf(NamedTuple):
 def new_sieve(size: int, columns: int) -> Sieve:
     """Allocate working space for blocks and leaves of up to `size` points."""
     patches = -(-size // GROUP) * (size // LANES)
+    ends = list(accumulate((size * columns, size, size, patches * PATCH)))
     return Sieve(
         np.empty(size + GROUP, np.int64),
         np.empty((patches, 2), np.int64),
-        *map(aligned_zeros, (size * columns, size, size, patches * PATCH)),
+        *np.split(aligned_zeros(ends[-1] + LANES), ends),
     )
 
 
-@kernel(**UNCOUNTED)
+@kernel(**INTERNAL)
 def sift_head(sieve: Sieve, leaf: Leaf, count: int, head: int) -> int:
     """Keep the patches of `count` queries that pass on `head` stages; return how many."""
-    kept = np.int64(0)
+    kept = 0
     for first in range(0, count, GROUP):
         group = _group(sieve.active, first)
         for tile in range(leaf.tiles):
             sums = entry(sieve.head_terms, 0, group)
-            sums = _add_axes(sieve, leaf, sums, group, tile, np.int64(0), head)
+            sums = _add_axes(sieve, leaf, sums, group, tile, range(head))
             if _passes(leaf, sums, group, tile, head):
                 store(sieve.sums, kept * PATCH, _ROWS, sums)
                 sieve.patches[kept, 0], sieve.patches[kept, 1] = first, tile
                 kept += 1
-    return int(kept)
+    return kept
 
 
-@kernel(**UNCOUNTED)
+@kernel(**INTERNAL)
 def sift_tail(sieve: Sieve, leaf: Leaf, patches: int, head: int) -> int:
     """Finish the stored patches, and keep those that still pass; return how many."""
     kept = 0
@@ -94,7 +97,7 @@ def sift_tail(sieve: Sieve, leaf: Leaf, patches: int, head: int) -> int:
         first, tile = sieve.patches[patch, 0], sieve.patches[patch, 1]
         group = _group(sieve.active, first)
         sums = add(load(sieve.sums, patch * PATCH, _ROWS), entry(sieve.tail_terms, 0, group))
-        sums = _add_axes(sieve, leaf, sums, group, tile, head, leaf.stages)
+        sums = _add_axes(sieve, leaf, sums, group, tile, range(head, leaf.stages))
         if _passes(leaf, sums, group, tile, leaf.stages):
             store(sieve.sums, kept * PATCH, _ROWS, sums)
             sieve.patches[kept, 0], sieve.patches[kept, 1] = first, tile
@@ -109,10 +112,10 @@ def _group(active: Ints, i: int) -> Group:
 
 @kernel(**INLINED)
 def _add_axes(
-    sieve: Sieve, leaf: Leaf, sums: Lanes, group: Group, tile: int, start: int, stop: int
+    sieve: Sieve, leaf: Leaf, sums: Lanes, group: Group, tile: int, stages: range
 ) -> Lanes:
     places = place_in_tiles(group, leaf.columns)
-    for j in range(start * STAGE, min(stop * STAGE, leaf.columns)):
+    for j in range(stages.start * STAGE, min(stages.stop * STAGE, leaf.columns)):
         y = load(leaf.offsets, tile * leaf.columns * LANES, j * LANES)
         sums = add_product(sums, y, sieve.shifted, j * LANES, places)
     return sums

@@ -93,7 +93,7 @@ def _grow(
     moments: Floats,
 ) -> int:
     nodes = leaves = waiting = 0
-    start, stop = 0, len(points)
+    start, stop = starts[0], len(points)
     while True:
         node, size = nodes, stop - start
         nodes += 1

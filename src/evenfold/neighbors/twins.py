@@ -17,7 +17,7 @@ class Members(NamedTuple):
 
     starts: Ints
     rows: Ints
-    keys: Array  # One for each row, then the largest possible for a heap's empty places.
+    keys: Array
 
 
 def distinct(X: Floats) -> tuple[Floats, Ints]:
@@ -37,7 +37,12 @@ def list_members(points: Ints, keys: Array) -> Members:
     order = np.concatenate((np.flatnonzero(~shared), twins[keys[twins].argsort(kind="stable")]))
     rows = np.empty_like(points)
     _deal(order, points, starts.copy(), rows)
-    return Members(starts, rows, np.concatenate((keys, [~np.uint64(0)])))
+    return Members(starts, rows, with_last_key(keys))
+
+
+def with_last_key(keys: Array) -> Array:
+    """Add the key of a heap's empty places, which loses every tie."""
+    return np.concatenate((keys, [~np.uint64(0)]))
 
 
 @kernel(**UNCOUNTED)
