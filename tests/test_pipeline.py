@@ -95,6 +95,14 @@ def test_weights_follow_the_rows_under_metadata_routing():
         assert search.fit(X, y, sample_weight=WEIGHTS).best_score_ > 0.7
 
 
+def test_validation_rows_are_transformed_but_not_resampled():
+    with config_context(enable_metadata_routing=True):
+        recorder = Recorder().set_fit_request(note=True)
+        steps = StandardScaler(), SMOTE(), StandardScaler(), recorder
+        model = make_pipeline(*steps, transform_input=["note"]).fit(X, y, note=X[:7])
+        assert_array_equal(recorder.note_, model[:-1].transform(X[:7]))
+
+
 def test_weights_follow_the_rows_in_a_stock_pipeline():
     model = pipeline.make_pipeline(StandardScaler(), ResampledClassifier(SMOTEENN(), Recorder()))
     inner = model.fit(X, y, resampledclassifier__sample_weight=WEIGHTS)[-1]
@@ -120,7 +128,7 @@ def test_search_calibration_and_threshold_tuning(wrap, weights):
     assert len(set(search.cv_results_["mean_test_score"])) == 2
     calibrated = CalibratedClassifierCV(model, cv=3).fit(X, y, **weights)
     assert calibrated.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.02)
-    assert TunedThresholdClassifierCV(model, cv=3).fit(X, y).best_score_ > 0.7
+    assert TunedThresholdClassifierCV(model, cv=3, thresholds=10).fit(X, y).best_score_ > 0.7
 
 
 @both_wrappers

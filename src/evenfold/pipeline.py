@@ -121,6 +121,7 @@ class Pipeline(pipeline.Pipeline):
                 continue
             if position > start:
                 X = self._fit_stretch(start, position, "fit_transform", X, y, params)
+                params = self._transform_inputs(start, position, params)
             start = position + 1
             rows = _length(X)
             sampler = step if self.memory is None else clone(step)
@@ -140,6 +141,15 @@ class Pipeline(pipeline.Pipeline):
         result = getattr(stretch, method)(X, y, **self._params_for(stretch.steps, method, params))
         self.steps[start:stop] = stretch.steps  # With `memory`, the fitted steps are clones.
         return result
+
+    def _transform_inputs(self, start: int, stop: int, params: dict[str, Any]) -> dict[str, Any]:
+        """Put the tables named in `transform_input`, such as validation rows, through a stretch."""
+        transform = self._plain(self.steps[start:stop]).transform
+        tables = {key: params[key] for key in self.transform_input or () if key in params}
+        return params | {
+            key: tuple(map(transform, table)) if isinstance(table, tuple) else transform(table)
+            for key, table in tables.items()
+        }
 
     def _params_for(
         self, steps: list[tuple[str, Any]], method: str, params: dict[str, Any]
@@ -292,9 +302,9 @@ def _resample(sampler: Any, X: TableLike, y: Any) -> tuple[Any, Any, Any]:
 
 
 def _length(value: Any) -> int | None:
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         return len(value)
-    shape = getattr(value, "shape", ()) or np.shape(value if hasattr(value, "__array__") else 0)
+    shape = (value if hasattr(value, "shape") else np.asarray(value)).shape
     return shape[0] if shape else None
 
 

@@ -139,7 +139,7 @@ def test_every_container_gives_the_same_rows(name):
 @every_sampler
 def test_a_mixed_polars_frame_keeps_its_schema(name):
     frame, y = clinical()
-    X = pl.from_pandas(frame)
+    X = pl.from_pandas(frame).cast({"site": pl.Enum(["south", "north", "east"])})
     sampler = build(name)
     X_new, _ = sampler.fit_resample(X, pl.from_pandas(y))
     real = sampler.provenance_.source[~sampler.provenance_.synthetic]

@@ -76,13 +76,11 @@ def write_table(X: TableLike, encoded: Encoded, plan: Plan, n_jobs: int | None) 
 
 def take_rows(data: Any, rows: Ints, index: Any = None) -> Any:
     """Take rows of a target, weights or groups; a pandas result gets `index` if one is given."""
-    if isinstance(data, np.ndarray):
-        return data.take(rows, axis=0)
     if isinstance(data, pd.Series | pd.DataFrame):
         return data.take(rows) if index is None else data.take(rows).set_axis(index)
     if isinstance(data, list | tuple):
         return [data[row] for row in rows.tolist()]
-    return data[rows] if hasattr(data, "__getitem__") else np.asarray(data)[rows]
+    return data[rows] if hasattr(data, "shape") else np.asarray(data)[rows]
 
 
 def extend_index(index: Any, plan: Plan) -> Any:
@@ -175,12 +173,12 @@ def _write_pandas(X: pd.DataFrame, encoded: Encoded, plan: Plan) -> pd.DataFrame
 def _write_frame(X: nw.DataFrame[Any], encoded: Encoded, plan: Plan) -> nw.DataFrame[Any]:
     if plan.new.values is None:
         return X[plan.source]
-    columns = {}
+    columns = []
     for position, column in enumerate(X.iter_columns()):
         rows, computed = _trace_column(encoded, plan, position)
         if len(computed):
             extra = nw.new_series(column.name, computed, backend=X.implementation)
             parts = [column.to_frame(), extra.cast(column.dtype).to_frame()]
             column = nw.concat(parts).get_column(column.name)
-        columns[column.name] = column[rows]
-    return nw.from_dict(columns, backend=X.implementation)
+        columns.append(column[rows].to_frame())
+    return nw.concat(columns, how="horizontal")

@@ -18,6 +18,7 @@ from evenfold.typing import Bools, Floats, Ints
 Scaling: TypeAlias = Literal["deviation", "range", "none"]
 
 MOST_AXES = 32  # For one category.
+_LARGEST = 1e150  # Beyond it, a sum of squares could overflow.
 
 
 class Summary(NamedTuple):
@@ -33,11 +34,11 @@ class Summary(NamedTuple):
         """Summarise an encoded table."""
         table = np.zeros((6, values.shape[1]))
         _summarise(values, table)
-        if not np.isfinite(table).all():
-            column = np.isfinite(table).all(axis=0).argmin()
+        if (huge := np.abs(table[:2]).max(axis=0) > _LARGEST).any():
+            column = huge.argmax()
             raise EvenfoldError(
                 f"Column {column + 1} runs from {table[0, column]:g} to {table[1, column]:g}, "
-                "which is too wide to measure distances on. Rescale it."
+                "which is too large to measure distances on. Rescale it."
             )
         return cls(*table[:4])
 

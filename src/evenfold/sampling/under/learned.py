@@ -141,7 +141,7 @@ class IterativePartitioningFilter(PartitioningRule, Cleaner):
             )
 
         def mistakes(part: int) -> Bools:
-            tree = trees.C45Classifier(categorical_features=categories)
+            tree = trees.C45Classifier(categorical_features=categories, random_state=0)
             wrong: Bools = tree.fit(table[part::parts], y[part::parts]).predict(table) != y
             return wrong
 
