@@ -86,6 +86,11 @@ def test_one_column_settles_the_decimal_mark_of_another(read):
     assert read("a;b\n1,5;2.523\n2;709\n")["b"].tolist() == [2523, 709]
 
 
+@pytest.mark.parametrize("text", ['a,b\n"1,2",1.015\n3,1.020', "a\tb\n1,2\t1.015\nx\t1.020\ny\t"])
+def test_a_list_of_choices_does_not_turn_decimals_into_thousands(read, text):
+    assert read(text)["b"].tolist()[:2] == [1.015, 1.02]
+
+
 @pytest.mark.parametrize(
     "spelling",
     ["%Y-%m-%d", "%Y/%m/%d", "%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d%b%Y", "%B %d, %Y", "%d-%b-%Y"],

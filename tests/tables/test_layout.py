@@ -8,6 +8,7 @@ CLEAN = HEADER + BODY
 
 SAME = {
     "title": ("Study of gout\n\n" + CLEAN, "--header-row"),
+    "far down": ("\n" * 100 + CLEAN, ""),
     "padded title": ("Study of gout,,\n,,\n" + CLEAN, "line 3"),
     "metadata": ("Exported:,2024-01-01\nBy:,Ann\n" + CLEAN, "line 3"),
     "group headings": ("Patient,,Measures\n" + CLEAN, "line 2"),

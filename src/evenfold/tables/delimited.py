@@ -117,7 +117,7 @@ def _sniff(text: str) -> str:
     sample = text[:_SAMPLE_CHARACTERS]
     scores = {mark: _score(sample, mark) for mark in _SEPARATORS if mark in sample}
     best = max(scores, key=scores.__getitem__, default=",")
-    lines = [line for line in sample.splitlines()[:_SAMPLE_ROWS] if line.strip()]
+    lines = list(filter(str.strip, sample.splitlines()))[:_SAMPLE_ROWS]
     if not scores.get(best):
         rows = _sample_rows(sample, " ")
         values = sum(map(layout.is_value, (cell for row in rows[1:] for cell in row)))

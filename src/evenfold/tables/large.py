@@ -85,14 +85,12 @@ def _read(path: Path, reading: Reading) -> RawTable:
     # Asking for text slows pandas down, so a column of words is left for it to recognise.
     written = {position for position in others if not _are_words(table.columns[position])}
     frame = _parse(path, head, mark, spellings, written)
-    if (
-        surprises := {
-            position
-            for position, column in frame.items()
-            if not (_is_plain(column, table) if position in spellings else _is_text(column))
-        }
-        - written
-    ):
+    surprises = {
+        position
+        for position, column in frame.items()
+        if not (_is_plain(column, table) if position in spellings else _is_text(column))
+    }
+    if surprises - written:
         spellings = {p: found for p, found in spellings.items() if p not in surprises}
         frame = _parse(path, head, mark, spellings, written | surprises)
     if len(frame) != rows:
@@ -139,23 +137,25 @@ def _scan(data: mmap.mmap, head: _Head) -> tuple[int, set[int]]:
     cuts = [head.offset - 1]  # Each block starts at the line break before its first row.
     while (cut := data.find(b"\n", cuts[-1] + BLOCK_BYTES, end)) > 0:
         cuts.append(cut)
-    if not head.offset or data.find(b"\0") >= 0:
+    if not head.offset or data.find(b"\0", 0) >= 0:
         raise _DeclinedError
+    quoting = data.find(b'"', head.offset) >= 0
     view = np.frombuffer(data, np.uint8)
     blocks = [view[start:stop] for start, stop in zip(cuts, [*cuts[1:], end], strict=True)]
-    found = thread_map(lambda block: _scan_block(block, head), blocks)
+    found = thread_map(lambda block: _scan_block(block, head, quoting), blocks)
     return sum(rows for rows, _ in found), {p for _, padded in found for p in padded}
 
 
-def _scan_block(block: Any, head: _Head) -> tuple[int, list[int]]:
+def _scan_block(block: Any, head: _Head, quoting: bool) -> tuple[int, list[int]]:
     separator, width = ord(head.separator), len(head.table.names)
-    breaks, quotes = block == _NEWLINE, block == _QUOTE
+    breaks = block == _NEWLINE
     rows = int(np.count_nonzero(breaks))
     starts = breaks | (block == separator)
     # Spaces and quotes, which may stand before a cell's first digit, sort below all the rest.
     opens = starts[:-2] | (block[:-2] <= _QUOTE)
     zeros = opens & (block[1:-1] == _ZERO) & (block[2:] - _ZERO < 10)
-    if quotes.any():
+    if quoting:
+        quotes = block == _QUOTE
         quoted = np.logical_xor.accumulate(quotes)
         # A quote opens at the start of a cell, or right after one that closed, and nowhere else.
         before = (starts | quotes | (block == _SPACE)) if head.spaced else (starts | quotes)
@@ -225,10 +225,10 @@ def _is_plain(column: pd.Series, table: RawTable) -> bool:
 
 def _check_rows(columns: list[pd.Series], table: RawTable) -> None:
     """Decline if there is an empty row, or one that may repeat the header."""
+    if any(column.dtype.kind == "i" for column in columns):
+        return
     rows = np.arange(len(columns[0]))
-    for column in sorted(columns, key=lambda column: column.dtype.kind not in "if"):
-        if column.dtype.kind == "i":
-            return
+    for column in sorted(columns, key=lambda column: column.dtype.kind != "f"):
         cells = column.iloc[rows] if len(rows) < len(column) else column
         suspect = cells.isna()
         if column.dtype.kind != "f":

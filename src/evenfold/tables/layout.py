@@ -312,7 +312,7 @@ def _squared(grid: Grid, names: Row, body: list[int]) -> tuple[Row, list[Row]]:
             )
             raise EvenfoldError(
                 f"The rows are ragged: {grid.place(position)}, starting {shown(row[0])}, has "
-                f"{len(row)} cell{'s' * (len(row) != 1)} where the header has {width}. Mend that line (a cell that "
-                f"holds the separator needs quotes), or {advice}."
+                f"{len(row)} cell{'s' * (len(row) != 1)} where the header has {width}. Mend that "
+                f"line (a cell that holds the separator needs quotes), or {advice}."
             )
     return names[:width], [row[:width] for row in rows]
