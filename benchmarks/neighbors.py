@@ -22,9 +22,8 @@ SHAPES = [
     (300, 8, "continuous"),
     (1500, 14, "mixed"),
     (100_000, 5, "continuous"),
-    (1_000_000, 5, "continuous"),
+    (1_000_000, 3, "continuous"),
     *((15_000, 7, kind) for kind in KINDS),
-    (100_000, 8, "continuous"),
     (50_000, 14, "continuous"),
     *((15_000, 14, kind) for kind in KINDS[1:]),
     (30_000, 39, "continuous"),
@@ -46,26 +45,28 @@ def cases():
     for name in filter(manifest().get, PUBLIC):
         X = public(name)[0]
         yield _case(name, X)
-        yield _case(f"{name}, standardised", scale(X))
+        # With no column dominating, trees fall behind at fewer columns.
+        yield _case(f"{name}, standardised", scale(X), most_columns_for_trees=14)
 
 
-def _case(name, X):
+def _case(name, X, most_columns_for_trees=MOST_COLUMNS_FOR_TREES):
     rows, columns = X.shape
     targets = {"fastest": 2} if rows >= 15_000 and 7 <= columns <= 111 else {}
     if X.shape in FIVE_TIMES_SCIKIT_LEARN:
         targets["scikit-learn"] = 5
+    peers = _peers(rows, trees=columns <= most_columns_for_trees)
     return Case(
         job=f"{K} nearest neighbours",
         data=f"{name}, {rows:,} x {columns}",
         ours=lambda: nearest_neighbors(X, K)[0],
-        peers={peer: partial(call, X) for peer, call in _peers(rows, columns).items()},
+        peers={peer: partial(call, X) for peer, call in peers.items()},
         targets=targets,
         remark=_disagreements,
     )
 
 
-def _peers(rows, columns):
-    brute, trees = rows <= MOST_ROWS_FOR_BRUTE_FORCE, columns <= MOST_COLUMNS_FOR_TREES
+def _peers(rows, trees):
+    brute = rows <= MOST_ROWS_FOR_BRUTE_FORCE
     peers = {}
     for library, module in ("scikit-learn", "sklearn"), ("intelex", "sklearnex"):
         if find_spec(module):

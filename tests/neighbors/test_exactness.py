@@ -51,6 +51,7 @@ KINDS = {
     "identical": lambda X, rng: X * 0,
     "segments": on_segments,
     "offset": lambda X, rng: X + 1e9,
+    "constant giant": lambda X, rng: np.c_[X[:, 1:], np.full(len(X), 1e305)],
     "last bits": lambda X, rng: X + 2.0**51,
     "far clusters": lambda X, rng: X + 1e9 * rng.integers(3, size=(len(X), 1)),
     "tight clusters": lambda X, rng: X * 1e-13 + X[rng.integers(len(X) // 40 + 1, size=len(X))],

@@ -3,11 +3,12 @@
 Design
 ------
 Identical rows are merged into one *point* (`twins`). The points are centred, scaled and perhaps
-turned to their principal axes (`frame`), then cut into the leaves of a k-d tree (`tree`). One
-kernel (`scan`) compares a block of queries with a leaf in float32. That is only a filter: each
-pair that passes is measured in float64 on the original values and offered to the query's heap
-(`heaps`). The heaps' order is total, so the answer cannot depend on the frame, the path or the
-threads. `search` chooses the path by probing how well the tree prunes:
+turned to their principal axes (`frame`), then cut into the leaves of a k-d tree (`tree`). A block
+of queries meets the leaves whose boxes are near enough (`scan`), and is compared with each in
+float32 (`sift`). That is only a filter: each pair that passes is measured in float64 on the
+original values and offered to the query's heap (`settle`, `heaps`). The heaps' order is total, so
+the answer cannot depend on the frame, the path or the threads. `search` chooses the path by probing
+how well the tree prunes:
 
 - "tree": each block of queries descends the tree, nearer child first.
 - "blocks": each pair of leaves is compared once, for the benefit of both.
@@ -17,10 +18,11 @@ Why the filter loses nothing
 Let u = 2**-24, d be the number of columns and m = (8d + 64)u the margin. Let W be the worst squared
 distance in a query's heap, and take a pair whose float64 squared distance is at most W.
 
-1. The frame scales by s, clips and rotates; the last two lengthen nothing. Its float64 rounding
-   moves a point z by at most e = (d + 2)**1.5 * 2**-52 * |z|. As (a + b)**2 is at most
-   (1 + m)a**2 + (1 + 1/m)b**2, the pair's squared distance in the frame is at most
-   R = (1 + 2m) s**2 W + 8e**2/m, with the e of either point.
+1. The frame scales by s, clips and rotates; clipping lengthens nothing, and the axes are
+   orthonormal to far better than m. Its float64 rounding moves a point z by at most
+   e = (d + 2)**1.5 * 2**-52 * |z|. As (a + b)**2 is at most (1 + m)a**2 + (1 + 1/m)b**2, the pair's
+   squared distance in the frame is at most R = (1 + 2m) s**2 W + 8e**2/m, with the e of either
+   point.
 2. Float32 holds only local offsets: a, the query from its block's centre; t, the query from the
    leaf's centre; y, the point from the leaf's centre. So a far cluster costs no precision.
    Rounding moves t - y by at most u(2|a| + 2|t| + |y|), and so |t - y|**2 is at most

@@ -11,6 +11,7 @@ from evenfold.errors import EvenfoldError
 from evenfold.typing import Array, Floats, Ints, TableLike
 
 _SAFE_EXPONENT = 505  # Values within 2 ** ±505 have squares that float64 can hold and sum.
+_HEADROOM = 20
 
 
 def as_matrix(table: TableLike, name: str) -> Floats:
@@ -71,13 +72,15 @@ def as_classes(labels: Any, count: int) -> Ints:
 
 def rescuing_exponent(X: Floats) -> int:
     """Return the power of two that keeps X's squares within float64; for most tables, 0."""
-    # Judged by a typical row, since a lone outlier must not push the rest into underflow.
-    sizes = np.abs(X[:: len(X) // 32 + 1]).max(axis=1)
-    typical = math.frexp(np.sort(sizes)[len(sizes) // 2])[1]
-    if typical > _SAFE_EXPONENT:
-        return -typical
-    largest = math.frexp(max(X.max(), -X.min()))[1] if typical <= 0 else typical
-    return -largest if largest < -_SAFE_EXPONENT else 0
+    largest = math.frexp(max(X.max(), -X.min()))[1]
+    if largest <= _SAFE_EXPONENT:
+        return -largest if largest < -_SAFE_EXPONENT else 0
+    # Shrinking pushes small differences towards underflow, so a huge offset or outlier is no
+    # reason for it: only a typical gap between rows is.
+    gaps = np.abs(np.diff(X[:: len(X) // 1000 + 1] / 2, axis=0)).max(axis=1)
+    gaps = np.sort(gaps[gaps > 0])
+    typical = math.frexp(gaps[len(gaps) // 2])[1] if len(gaps) else 0
+    return _SAFE_EXPONENT - _HEADROOM - typical if typical > _SAFE_EXPONENT else 0
 
 
 def _per_row(values: Any, count: int, name: str) -> Array:

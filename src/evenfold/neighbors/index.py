@@ -71,7 +71,7 @@ class Index(NamedTuple):
         return asked, asked.places[wanted.cumsum()[places] - 1]
 
     def within(self, rows: Ints, keys: Array) -> "Index":
-        """Number the rows as in a larger table with these keys, of which they are `rows`."""
+        """Renumber the rows for a larger table with these keys, in which they are `rows`."""
         members = Members(self.members.starts, rows[self.members.rows], with_last_key(keys))
         return self._replace(members=members)
 

@@ -27,14 +27,14 @@ from evenfold.neighbors.lanes import (
     tiles_for,
 )
 from evenfold.neighbors.settle import Visit, settle_nearest, settle_patches
-from evenfold.neighbors.sift import GROUP, PATCH, Leaf, Sieve, new_sieve, sift_head, sift_tail
+from evenfold.neighbors.sift import GROUP, Leaf, Sieve, new_sieve, sift_head, sift_tail
 from evenfold.neighbors.tree import MOST_DEPTH, STAGE, Blocks, Tree
 from evenfold.neighbors.twins import Members
 from evenfold.typing import Array, Floats, Ints
 
 ROOT = np.zeros(1, np.int64)
-_PROBE_SHARE = 100
-_FEWEST_PROBED = 3
+_PROBE_SHARE = 20
+_FEWEST_PROBED = 8
 _REVIEW = 256  # Patches between changes to the length of the head.
 _TEST_COST = 2  # Of testing a patch, in stages.
 _TAIL_COST = 4  # Of storing a patch and taking it up again.
@@ -61,31 +61,39 @@ class Effort(NamedTuple):
 
 
 def probe(job: Job) -> Effort:
-    """Estimate the effort of the tree path from a few blocks, and leave the job as it was."""
+    """Estimate the effort of the tree path from a few queries, and leave the job as it was."""
     count, starts = len(job.blocks.centres), job.blocks.starts
     tried = min(max(count // _PROBE_SHARE, _FEWEST_PROBED), count)
     blocks = (2 * np.arange(tried, dtype=np.int64) + 1) * count // (2 * tried)
-    pairs, work = scan(job, blocks, ROOT)
+    pairs, work = scan(job, blocks, ROOT, tiles=1)
     for block in blocks:
         job.heaps.clear(slice(starts[block], starts[block + 1]))
-    times = len(job.queries) / np.diff(starts)[blocks].sum()
+    times = len(job.queries) / (tried * LANES)
     return Effort(pairs * times, work * times)
 
 
-def scan(job: Job, blocks: Ints, roots: Ints, mutual: bool = False) -> tuple[int, int]:
+def scan(job: Job, blocks: Ints, roots: Ints, *, mutual: bool = False, tiles: int = -1) -> Effort:
     """Offer these blocks the points under these nodes.
 
-    If `mutual`, the blocks and the roots are leaves, and each pair of them is met once. Returns
-    the number of pairs that no box ruled out, and a measure of the work done on them.
+    If `mutual`, the blocks and the roots are leaves, and each pair of them is met once. `tiles` has
+    a bit for each tile of a block that takes part.
     """
     columns = job.points.shape[1]
     pending, box = np.empty((MOST_DEPTH, 2), np.int64), np.empty(2 * columns, np.float32)
-    return _scan(job, blocks, roots, mutual, pending, box, new_sieve(job.block_size, columns))
+    sieve = new_sieve(job.block_size, columns)
+    return Effort(*_scan(job, blocks, roots, mutual, tiles, pending, box, sieve))
 
 
 @kernel(**UNCOUNTED)
 def _scan(
-    job: Job, blocks: Ints, roots: Ints, mutual: bool, pending: Ints, box: Array, sieve: Sieve
+    job: Job,
+    blocks: Ints,
+    roots: Ints,
+    mutual: bool,
+    root_tiles: int,
+    pending: Ints,
+    box: Array,
+    sieve: Sieve,
 ) -> tuple[int, int]:
     tree = job.tree
     stages = head = (job.points.shape[1] + STAGE - 1) // STAGE
@@ -95,7 +103,7 @@ def _scan(
             if mutual and -1 - tree.second[root] < block:
                 continue
             # Nodes to visit, each with a bit for every tile of queries that may need it.
-            pending[0, 0], pending[0, 1] = root, -1
+            pending[0, 0], pending[0, 1] = root, root_tiles
             waiting = 1
             while waiting:
                 waiting -= 1
@@ -105,7 +113,7 @@ def _scan(
                 both = mutual and leaf != block
                 floor = _widest_limit(job, leaf) if both else 0.0
                 tiles, count = _near_box(job, block, node, pending[waiting, 1], floor, box, sieve)
-                if not count:
+                if not tiles:
                     continue
                 if second >= 0:
                     near, far = node + 1, second
@@ -118,7 +126,7 @@ def _scan(
                 _shift(job, block, leaf, tiles, head, box, sieve)
                 patches, passed = _scan_leaf(job, block, leaf, count, head, both, sieve)
                 wasted = passed * (stages - head + _TAIL_COST) if head < stages else 0
-                pairs += patches * PATCH
+                pairs += count * (job.leaves.starts[leaf + 1] - job.leaves.starts[leaf])
                 work += patches * (head + _TEST_COST) + wasted
                 begun, finished = begun + patches, finished + passed
                 if begun >= _REVIEW:
@@ -148,7 +156,10 @@ def _widest_limit(job: Job, leaf: int) -> float:
 def _near_box(
     job: Job, block: int, node: int, tiles: int, floor: float, box: Array, sieve: Sieve
 ) -> tuple[int, int]:
-    """List the queries within their limit (or `floor`) of a box; return their tiles and number."""
+    """Return the tiles that have a query within its limit (or `floor`) of a node's box.
+
+    At a leaf, also list those queries and return their number.
+    """
     blocks, columns = job.blocks, job.points.shape[1]
     stages = (columns + STAGE - 1) // STAGE
     for j in range(columns):
@@ -170,8 +181,8 @@ def _near_box(
             total = multiply_add(gap, gap, total)
         near = at_most(total, greater(load(job.heaps.limits, start, part * LANES), fill(floor)))
         near &= (1 << min(LANES, size - part * LANES)) - 1
-        if near:
-            needed |= 1 << part
+        needed |= int(near != 0) << part
+        if near and job.tree.second[node] < 0:
             for lane in range(LANES):
                 sieve.active[np.uint64(count)] = part * LANES + lane
                 count += near >> lane & 1

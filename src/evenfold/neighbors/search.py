@@ -10,7 +10,7 @@ from evenfold.threads import spans, thread_map
 from evenfold.typing import Array, Bools, Floats, Ints
 
 _FEWEST_TO_PROBE = 2000
-_MOST_FOR_TREE = 0.4  # Share of all pairs. Blocks meet half of them, at less cost for each.
+_MOST_FOR_TREE = 0.42  # Share of all pairs. Blocks meet half of them, at less cost for each.
 _DOMINANT = 0.75  # Share of the rows from which a class is worth searching apart.
 _BLOCKS_PER_TASK = 32
 _LEAVES_PER_STRIPE = 64

@@ -5,7 +5,6 @@ leading axes, the *head*; the others are stored, and finished with the *tail*. T
 kept out of line, since within a larger function their sums would be spilled from the registers.
 """
 
-from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -27,7 +26,7 @@ from evenfold.neighbors.lanes import (
     store,
     subtract_entry,
 )
-from evenfold.neighbors.tree import STAGE, aligned_zeros
+from evenfold.neighbors.tree import STAGE, aligned
 from evenfold.typing import Array, Ints
 
 GROUP = 6  # The sums of this many queries fill 12 of AVX2's 16 registers.
@@ -65,11 +64,10 @@ class Leaf(NamedTuple):
 def new_sieve(size: int, columns: int) -> Sieve:
     """Allocate working space for blocks and leaves of up to `size` points."""
     patches = -(-size // GROUP) * (size // LANES)
-    ends = list(accumulate((size * columns, size, size, patches * PATCH)))
     return Sieve(
         np.empty(size + GROUP, np.int64),
         np.empty((patches, 2), np.int64),
-        *np.split(aligned_zeros(ends[-1] + LANES), ends),
+        *map(aligned, (size * columns, size, size, patches * PATCH, LANES)),
     )
 
 

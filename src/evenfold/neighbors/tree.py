@@ -66,16 +66,16 @@ def pack(points: Floats, order: Ints, starts: Ints) -> Blocks:
         starts,
         first_tiles,
         points[order[(starts[:-1] + starts[1:]) // 2]],  # Unlike a mean, no outlier drags it.
-        aligned_zeros(first_tiles[-1] * LANES * columns),
-        aligned_zeros(first_tiles[-1] * LANES * -(-columns // STAGE)),
+        aligned(first_tiles[-1] * LANES * columns),
+        aligned(first_tiles[-1] * LANES * -(-columns // STAGE)),
     )
     _fill_tiles(points, order, blocks, 1 - margin(columns))
     return blocks
 
 
-def aligned_zeros(size: int) -> Array:
-    """Return float32 zeros in which no set of lanes straddles two cache lines."""
-    spare = np.zeros(size + LANES, np.float32)
+def aligned(size: int) -> Array:
+    """Allocate float32 values in which no set of lanes straddles two cache lines."""
+    spare = np.empty(size + LANES, np.float32)
     return spare[-spare.ctypes.data // spare.itemsize % LANES :][:size]
 
 
@@ -200,8 +200,8 @@ def _fill_tiles(points: Floats, order: Ints, blocks: Blocks, shrink: float) -> N
         for part in range(tiles_for(stop - start)):
             tile, first = blocks.first_tiles[block] + part, start + part * LANES
             used = min(LANES, stop - first)
-            for lane in range(used):
-                point = order[first + lane]
+            for lane in range(LANES):
+                point = order[min(first + lane, stop - 1)]
                 for j in range(columns):
                     offset = points[point, j] - blocks.centres[block, j]
                     blocks.offsets[(tile * columns + j) * LANES + lane] = offset
