@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 from imblearn import ensemble as imbalanced
-from sklearn.ensemble import AdaBoostClassifier
+from sklearn.ensemble import AdaBoostClassifier, HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.neighbors import KNeighborsClassifier
@@ -63,6 +63,16 @@ def test_a_bag_of_one_class_answers_that_class():
     lone = [classes.tolist() for classes in bag.estimators_classes_].count([1])
     assert lone
     assert bag.predict_proba(X)[:, 1].min() >= lone / 10
+
+
+def test_a_members_own_categories_are_left_to_it():
+    X, y = shifted(60, 60)
+    member = HistGradientBoostingClassifier(max_iter=3, categorical_features="from_dtype")
+    bag = BaggedClassifier(member, 2, random_state=0).fit(X, y)
+    assert bag.estimators_[0].categorical_features == "from_dtype"
+    tree = C45Classifier(categorical_features=[1])
+    levels = BaggedClassifier(tree).fit(X.round(), y).estimators_[0].schema_.is_category
+    assert levels.tolist() == [False, True, False]
 
 
 def test_class_weights_follow_the_renumbering():

@@ -1,6 +1,7 @@
 import itertools
 import pickle
 
+import hypothesis
 import numpy as np
 import pandas as pd
 import pytest
@@ -46,6 +47,7 @@ def every_division(cells, category):
         yield np.isin(cells, chosen) | gaps
 
 
+@hypothesis.settings(max_examples=200)
 @given(
     seed=st.integers(0, 2**32),
     rows=st.sampled_from([4, 9, 30, 150]),
@@ -83,6 +85,7 @@ def test_a_split_is_the_best_of_all(
         {},
         {"criterion": "entropy"},
         {"min_samples_leaf": 7},
+        {"min_samples_leaf": 7, "criterion": "entropy"},
         {"min_samples_leaf": 0.01, "min_samples_split": 0.1},
         {"min_weight_fraction_leaf": 0.03},
         {"max_depth": 4},
@@ -117,6 +120,17 @@ def test_neighbouring_and_huge_floats_are_told_apart():
 def test_a_split_that_gains_nothing_is_still_made():
     X, y = [[0, 0], [0, 1], [1, 0], [1, 1]], [0, 1, 1, 0]
     assert one_tree().fit(X, y).predict(X).tolist() == y
+
+
+def test_columns_are_drawn_only_until_one_varies():
+    """As in scikit-learn, a rare flag that cannot fill a leaf ends the branch."""
+    y = np.arange(40) % 2
+    forest = RandomForestClassifier(
+        200, max_features=1, min_samples_leaf=5, bootstrap=False, random_state=0
+    )
+    assert forest.fit(np.column_stack([np.zeros(40), y]), y).get_n_leaves() == 400
+    rare = np.arange(40) == 0
+    assert forest.fit(np.column_stack([rare, y]), y).get_n_leaves() == pytest.approx(300, abs=25)
 
 
 def test_a_category_splits_into_sets_of_levels():
@@ -220,7 +234,7 @@ def test_a_bad_setting_is_named(settings):
         RandomForestClassifier(**settings).fit(*noisy(30))
 
 
-@pytest.mark.parametrize("name", ["hepatitis", "indo_rct", "thyroid_sick"])
+@pytest.mark.parametrize("name", ["hepatitis", "indo_rct", "thyroid_sick", "cervical_cancer"])
 def test_raw_tables_predict_as_well_as_imputed_one_hot_ones(name):
     X, y = shared_table(name)
     flags = pd.get_dummies(X.dropna(axis=1, how="all"), dtype=float)

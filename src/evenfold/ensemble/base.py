@@ -32,8 +32,9 @@ class Ensemble(MetaEstimatorMixin, TableClassifier):
         return self._default_estimator() if self.estimator is None else self.estimator
 
     def _categories(self) -> Iterable[Any] | None:
-        own = super()._categories()
-        return getattr(self.estimator, "categorical_features", None) if own is None else own
+        if self.categorical_features is None and isinstance(self.estimator, SingleTree):
+            return self.estimator._categories()
+        return super()._categories()
 
     def _begin(self, X: TableLike, y: Any, sample_weight: Any) -> Workshop:
         """Check what `fit` was given, and prepare to fit members to it."""

@@ -66,7 +66,8 @@ class TreeWorkshop(Workshop):
 
     def answers(self, member: Member) -> Ints:
         """Walk the tree."""
-        return np.asarray(member.estimator.nodes_.predict(self._values).argmax(axis=1)[self.source])
+        risks = member.estimator.nodes_.predict(self._values, self._tree.n_jobs)
+        return np.asarray(risks.argmax(axis=1)[self.source])
 
 
 class GeneralWorkshop(Workshop):

@@ -15,6 +15,7 @@ from evenfold.trees.lowlevel import (
     INLINED,
     INNER,
     draw_next,
+    flag,
     random_below,
     signed,
     unsigned,
@@ -184,16 +185,20 @@ def _choose(
     rows: Array,
     least_weight: float,
 ) -> _Split:
-    """Try `max_features` columns, and then more until one can be split."""
+    """Try `max_features` columns, and then more until one varies, as scikit-learn does."""
     best, best_merit, side = _Split(NO_CUT, 0, 0, 0, 0, 0), NO_CUT, signed(0)
+    varied = False
     for drawn in range(len(bench.columns)):
-        if drawn >= settings.max_features and best.gain > NO_CUT:
+        if drawn >= settings.max_features and varied:
             break
         column = draw_next(bench.state, bench.columns, drawn)
         category = data.is_category[column]
         # A least leaf size can force the cut to fall within a run of one class.
         merge = settings.min_leaf == 1 and not least_weight and not category
         n_slots = placed = place(data, bench, site, rows, column, side, merge)
+        varied = varied or _varies(bench.keys[side, : site.size])
+        if not varied:
+            continue
         tally(bench, site, work.weights, side, n_slots)
         if category:
             n_slots = _order_levels(bench, work, site, side, n_slots)
@@ -208,6 +213,14 @@ def _choose(
             best, best_merit = _Split(gain, column, side, cut, gaps, routes), merit
             side = 1 - side
     return best
+
+
+@kernel(**INLINED)
+def _varies(keys: Array) -> bool:
+    last = len(keys) - 1
+    while last and keys[unsigned(last)] == keys[0]:
+        last -= 1
+    return last > 0
 
 
 @kernel(**INLINED)
@@ -238,7 +251,8 @@ def _best_cut(
         if site.classes == 2 and not settings.entropy and not least_weight:
             gain = best_of_two_classes(bench, site, n_slots, first, start, stop)
         else:
-            weight = rate_cuts(bench, site, n_slots, first, first < 0, settings.entropy)
+            spare = start, start if least_weight else stop - 1
+            weight = rate_cuts(bench, site, n_slots, first, flag(False), settings.entropy, spare)
             gain = best_rated(bench, site, start, stop, weight, least_weight)
         if gain > best:
             best, cut = gain, first_cut_with(bench, start, gain)

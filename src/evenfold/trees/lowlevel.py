@@ -17,7 +17,9 @@ INLINED: dict[str, Any] = INNER | {"forceinline": True}
 
 # An unsigned index spares the test for a negative one.
 unsigned: Any = np.uint64
+# These also keep a constant argument from having a kernel compiled for its one value.
 signed: Any = np.int64
+flag: Any = np.bool_
 
 
 def _count_bits(typing_context: Any, word: Any) -> Any:

@@ -6,7 +6,7 @@ import numpy as np
 
 from evenfold.kernel import kernel
 from evenfold.trees.draft import Draft
-from evenfold.trees.lowlevel import BORROWING, INNER, signed
+from evenfold.trees.lowlevel import BORROWING, INNER, flag, signed
 from evenfold.trees.nodes import LEAF
 from evenfold.trees.pool import TOLERANCE, Pool, copy_rows, divide, hand_down
 from evenfold.trees.ranks import Ranked
@@ -123,7 +123,7 @@ def prune_by_estimate(
         node, mark = path[waiting - 1, 0], path[waiting - 1, 1]
         if draft.column[node] != LEAF and not mark:
             path[waiting - 1, 1] = top
-            top = divide(data, draft, pool, node, top, draft.share, top < 0)
+            top = divide(data, draft, pool, node, top, draft.share, flag(False))
             if top < 0:
                 return False
             for child in range(draft.child[node], draft.child[node] + draft.branches[node]):
@@ -172,7 +172,7 @@ def _try(
         return 0
     copy_rows(pool, start, stop, top)
     pool.span[child, 0], pool.span[child, 1] = top, top + stop - start
-    return _pour(data, draft, pool, child, counts, share, top >= 0)
+    return _pour(data, draft, pool, child, counts, share, flag(True))
 
 
 @kernel(**INNER)
@@ -197,7 +197,7 @@ def _replace(draft: Draft, node: int, child: int) -> None:
 def prune_by_holdout(data: Ranked, draft: Draft, pool: Pool, trial: Trial) -> bool:
     """Prune by the errors on the rows in the pool, and then add those rows to the counts."""
     held = trial.counts
-    if not _pour(data, draft, pool, signed(0), held, draft.share, len(held) < 0):
+    if not _pour(data, draft, pool, signed(0), held, draft.share, flag(False)):
         return False
     answers = trial.path[:, 0]
     for node in range(draft.used[0]):

@@ -21,7 +21,8 @@ NO_CUT = -np.inf
 _SIGN_BIT = -(2**31)
 _LANES = 8
 _TINY = 1e-300
-_WHOLE_XLOGX = np.arange(2048) * np.log2(np.maximum(np.arange(2048), 1))
+_WHOLE_XLOGX = np.arange(2**16) * np.log2(np.arange(2**16).clip(1))
+_SMALL_XLOGX = _WHOLE_XLOGX[:2048]  # Compiled into the kernels, so kept short.
 
 
 class Bench(NamedTuple):
@@ -39,6 +40,7 @@ class Bench(NamedTuple):
     left: Floats  # The weight up to and including each slot.
     gains: Floats  # The fall in total impurity from cutting after each slot.
     slot_keys: Array  # The rank that each slot holds.
+    whole_xlogx: Floats
 
     @classmethod
     def make(cls, data: Ranked, rows: int) -> "Bench":
@@ -58,6 +60,7 @@ class Bench(NamedTuple):
             left=np.empty(slots),
             gains=np.empty(slots),
             slot_keys=np.empty(slots, np.uint32),
+            whole_xlogx=_WHOLE_XLOGX,
         )
 
 
@@ -74,9 +77,9 @@ class Site(NamedTuple):
 @kernel(**INLINED)
 def xlogx(x: float) -> Any:
     """Return x log2(x), which is 0 for 0 and for the small negatives that rounding leaves."""
-    whole = signed(min(x, len(_WHOLE_XLOGX) - 1.0))
+    whole = signed(min(x, len(_SMALL_XLOGX) - 1.0))
     if whole == x:
-        return _WHOLE_XLOGX[unsigned(max(whole, 0))]
+        return _SMALL_XLOGX[unsigned(max(whole, 0))]
     return x * np.log2(x) if x > 0 else 0.0
 
 
@@ -222,14 +225,22 @@ def name_slots(bench: Bench, size: int, side: int, n_slots: int) -> None:
 
 @kernel(**INLINED)
 def rate_cuts(
-    bench: Bench, site: Site, n_slots: int, first: int, drop_gaps: bool, entropy: bool
+    bench: Bench,
+    site: Site,
+    n_slots: int,
+    first: int,
+    drop_gaps: bool,
+    entropy: bool,
+    spare: tuple[int, int],
 ) -> Any:
     """Fill `left` and `gains` for the slots from `first`, and return the weight being divided.
 
     With `first` 0 the gaps go left. With 1 they go right, or nowhere if `drop_gaps` is set.
+    Strictly between the two cuts of `spare`, one that falls within a run of one class cannot be the
+    best, and may be given NO_CUT to spare its logarithms.
     """
     if entropy and site.classes == 2:
-        return _rate_two_by_entropy(bench, n_slots, first, drop_gaps)
+        return _rate_two_by_entropy(bench, n_slots, first, drop_gaps, spare)
     left, gains = bench.left[first:n_slots], bench.gains[first:n_slots]
     count, weight = len(left), 0.0
     for slot in range(count):
@@ -268,9 +279,11 @@ def rate_cuts(
 
 
 @kernel(**INLINED)
-def _rate_two_by_entropy(bench: Bench, n_slots: int, first: int, drop_gaps: bool) -> Any:
+def _rate_two_by_entropy(
+    bench: Bench, n_slots: int, first: int, drop_gaps: bool, spare: tuple[int, int]
+) -> Any:
     """Rate in one pass, looking the logarithms up while the weights are whole numbers."""
-    ones, others, known = bench.table, bench.table[n_slots:], _WHOLE_XLOGX
+    ones, others, known = bench.table, bench.table[n_slots:], bench.whole_xlogx
     all_one = bench.totals[0] - drop_gaps * ones[0]
     all_other = bench.totals[1] - drop_gaps * others[0]
     before, one, other = _entropy(all_one, all_other), 0.0, 0.0
@@ -287,10 +300,20 @@ def _rate_two_by_entropy(bench: Bench, n_slots: int, first: int, drop_gaps: bool
             c, d = signed(all_one) - a, signed(all_other) - b
             after = known[unsigned(a + b)] - known[unsigned(a)] - known[unsigned(b)]
             after += known[unsigned(c + d)] - known[unsigned(c)] - known[unsigned(d)]
+        elif spare[0] < signed(slot) < spare[1] and _within_run(ones, others, signed(slot)):
+            after = -NO_CUT
         else:
             after = _entropy(one, other) + _entropy(all_one - one, all_other - other)
         bench.left[slot], bench.gains[slot] = one + other, before - after
     return all_one + all_other
+
+
+@kernel(**INLINED)
+def _within_run(ones: Floats, others: Floats, slot: int) -> Any:
+    """Whether a slot is empty, or it and the next hold the same one class."""
+    one, other = ones[slot] > 0, others[slot] > 0
+    same = (one == (ones[slot + 1] > 0)) & (other == (others[slot + 1] > 0))
+    return (not (one | other)) | (same & (one != other))
 
 
 @kernel(**INNER)

@@ -10,7 +10,7 @@ import numpy as np
 
 from evenfold.kernel import kernel
 from evenfold.trees.draft import Draft, begin, branch_out
-from evenfold.trees.lowlevel import BORROWING, INLINED, INNER, draw_next, signed
+from evenfold.trees.lowlevel import BORROWING, INLINED, INNER, draw_next, flag, signed
 from evenfold.trees.pool import TOLERANCE, Pool, hand_down
 from evenfold.trees.ranks import Ranked
 from evenfold.trees.search import (
@@ -176,7 +176,7 @@ def _rate(
     if category or rules.kind == C45:
         name_slots(bench, site.size, side, n_slots)
     if not category:
-        known = rate_cuts(bench, site, n_slots, first, first > 0, first > 0)
+        known = rate_cuts(bench, site, n_slots, first, flag(True), flag(True), (first, first))
         if rules.kind == C45:
             last, candidates = _c45_cut(data, rules, bench, site, column, n_slots, known)
             if not candidates:
