@@ -1,9 +1,10 @@
-"""Access to the public clinical tables, which are kept outside the repository."""
+"""Tables for the tests: public ones, which are kept outside the repository, and a simulated one."""
 
 import json
 import os
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -26,3 +27,26 @@ def shared_table(name):
     frame = pd.read_csv(path, keep_default_na=False, na_values=[""])
     unused = [entry["target"], *entry["drop"], *filter(None, [entry["patient"]])]
     return frame.drop(columns=unused), frame[entry["target"]]
+
+
+def clinic(rows=240, classes=2, seed=0):
+    """Simulate a table with a measurement, a count, a flag, a category, gaps and an outcome."""
+    rng = np.random.default_rng(seed)
+    y = rng.permutation(np.where(np.arange(rows) % 4, 0, 1 + np.arange(rows) // 4 % (classes - 1)))
+    frame = pd.DataFrame(
+        {
+            "glucose": (100 * np.exp(rng.normal(0.15 * y, 0.15))).round(1),
+            "age": rng.normal(55 + 3 * y, 10).round(),
+            "smoker": (rng.random(rows) < 0.2 + 0.2 * (y > 0)).astype(int),
+            "ward": np.array(["east", "north", "west"])[
+                rng.integers(2, size=rows) + (y > 0) * rng.integers(2, size=rows)
+            ],
+            "outcome": np.array(["well", "ill", "worse", "worst"])[y],
+        }
+    )
+    for column in ("glucose", "ward"):
+        frame[column] = frame[column].mask(rng.random(rows) < 0.08)
+    return frame
+
+
+QUICK = {"samplers": "none", "models": "logistic", "repeats": 1}

@@ -42,6 +42,17 @@ def find(name: object, known: Iterable[T], what: str = "column") -> T:
     return matches[0]
 
 
+def unused(
+    patient: str | None, drop: Iterable[str] | None, subgroup: Iterable[str] | None = None
+) -> list[str]:
+    """Name the columns of which nothing is computed, and whose cells are so left as written."""
+    grouping = set(map(label_key, subgroup or ()))
+    return [
+        *filter(None, [patient]),
+        *(name for name in drop or () if label_key(name) not in grouping),
+    ]
+
+
 def printable(text: object) -> str:
     """Spell out control characters, so that text from a file cannot steer a terminal or a page."""
     return "".join(

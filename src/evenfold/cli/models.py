@@ -75,9 +75,5 @@ def _load(
 
     loaded = load_model(model)
     return loaded, reader.read(
-        table,
-        text=[*loaded.text_columns, patient],
-        numeric=loaded.number_columns,
-        missing=loaded.missing,
-        not_missing=loaded.not_missing,
+        table, **{**loaded.reading, "text": [*loaded.reading["text"], patient]}
     )

@@ -9,6 +9,7 @@ from typer import Argument
 from evenfold.cli import arguments as arg
 from evenfold.cli.outputs import reserve, resumable
 from evenfold.cli.terminal import notice, say, show
+from evenfold.labels import unused
 
 
 class Paper(StrEnum):
@@ -45,7 +46,7 @@ def reproduce(
     Writes report.html and summary.json into DIR.
     """
     options = {k: v for k, v in locals().items() if k not in ("table", "out", "force", "reader")}
-    frame = None if table is None else reader.read(table, text=[patient])
+    frame = None if table is None else reader.read(table, text=unused(patient, drop))
     from evenfold import papers
 
     reserve(out, papers.Reproduction.FILES, list(filter(None, [table])), force=force)

@@ -11,6 +11,7 @@ from typer import Option
 from evenfold.cli import arguments as arg
 from evenfold.cli.outputs import reserve, resumable
 from evenfold.cli.terminal import notice, say, show
+from evenfold.labels import unused
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -69,7 +70,7 @@ def study(
     Writes report.html, model.evenfold, scores.csv, predictions.csv and summary.json into DIR.
     """
     options = {k: v for k, v in locals().items() if k not in ("table", "out", "force", "reader")}
-    frame = reader.read(table, text=[patient])
+    frame = reader.read(table, text=unused(patient, drop, subgroup))
     _run(frame, out, [table], force=force, source="", options={**options, "select": select or ()})
 
 
@@ -103,7 +104,7 @@ def check(
     Exits with status 2 if a finding would stop a study.
     """
     options = {k: v for k, v in locals().items() if k not in ("table", "reader")}
-    frame = reader.read(table, text=[patient])
+    frame = reader.read(table, text=unused(patient, drop))
     from evenfold.study.cohort import make_cohort
     from evenfold.study.findings import stop_on
     from evenfold.study.options import Options

@@ -8,6 +8,7 @@ from evenfold.cli import arguments as arg
 from evenfold.cli.outputs import deliver
 from evenfold.cli.terminal import notice, say, show
 from evenfold.files import protect
+from evenfold.labels import unused
 
 
 @arg.reads_a_table
@@ -30,14 +31,14 @@ def resample(
 ) -> None:
     """Write a resampled copy of a table, for training only."""
     protect([table], filter(None, [out]))
-    frame = reader.read(table, text=[patient])
+    frame = reader.read(table, text=unused(patient, drop))
     from evenfold.api.resample import resample_table
 
     result = resample_table(
         frame,
         target,
         sampler,
-        drop=[*(drop or ()), *filter(None, [patient])],
+        drop=unused(patient, drop),
         keep=keep or (),
         categorical=categorical or (),
         seed=seed,

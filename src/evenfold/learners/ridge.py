@@ -1,14 +1,17 @@
 """Logistic regression that chooses its own ridge penalty."""
 
+from copy import deepcopy
+
 import numpy as np
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from evenfold.learners.base import NumericClassifier
-from evenfold.typing import Floats, Ints
+from evenfold.typing import Bools, Floats, Ints
 
 _PENALTIES = np.geomspace(0.03, 3000, 41)
-_MOST_FITS = 4
+_STEP = 2.0
+_ONE_ERROR = 0.5  # The fall in log evidence at one standard error from its peak.
 _MOST_NEWTON_TERMS = 400
 
 
@@ -29,38 +32,53 @@ class RidgeLogisticClassifier(NumericClassifier):
         weights = weights * weights.sum() / (weights**2).sum()
         classes = [1] if len(self.classes_) == 2 else list(range(len(self.classes_)))
         newton = len(classes) * values.shape[1] <= _MOST_NEWTON_TERMS
-        self.estimator_ = LogisticRegression(
+        trial = LogisticRegression(
             solver="newton-cholesky" if newton else "lbfgs", warm_start=True, max_iter=200
         )
-        events = y[:, None] == classes
-        risks = np.broadcast_to(np.average(events, axis=0, weights=weights), events.shape)
-        coefficients = np.zeros((len(classes), values.shape[1]))
-        penalty = np.inf
-        for _ in range(_MOST_FITS):
-            parts = zip(events.T, risks.T, coefficients, strict=True)
-            evidence = sum(_log_evidence(values, weights, *part) for part in parts)
-            last, penalty = penalty, np.exp(softmax(evidence) @ np.log(_PENALTIES))
-            if 1 / 1.5 < penalty / last < 1.5:
+        # The first guess is too strong rather than too weak, so the search only weakens it.
+        penalty = _first_guess(values, y[:, None] == classes, weights)
+        fits, best = [], -np.inf
+        while penalty >= _PENALTIES[0] / _STEP:
+            risks = trial.set_params(C=1 / penalty).fit(values, y, weights).predict_proba(values)
+            # Laplace's approximation, with each class's curvature taken on its own.
+            evidence = weights @ np.log(np.maximum(risks[np.arange(len(y)), y], 1e-300))
+            evidence -= penalty / 2 * (trial.coef_**2).sum()
+            for risk in risks[:, classes].T:
+                curvature = _gram(_centred(values, weights * risk * (1 - risk))) / penalty
+                evidence -= np.linalg.slogdet(np.eye(len(curvature)) + curvature)[1] / 2
+            if evidence <= best:
                 break
-            self.estimator_.set_params(C=1 / penalty).fit(values, y, weights)
-            risks, coefficients = self._risks(values)[:, classes], self.estimator_.coef_
+            fits.append((evidence, deepcopy(trial)))
+            best, penalty = evidence, penalty / _STEP
+        self.estimator_ = next(fit for evidence, fit in fits if evidence >= best - _ONE_ERROR)
 
     def _risks(self, values: Floats) -> Floats:
         return np.asarray(self.estimator_.predict_proba(values))
 
 
-def _log_evidence(
-    values: Floats, weights: Floats, event: Floats, risk: Floats, coefficients: Floats
-) -> Floats:
-    """Score each penalty for one class, with the likelihood taken as quadratic about this fit."""
-    curvature = weights * np.maximum(risk * (1 - risk), 1e-12)
-    centred = values - curvature @ values / curvature.sum()
-    pull = (weights * (event - risk) + curvature * (centred @ coefficients)) @ centred
-    centred *= np.sqrt(curvature)[:, None]
-    if centred.shape[0] >= centred.shape[1]:
-        strengths, axes = np.linalg.eigh(centred.T @ centred)
+def _first_guess(values: Floats, events: Bools, weights: Floats) -> float:
+    """Average the penalties by their evidence, with the likelihood quadratic about no effect."""
+    rows = _centred(values, weights)
+    prevalence = np.average(events, axis=0, weights=weights)
+    residuals = (events - prevalence) * np.sqrt(weights)[:, None]
+    strengths, axes = np.linalg.eigh(_gram(rows))
+    strengths = np.maximum(strengths, 0)
+    if len(axes) == rows.shape[1]:
+        pulls = (residuals.T @ rows @ axes) ** 2
     else:
-        _, roots, rows = np.linalg.svd(centred, full_matrices=False)
-        strengths, axes = roots**2, rows.T
-    total = np.maximum(strengths, 0) + _PENALTIES[:, None]
-    return np.asarray(((pull @ axes) ** 2 / total + np.log(_PENALTIES[:, None] / total)).sum(1) / 2)
+        pulls = (residuals.T @ axes) ** 2 * strengths
+    penalties = _PENALTIES[:, None, None]
+    total = np.outer(prevalence * (1 - prevalence), strengths) + penalties
+    evidence = (pulls / total + np.log(penalties / total)).sum(axis=(1, 2)) / 2
+    return float(np.exp(softmax(evidence) @ np.log(_PENALTIES)))
+
+
+def _centred(values: Floats, weights: Floats) -> Floats:
+    """Centre the columns, which frees the intercept, and weight the rows."""
+    weights = np.maximum(weights, 1e-12)
+    return np.asarray((values - weights @ values / weights.sum()) * np.sqrt(weights)[:, None])
+
+
+def _gram(rows: Floats) -> Floats:
+    """Return the smaller of the two products that share the matrix's singular values."""
+    return rows.T @ rows if len(rows) >= rows.shape[1] else rows @ rows.T

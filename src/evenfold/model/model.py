@@ -1,6 +1,7 @@
 """A finished model: from a table with the right columns to risks, decisions and warnings."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -71,15 +72,16 @@ class Model:
         return self.rule.threshold
 
     @property
-    def text_columns(self) -> list[str]:
-        """The columns whose cells are to be taken as written, even where they look like numbers."""
+    def reading(self) -> dict[str, Any]:
+        """The options with which `read_table` reads a new table as the training table was read."""
         worded = [c.name for c in self.schema.columns if not all(map(_is_plain_number, c.levels))]
-        return worded if self.patient is None else [self.patient, *worded]
-
-    @property
-    def number_columns(self) -> list[str]:
-        """The columns that held measurements, in which a word is a fault."""
-        return [c.name for c in self.schema.columns if c.kind is not Kind.CATEGORY]
+        return {
+            "text": [*worded, *filter(None, [self.patient])],
+            "numeric": [c.name for c in self.schema.columns if c.kind is not Kind.CATEGORY],
+            "used": self.schema.names,
+            "missing": self.missing,
+            "not_missing": self.not_missing,
+        }
 
     def predict_proba(self, table: TableLike) -> Floats:
         """Return each row's risk of each class."""
@@ -132,7 +134,7 @@ class Model:
             raise EvenfoldError(
                 f"The model takes a data frame with the columns {listed(self.schema.names)}."
             )
-        return tidy(table, text=self.text_columns, numeric=self.number_columns)
+        return tidy(table, **self.reading)
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         """Encode the columns that the model needs, from a tidied frame."""

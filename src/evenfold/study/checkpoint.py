@@ -10,7 +10,6 @@ from pathlib import Path
 import joblib
 import numpy as np
 
-import evenfold
 from evenfold.files import PathLike, replacing
 from evenfold.study.tasks import Data, Outcome, Task
 
@@ -21,7 +20,7 @@ _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "xgboost")
 @cache
 def code_version() -> str:
     """Return a digest of evenfold's source and of the versions of its numerical libraries."""
-    sources = sorted(Path(evenfold.__file__).parent.rglob("*.py"), key=Path.as_posix)
+    sources = sorted(Path(__file__).parents[1].rglob("*.py"), key=Path.as_posix)
     texts = [path.read_text("utf-8") for path in sources]
     return str(joblib.hash([texts, [version(name) for name in _LIBRARIES]]))
 

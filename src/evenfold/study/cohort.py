@@ -8,7 +8,7 @@ import pandas as pd
 
 from evenfold import limits
 from evenfold.errors import EvenfoldError, listed
-from evenfold.labels import find, label_text
+from evenfold.labels import find, label_text, unused
 from evenfold.model.model import Label
 from evenfold.schema import Schema, holds_numbers, is_frame
 from evenfold.study import quality, screening
@@ -146,7 +146,7 @@ def make_cohort(table: TableLike, options: Options) -> Cohort:
         unit=unit,
         subgroups={name: make_subgroups(name, frame[name], name in codes) for name in subgroups},
         findings=tuple(findings),
-        missing=tuple(frame.attrs["reading"].get("missing", ())),
+        missing=tuple(frame.attrs["reading"]["missing"]),
         not_missing=tuple(frame.attrs["reading"]["not_missing"]),
         simulated=frame.attrs.get("simulated", ""),
     )
@@ -156,7 +156,7 @@ def _tidied(table: TableLike, options: Options) -> pd.DataFrame:
     if not is_frame(table):
         raise EvenfoldError("Pass the table as a pandas or polars frame; read_table reads files.")
     limits.COLUMNS.check(table.shape[1], "The table")
-    return tidy(table, text=list(filter(None, [options.patient])))
+    return tidy(table, text=unused(options.patient, options.drop, options.subgroup))
 
 
 def _refuse_two_roles(

@@ -56,7 +56,10 @@ def missing_code(column: Column, values: Floats) -> Finding | None:
     for code, rest in ((distinct[0], distinct[1:]), (distinct[-1], distinct[-2::-1])):
         gap = abs(code - rest[0])
         if code == 0 and len(rest) >= 15 and rest[0] > 0:
-            apart = gap > 5 * np.median(np.diff(rest[:10])) and gap > 0.08 * np.median(rest)
+            # A measurement thins out before it stops. A rate piles up on its smallest value.
+            low, middle = np.percentile(values[values > 0], [5, 50]) - gap
+            spacing = np.median(np.diff(rest[:10]))
+            apart = gap > max(5 * spacing, 0.08 * (middle + gap)) and low > 0.15 * middle
         else:
             apart = code in _SENTINELS and (gap > np.ptp(rest) or code < 0 < rest.min() - 2)
         if apart:

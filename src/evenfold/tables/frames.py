@@ -30,6 +30,9 @@ def tidy(
     *,
     text: Iterable[str] = (),
     numeric: Iterable[str] = (),
+    used: Iterable[str] = (),
+    missing: Iterable[str | float] = (),
+    not_missing: Iterable[str | float] = (),
     keep_case: bool = False,
 ) -> pd.DataFrame:
     """Apply the rules of `read_table` for cells and column names to a frame made in Python.
@@ -45,6 +48,8 @@ def tidy(
         Columns to keep as written. Names that the frame lacks are ignored.
     numeric : iterable of str
         Columns that must hold numbers. Names that the frame lacks are ignored.
+    used, missing, not_missing : iterables
+        As for `read_table`.
     keep_case : bool
         Whether levels that differ only in case stay apart.
 
@@ -72,8 +77,10 @@ def tidy(
     reading = Reading(
         text=[*earlier_text, *texts(text)],
         numeric=forced,
+        used=texts(used),
         decimal=earlier.get("decimal"),
-        not_missing=earlier.get("not_missing", ()),
+        missing=list(dict.fromkeys([*earlier.get("missing", ()), *texts(missing)])),
+        not_missing=list(dict.fromkeys([*earlier.get("not_missing", ()), *texts(not_missing)])),
         keep_case=keep_case or earlier.get("keep_case", False),
         assumptions=list(attrs.get("assumptions", ())),
     )
@@ -135,11 +142,13 @@ def _assemble(table: RawTable, reading: Reading, *, from_file: bool) -> pd.DataF
     convert = _from_file if from_file else _from_python
 
     def attempt(position: int) -> tuple[Any, Reading]:
-        own = reading.fresh()
+        own = reading.fresh().for_column(names[position])
         column, role = table.columns[position], roles.get(position)
         try:
             return convert(names[position], column, role, table, own), own
         except StrayWordsError as error:
+            if reading.used and position not in picked(reading.used, names):
+                return convert(names[position], column, "text", table, own), own
             return error, own
 
     threads = None if len(table.columns[0]) > _ROWS_WORTH_THREADS else 1
@@ -158,6 +167,11 @@ def _assemble(table: RawTable, reading: Reading, *, from_file: bool) -> pd.DataF
         _drop_unnamed(columns, [names[position] for position in unnamed], reading)
     _note_names(given, names, columns, reading)
     _note_day_counts(columns, reading)
+    for spelling in reading.missing:
+        if (column := spelling.rpartition("=")[0]) and not picked([column], names):
+            reading.assume(
+                f"No column is called {column!r}, so {spelling!r} is a spelling (--missing)."
+            )
     if spellings := sorted(reading.gap_spellings - {""}):
         reading.assume(f"Cells spelt {listed(spellings)} are missing (--not-missing).")
     frame = pd.DataFrame(columns, copy=False)
@@ -168,6 +182,7 @@ def _assemble(table: RawTable, reading: Reading, *, from_file: bool) -> pd.DataF
     frame.attrs["reading"] = {
         "text": [name for p, name in enumerate(names) if p in text or p in table.categories],
         "decimal": reading.decimal,
+        "missing": list(reading.missing),
         "not_missing": list(reading.not_missing),
         "keep_case": reading.keep_case,
     }
@@ -195,6 +210,8 @@ def _from_python(
     name: str, column: Any, role: str | None, table: RawTable, reading: Reading
 ) -> Any:
     kind = column.dtype.kind
+    if kind in "fiu" and role != "text" and reading.missing:
+        return _from_file(name, pd.Series(column).astype(float), role, table, reading)
     if (kind in "fiumM" and role != "text") or (kind == "b" and role == "numeric"):
         return column.array.copy()
     if not isinstance(column.dtype, pd.CategoricalDtype) or role == "numeric":

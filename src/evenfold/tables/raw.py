@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import copy
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -39,6 +39,7 @@ class Reading:
     not_missing: Sequence[str] = ()
     text: Sequence[str] = ()
     numeric: Sequence[str] = ()
+    used: Sequence[str] = ()
     date_order: str | None = None
     keep_case: bool = False
     value_labels: bool = True
@@ -82,6 +83,16 @@ class Reading:
         """Take over what was assumed under a `fresh` copy."""
         self.assumptions += other.assumptions
         self.gap_spellings |= other.gap_spellings
+
+    def for_column(self, name: str) -> "Reading":
+        """Narrow the spellings of missing to one column's: COLUMN=TEXT holds for that one alone."""
+        if not any("=" in spelling for spelling in self.missing):
+            return self
+        own = []
+        for spelling in self.missing:
+            column, _, text = spelling.rpartition("=")
+            own += [text] if label_key(column) == label_key(name) else [spelling]
+        return replace(self, missing=own)
 
     @cached_property
     def missing_keys(self) -> set[str]:

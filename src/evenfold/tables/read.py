@@ -42,6 +42,7 @@ def read_table(
     not_missing: Iterable[str | float] = (),
     text: Iterable[str] = (),
     numeric: Iterable[str] = (),
+    used: Iterable[str] = (),
     date_order: str | None = None,
     keep_case: bool = False,
     value_labels: bool = True,
@@ -68,13 +69,15 @@ def read_table(
     first_row, last_row : int, optional
         The first and last rows of data, counted in the same way.
     missing : iterable of str or numbers
-        More spellings of a missing value, or codes such as 999.
+        More spellings of a missing value, or codes such as 999. "BMI=0" holds for one column.
     not_missing : iterable of str or numbers
         Spellings, such as "NA", that are values in this table.
     text : iterable of str
         Columns to keep as written, but for padding and gaps. Absent names are ignored.
     numeric : iterable of str
         Columns that must hold numbers, even with leading zeros. Absent names are ignored.
+    used : iterable of str
+        If given, the only columns that matter. Any other is kept as text rather than refused.
     date_order : {"dmy", "mdy", "ymd"}, optional
         How to read a date such as 01/02/03.
     keep_case : bool
@@ -105,6 +108,7 @@ def read_table(
         not_missing=texts(not_missing),
         text=texts(text),
         numeric=texts(numeric),
+        used=texts(used),
         date_order=date_order,
         keep_case=keep_case,
         value_labels=value_labels,

@@ -115,7 +115,8 @@ def _without_gaps(column: pd.Series, ranges: list[dict[str, Any]], reading: Read
             f"In column {column.name!r}, the file declares {listed(map(label_text, declared))} "
             "missing (--not-missing)."
         )
-    given = [code for code in distinct if label_key(code) in reading.missing_keys]
+    keys = reading.for_column(str(column.name)).missing_keys
+    given = [code for code in distinct if label_key(code) in keys]
     return column.mask(column.isin(declared + given))
 
 

@@ -1,0 +1,75 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from sklearn.metrics import roc_auc_score
+from support import QUICK, clinic
+
+from evenfold import EvenfoldError, run_study, validate_model
+
+NEW = clinic(300, seed=5)
+
+
+@pytest.fixture(scope="module")
+def model():
+    frame = clinic().assign(who=[f"{n // 2:04d}" for n in range(240)])
+    return run_study(frame, "outcome", patient="who", **{**QUICK, "models": "blend"}).model
+
+
+def test_columns_match_by_name_in_any_order_case_and_container(model):
+    expected = model.predict_proba(NEW)
+    shuffled = NEW[NEW.columns[::-1]].assign(ward=NEW["ward"].str.upper(), extra="x")
+    for frame in (shuffled.rename(columns=str.upper), pl.from_pandas(NEW)):
+        np.testing.assert_array_equal(model.predict_proba(frame), expected)
+    np.testing.assert_allclose(model.predict_proba(NEW[3:4]), expected[3:4])
+
+
+def test_a_table_that_lacks_a_column_is_refused(model):
+    with pytest.raises(EvenfoldError, match="lacks 'age', 'ward'"):
+        model.predict(NEW.drop(columns=["age", "ward"]))
+
+
+def test_the_output_has_a_row_for_each_row(model):
+    table = model.predict_table(NEW.assign(WHO="007"))
+    assert table.columns.tolist() == ["who", "p_ill", "p_well", "predicted", "warnings"]
+    assert (table["who"] == "007").all()
+    assert ((table["p_ill"] >= model.threshold) == (table["predicted"] == "ill")).all()
+    assert (table["warnings"] == "").all()
+
+
+@pytest.mark.parametrize(
+    ("cells", "warning"),
+    [
+        ({"ward": "south"}, "unseen level of ward: south"),
+        ({"glucose": 5.5}, "far outside the training range of glucose: 5.5"),
+        ({"age": 600}, "far outside the training range of age: 600"),
+        ({"smoker": 2}, "far outside the training range of smoker: 2"),
+        ({"glucose": None, "age": None, "ward": None}, "mostly missing: 3 of 4"),
+    ],
+)
+def test_unfamiliar_rows_are_flagged(model, cells, warning):
+    usual = {"glucose": 100, "age": 50, "smoker": 0, "ward": "east"}
+    table = model.predict_table(pd.DataFrame([usual, usual | cells]))
+    assert table["warnings"][0] == ""
+    assert table["warnings"][1].startswith(warning)
+    assert table["p_ill"].between(0, 1).all()
+
+
+def test_contributions_add_up_and_name_the_cause(model):
+    moves, risk = model.explain(NEW), model.predict_proba(NEW)[:, 0]
+    assert np.ptp(risk - moves.sum(axis=1)) < 1e-12
+    pd.testing.assert_frame_equal(model.explain(NEW[7:9]), moves[7:9])
+    top = model.predict_table(NEW.nlargest(1, "glucose"), explain=True).iloc[0]
+    assert (top["feature_1"], float(top["value_1"])) == ("glucose", NEW["glucose"].max())
+    assert top["contribution_1"] > 0.2
+
+
+def test_validation_scores_the_saved_model_and_finds_shifts(model):
+    result = validate_model(model, NEW)
+    expected = roc_auc_score(NEW["outcome"] == "ill", model.predict_proba(NEW)[:, 0])
+    assert result.estimate["auroc"].value == pytest.approx(expected)
+    assert not result.findings
+    other_units = NEW.assign(glucose=NEW["glucose"] / 18, ward="south")
+    assert validate_model(model, other_units).findings[0].columns == ("glucose", "ward")
+    with pytest.raises(EvenfoldError, match="'worse'"):
+        validate_model(model, clinic(classes=3))

@@ -1,0 +1,44 @@
+import numpy as np
+import pytest
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import log_loss
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.svm import LinearSVC
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from evenfold.learners import KNNClassifier, MarginClassifier, RidgeLogisticClassifier
+
+
+def exceptions(estimator):
+    reason = "Weights change votes and penalties here, not the number of rows."
+    return {"check_sample_weight_equivalence_on_dense_data": reason}
+
+
+@parametrize_with_checks(
+    [KNNClassifier(), RidgeLogisticClassifier(), MarginClassifier(LinearSVC(random_state=0))],
+    expected_failed_checks=exceptions,
+)
+def test_scikit_learns_checks(estimator, check):
+    check(estimator)
+
+
+def test_knn_agrees_with_scikit_learn_without_ties():
+    rng = np.random.default_rng(0)
+    X, y = rng.normal(size=(200, 4)), rng.integers(3, size=200)
+    ours, theirs = (
+        kind(7).fit(X, y).predict_proba(X + 0.1) for kind in (KNNClassifier, KNeighborsClassifier)
+    )
+    np.testing.assert_allclose(ours, theirs)
+
+
+@pytest.mark.parametrize(("columns", "effect"), [(30, 0.0), (30, 0.2), (10, 1.5), (400, 0.1)])
+def test_the_ridge_penalty_is_nearly_the_best_in_hindsight(columns, effect):
+    rng = np.random.default_rng(1)
+    X = rng.normal(size=(5300, columns))
+    y = rng.logistic(size=5300) < X @ rng.normal(0, effect, columns) - 1
+
+    def loss(model):
+        return log_loss(y[300:], model.fit(X[:300], y[:300]).predict_proba(X[300:]))
+
+    best = min(loss(LogisticRegression(C=C)) for C in np.geomspace(1e-4, 100, 13))
+    assert loss(RidgeLogisticClassifier()) < best + 0.015
