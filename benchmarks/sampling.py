@@ -36,8 +36,8 @@ SMALLER = {
     "cluster-centroids": 10_000,
     "condensed-nn": 1_500,
 }
-NOT_NEIGHBOUR_BOUND = ["ros", "smoothed-ros", "rus", "kmeans-smote"]
-ALSO_NOT = ["svm-smote", "instance-hardness", "cluster-centroids"]
+MODEL_BOUND = ["svm-smote", "instance-hardness", "cluster-centroids"]
+QUICK = ["ros", "smoothed-ros", "rus", "ros-rus", "kmeans-smote"]
 LINEAR_MEMORY = ["cure-smote", "ans", "rbu", "condensed-nn"]
 OURS_ALONE = ["gaussian-smote", "safe-level-smote", "nan-smote", "enan-smote", "enan-tomek"]
 
@@ -51,8 +51,8 @@ def cases():
         for name in THREEFOLD:
             yield _case(name, 50_000, columns, target=3)
     for name, rows in SMALLER.items():
-        yield _case(name, rows, 14, target=1 if name in ALSO_NOT else 3)
-    for name in [*NOT_NEIGHBOUR_BOUND, *OURS_ALONE, "ros-rus", *LINEAR_MEMORY]:
+        yield _case(name, rows, 14, target=1 if name in MODEL_BOUND else 3)
+    for name in [*QUICK, *OURS_ALONE, *LINEAR_MEMORY]:
         yield _case(name, 50_000, 14, target=1, alone=name == "condensed-nn")
     yield _case("smote-ipf", 10_000, 14)
     for rows in (100_000, 1_000_000):
@@ -100,7 +100,7 @@ def _peer(ours, n_jobs):
     settings = {key: getattr(ours, key) for key in shared}
     if "n_jobs" in shared:
         settings["n_jobs"] = n_jobs
-    elif n_jobs != 1 and name not in ("RandomOverSampler", "SMOTEN"):
+    elif n_jobs != 1 and name != "SMOTEN":
         # Its oversamplers take threads only through a search object, which counts the row itself.
         for key in shared & {"k_neighbors", "m_neighbors", "n_neighbors"}:
             settings[key] = NearestNeighbors(n_neighbors=settings[key] + 1, n_jobs=n_jobs)

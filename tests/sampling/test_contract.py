@@ -235,6 +235,15 @@ def test_removal_ignores_row_order(name):
     assert kept(np.arange(300)) == kept(rng.permutation(300)) == kept(np.argsort(y))
 
 
+@pytest.mark.parametrize("name", ["ros", "rus", "ros-rus"])
+def test_random_samplers_never_make_a_sparse_table_dense(name, monkeypatch):
+    X = sparse.eye_array(3000, format="csr")
+    monkeypatch.setattr(type(X), "toarray", None)
+    sampler = build(name)
+    X_new, _ = sampler.fit_resample(X, np.arange(3000) < 900)
+    assert_array_equal(X_new.indices, sampler.sample_indices_)
+
+
 def test_ties_favour_no_class():
     # In each group of ten twins, a row of the larger class loses to the other class 1 time in 3.
     X, y = np.repeat(np.arange(600) * 1.5, 10)[:, None], np.tile([0] * 7 + [1] * 3, 600)

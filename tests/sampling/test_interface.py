@@ -131,6 +131,12 @@ def test_a_hybrid_uses_the_stages_that_it_is_given():
     assert not hasattr(smote, "stages_")
     assert hybrid.sampling_strategy_ == {1: 15}
     assert_array_equal(X_new, enn.fit_resample(*smote.fit_resample(table, y))[0])
+    assert_array_equal(hybrid.enn_.sample_indices_, enn.sample_indices_)
+
+
+def test_too_many_cells_are_refused_before_they_are_made():
+    with pytest.raises(EvenfoldError, match="2,000,000,000 cells"):
+        sampling.ROSRUS(size=10**7).fit_resample(np.zeros((120, 100)), y)
 
 
 @pytest.mark.parametrize("levels", [2, 3, 32, 400])

@@ -116,8 +116,6 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
         plan = self._run(space, generator(self.random_state))
         self.provenance_ = plan.provenance()
         source = self.provenance_.source
-        if self._selects_rows:
-            self.sample_indices_ = source
         for sentence in self.fallbacks_:
             warnings.warn(sentence, FallbackWarning, stacklevel=2)
         if self._cleans:
@@ -130,6 +128,9 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
         """Return the columns that are categories whatever they hold."""
         return self.categorical_features
 
+    def _encode(self, X: TableLike) -> Encoded:
+        return encode(X, self._categories(X.shape[1]))
+
     def _read(self, X: TableLike, y: Any) -> tuple[Encoded, Space]:
         check_parameters(self)
         if isinstance(X, np.ndarray):
@@ -138,7 +139,7 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
         else:
             validate_data(self, X, skip_check_array=True)
         classes, codes = read_classes(X, y, X.shape[0])
-        values, level_counts, is_time = encoded = encode(X, self._categories(X.shape[1]))
+        values, level_counts, is_time = encoded = self._encode(X)
         ignored = identifiers(level_counts, len(values))
         return encoded, Space(values, codes, classes, level_counts, is_time, ignored)
 
@@ -149,7 +150,7 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
         if self._action == "over":
             rows = len(space) + sum(targets.values())
             limits.RESAMPLED_ROWS.check(rows, "The table")
-            limits.CELLS.check(rows * space.values.shape[1], "The resampled table")
+            limits.CELLS.check(rows * self.n_features_in_, "The resampled table")
         return targets
 
     def _run(self, space: Space, rng: Generator) -> Plan:
@@ -158,6 +159,8 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
         self.stages_: list[Stage] = [("input", space.classes.tally(space.y))]
         space = replace(space, scaling=self._scaling if self.scale else "none", n_jobs=self.n_jobs)
         plan = self._plan(space, self._aim(space), rng)
+        if self._selects_rows:
+            self.sample_indices_ = plan.source
         if len(self.stages_) == 1:  # A hybrid has listed its stages itself.
             self.stages_.append((type(self).__name__, space.classes.tally(space.y[plan.source])))
         return plan

@@ -51,24 +51,36 @@ def encode(X: TableLike, categorical: Categories) -> Encoded:
     X = X.toarray() if sparse.issparse(X) else X
     nothing = np.zeros(X.shape[1], dtype=np.int64)
     unmarked = categorical is None or (isinstance(categorical, Sized) and not len(categorical))
-    if _is_number_array(X) and unmarked:
+    plain = _is_plain(X)
+    if plain and unmarked:
+        cells = X.to_numpy(np.float64) if isinstance(X, pd.DataFrame) else X
         # Numba would compile each kernel again for a read-only array.
-        values = np.require(X, np.float64, ["C", "W"])
+        values = np.require(cells, np.float64, ["C", "W"])
         if not np.isinf(values).any():
             return Encoded(values, nothing, nothing > 0)
     schema, values = Schema.learn(X, categorical)
-    if _is_number_array(X):
+    if plain:
         return Encoded(values, schema.level_counts, nothing > 0)
-    is_time = np.array([cells.dtype.kind in "mM" for cells in split_columns(X)[1]])
+    dtypes = X.dtypes if isinstance(X, pd.DataFrame) else [c.dtype for c in split_columns(X)[1]]
+    is_time = np.array([dtype.kind in "mM" for dtype in dtypes])
     return Encoded(values, schema.level_counts, is_time)
+
+
+def leave_unread(X: TableLike) -> Encoded:
+    """Stand in for `encode` where only the labels matter, so that a sparse table stays sparse."""
+    if not sparse.issparse(X) or np.isinf(X.tocoo().data).any():
+        encode(X, None)  # For its refusals, which are the same for every sampler.
+    return encode(np.zeros((X.shape[0], 1)), None)
 
 
 def write_table(X: TableLike, encoded: Encoded, plan: Plan, n_jobs: int | None) -> TableLike:
     """Return the rows of a plan in the container and dtypes of `X`."""
     if isinstance(X, pd.DataFrame):
-        return _write_pandas(X, encoded, plan)
+        return _write_pandas(X, encoded, plan, n_jobs)
     if isinstance(X, np.ndarray):
         return _write_array(X, encoded, plan, n_jobs)
+    if sparse.issparse(X) and plan.new.values is None:
+        return X.tocsr()[plan.source].asformat(X.format)
     if sparse.issparse(X):
         return type(X)(_write_array(X.toarray(), encoded, plan, n_jobs))
     return _write_frame(nw.from_native(X, eager_only=True), encoded, plan).to_native()
@@ -97,8 +109,10 @@ def extend_index(index: Any, plan: Plan) -> Any:
     return (index if len(plan.kept) == len(index) else index.take(plan.kept)).append(fresh)
 
 
-def _is_number_array(X: TableLike) -> bool:
-    return isinstance(X, np.ndarray) and X.dtype.kind in "fiub"
+def _is_plain(X: TableLike) -> bool:
+    """Whether all of an array or a pandas frame is in NumPy's dtypes for numbers."""
+    dtypes = set(X.dtypes) if isinstance(X, pd.DataFrame) else {getattr(X, "dtype", None)}
+    return all(isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in dtypes)
 
 
 def _trace_column(encoded: Encoded, plan: Plan, column: int) -> tuple[Ints, Floats]:
@@ -149,25 +163,37 @@ def _write_array(X: Array, encoded: Encoded, plan: Plan, n_jobs: int | None) -> 
     return table
 
 
-def _write_pandas(X: pd.DataFrame, encoded: Encoded, plan: Plan) -> pd.DataFrame:
+def _write_pandas(
+    X: pd.DataFrame, encoded: Encoded, plan: Plan, n_jobs: int | None
+) -> pd.DataFrame:
     index = extend_index(X.index, plan)
     if plan.new.values is None:
         return take_rows(X, plan.source, index)
-    columns = {}
-    for position, (_, column) in enumerate(X.items()):
-        rows, computed = _trace_column(encoded, plan, position)
-        if isinstance(column.dtype, np.dtype):
-            cells = _write_cells(column.to_numpy(), rows, computed)
-        elif len(computed):
-            extra = pd.Series(computed).astype(column.dtype)
-            cells = pd.concat([column, extra]).array.take(rows)
-        else:
-            cells = column.array.take(rows)
-        # Left to itself, pandas would infer another dtype for objects.
-        columns[position] = pd.Series(cells, dtype=object) if column.dtype == object else cells
-    table = pd.DataFrame(columns, copy=False)
+    # Columns of plain floats need no tracing, and are much quicker to write all at once.
+    floats = plan.stack(encoded.values, n_jobs)
+    traced = [
+        position
+        for position, dtype in enumerate(X.dtypes)
+        if dtype != np.float64 or encoded.level_counts[position]
+    ]
+    if traced:
+        columns = dict(enumerate(floats.T.copy()))
+        for position in traced:
+            rows, computed = _trace_column(encoded, plan, position)
+            columns[position] = _write_series(X.iloc[:, position], rows, computed)
+    table = pd.DataFrame(columns if traced else floats, copy=False)
     table.index, table.columns, table.attrs = index, X.columns, X.attrs
     return table
+
+
+def _write_series(column: pd.Series, rows: Ints, computed: Floats) -> Any:
+    if isinstance(column.dtype, np.dtype):
+        cells = _write_cells(column.to_numpy(), rows, computed)
+        # Left to itself, pandas would infer another dtype for objects.
+        return pd.Series(cells, dtype=object) if column.dtype == object else cells
+    if len(computed):
+        column = pd.concat([column, pd.Series(computed).astype(column.dtype)])
+    return column.array.take(rows)
 
 
 def _write_frame(X: nw.DataFrame[Any], encoded: Encoded, plan: Plan) -> nw.DataFrame[Any]:

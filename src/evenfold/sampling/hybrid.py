@@ -1,12 +1,14 @@
 """Samplers that add rows and then remove some."""
 
 from abc import abstractmethod
+from collections.abc import Mapping
 from dataclasses import fields
 from typing import Annotated, Literal
 
 from numpy.random import Generator
 
 from evenfold.sampling.base import DistanceSampler, Sampler
+from evenfold.sampling.containers import Encoded, leave_unread
 from evenfold.sampling.over.natural import ENaNSMOTE
 from evenfold.sampling.over.random import RandomOverSampler
 from evenfold.sampling.over.smote import SMOTE
@@ -19,7 +21,7 @@ from evenfold.sampling.under.editing import EditedNearestNeighbours
 from evenfold.sampling.under.learned import IterativePartitioningFilter, PartitioningRule
 from evenfold.sampling.under.random import RandomUnderSampler
 from evenfold.sampling.under.tomek import Ends, Passes, TomekLinks
-from evenfold.typing import Seed
+from evenfold.typing import Seed, TableLike
 
 
 def _chain(owner: Sampler, first: Sampler, second: Sampler, space: Space, rng: Generator) -> Plan:
@@ -181,11 +183,15 @@ class ROSRUS(Sampler):
     size: Annotated[int | None, COUNT.or_none()] = None
     random_state: Seed = None
 
+    def _encode(self, X: TableLike) -> Encoded:
+        return leave_unread(X)
+
     def _plan(self, space: Space, targets: Targets, rng: Generator) -> Plan:
         labels, counts = space.classes.labels, space.counts.tolist()
         if self.size is None:
             risen = [count + targets.get(code, 0) for code, count in enumerate(counts)]
-            explicit = callable(self.sampling_strategy) or isinstance(self.sampling_strategy, dict)
+            strategy = self.sampling_strategy
+            explicit = callable(strategy) or isinstance(strategy, Mapping)
             size = max(risen) if explicit else min(risen[code] for code in targets)
         else:
             size, risen = self.size, [max(count, self.size) for count in counts]

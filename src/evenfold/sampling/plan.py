@@ -103,7 +103,7 @@ class Plan(NamedTuple):
         in_chunks(take, len(taken), table.shape[1], n_jobs)
         if cells is not None:
             added = stacked[len(taken) :]
-            in_chunks(lambda part: np.copyto(added[part], cells[part]), *cells.shape, n_jobs)
+            in_chunks(lambda p: np.copyto(added[p], cells[p]), len(cells), table.shape[1], n_jobs)
         return stacked
 
     def narrow(self, rows: Ints) -> "Plan":

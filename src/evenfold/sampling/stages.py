@@ -32,6 +32,7 @@ def stage_from(owner: Sampler, parameter: str, default: S) -> S:
 
 def run_stage(owner: Sampler, stage: Sampler, space: Space, rng: Generator) -> Plan:
     """Return the plan of `stage`, which takes from `owner` the settings that it leaves open."""
+    stage.n_features_in_ = owner.n_features_in_
     stage.scale = stage.scale and owner.scale
     if stage.n_jobs is None:
         stage.n_jobs = owner.n_jobs

@@ -8,13 +8,14 @@ from numpy.random import Generator
 
 from evenfold.errors import EvenfoldError
 from evenfold.sampling.base import Sampler
+from evenfold.sampling.containers import Encoded, leave_unread
 from evenfold.sampling.embedding import Summary
 from evenfold.sampling.parameters import Categories, Rule, Strategy, is_amount, parameters
 from evenfold.sampling.plan import NewRows, Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
 from evenfold.sampling.synthesis import jitter
-from evenfold.typing import Seed
+from evenfold.typing import Seed, TableLike
 
 _SHRINKAGE = Rule(
     "a number of 0 or more, or a dict of such numbers by class",
@@ -42,6 +43,9 @@ class RandomOverSampler(Sampler):
     random_state: Seed = None
     shrinkage: Annotated[float | Mapping[Any, float] | None, _SHRINKAGE.or_none()] = None
     categorical_features: Categories = None
+
+    def _encode(self, X: TableLike) -> Encoded:
+        return leave_unread(X) if self.shrinkage is None else super()._encode(X)
 
     def _plan(self, space: Space, targets: Targets, rng: Generator) -> Plan:
         parts = [self._copy(space, code, count, rng) for code, count in targets.items() if count]

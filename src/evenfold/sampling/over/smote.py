@@ -1,7 +1,7 @@
 """SMOTE, and its variants that change how a row is made from its parents."""
 
 from dataclasses import field
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.random import Generator
@@ -57,10 +57,8 @@ class SMOTENC(NeighborOverSampler):
     categorical_features: Categories = field(default="auto", kw_only=False)
 
     def _categories(self, columns: int) -> Categories:
-        automatic = (
-            isinstance(self.categorical_features, str) and self.categorical_features == "auto"
-        )
-        return None if automatic else self.categorical_features
+        named = self.categorical_features
+        return None if isinstance(named, str) and named == "auto" else named
 
     def _grow(self, space: Space, code: int, count: int, rng: Generator) -> NewRows:
         members, friends = space.members(code), self._friends(space, code, self._k)
@@ -85,9 +83,9 @@ class SMOTEN(NeighborOverSampler):
     def _categories(self, columns: int) -> Categories:
         return range(columns)
 
-    def _read(self, X: TableLike, y: Any) -> tuple[Encoded, Space]:
+    def _encode(self, X: TableLike) -> Encoded:
         encode(X, None)  # Refuses an infinite cell, which would otherwise pass for a level.
-        return super()._read(X, y)
+        return super()._encode(X)
 
     def _grow(self, space: Space, code: int, count: int, rng: Generator) -> NewRows:
         members = space.members(code)

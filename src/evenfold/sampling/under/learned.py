@@ -120,9 +120,8 @@ class IterativePartitioningFilter(PartitioningRule, Cleaner):
         while quiet < self.n_quiet_rounds:
             rows = _shuffle_by_class(space, np.flatnonzero(alive), rng)
             wrong = self._share_wrong(space, rows, table[rows], categories)
-            noisy = rows[
-                targeted[rows] & (wrong > 0.5 if self.voting == "majority" else wrong == 1)
-            ]
+            outvoted = wrong > 0.5 if self.voting == "majority" else wrong == 1
+            noisy = rows[outvoted & targeted[rows]]
             if not self._remove(noisy, alive, space):
                 break
             quiet = quiet + 1 if len(noisy) < max(1, self.quiet_share * len(space)) else 0

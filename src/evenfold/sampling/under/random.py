@@ -4,11 +4,12 @@ import numpy as np
 from numpy.random import Generator
 
 from evenfold.sampling.base import Sampler, rows_in
+from evenfold.sampling.containers import Encoded, leave_unread
 from evenfold.sampling.parameters import Strategy, Switch, parameters
 from evenfold.sampling.plan import Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
-from evenfold.typing import Seed
+from evenfold.typing import Seed, TableLike
 
 
 @parameters
@@ -29,6 +30,9 @@ class RandomUnderSampler(Sampler):
     sampling_strategy: Strategy = "auto"
     random_state: Seed = None
     replacement: Switch = False
+
+    def _encode(self, X: TableLike) -> Encoded:
+        return leave_unread(X)
 
     def _plan(self, space: Space, targets: Targets, rng: Generator) -> Plan:
         drawn = [
