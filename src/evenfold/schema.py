@@ -43,7 +43,7 @@ class Column:
         """Turn one column of cells into floats."""
         if self.kind is not Kind.CATEGORY:
             return _numbers(self.name, cells)
-        codes, values = pd.factorize(cells)
+        codes, values = _distinct(self.name, cells)
         exact = {level: code for code, level in enumerate(self.levels)}
         loose = {label_key(level): code for level, code in exact.items()}
         known = [exact.get(label_text(v), loose.get(label_key(v), np.nan)) for v in values]
@@ -119,6 +119,8 @@ class Schema:
 
 def is_frame(table: TableLike) -> bool:
     """Tell a pandas or polars frame from an array."""
+    if isinstance(table, np.ndarray):
+        return False
     return isinstance(table, pd.DataFrame) or nw.dependencies.is_into_dataframe(table)
 
 
@@ -163,12 +165,21 @@ def number_kind(values: Floats) -> Kind:
 
 
 def _learn_category(name: str, cells: Any) -> tuple[Column, Floats]:
-    codes, values = pd.factorize(cells)
+    codes, values = _distinct(name, cells)
     texts = [label_text(value) for value in values]
     levels = tuple(sorted(set(texts), key=level_order))
     position = {level: float(code) for code, level in enumerate(levels)}
     encoded = np.array([*(position[text] for text in texts), np.nan])[codes]
     return Column(name, Kind.CATEGORY, levels), encoded
+
+
+def _distinct(name: str, cells: Any) -> tuple[Ints, Any]:
+    try:
+        codes, values = pd.factorize(cells)
+    except TypeError as error:
+        message = f"Column {name!r} holds lists or the like. Give each value a column of its own."
+        raise EvenfoldError(message) from error
+    return codes, values
 
 
 def level_order(level: str) -> tuple[float, str, str]:
@@ -182,7 +193,7 @@ def _numbers(name: str, cells: Any) -> Floats:
     if isinstance(cells.dtype, np.dtype) and cells.dtype.kind in "fiub":
         values = np.ascontiguousarray(cells, dtype=np.float64)
     elif cells.dtype.kind in "mM":
-        times = pd.Index(cells)
+        times = (pd.DatetimeIndex if cells.dtype.kind == "M" else pd.TimedeltaIndex)(cells)
         values = np.where(times.isna(), np.nan, times.as_unit("ms").asi8 / 1000)
     else:
         series = pd.Series(cells)

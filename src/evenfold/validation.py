@@ -39,13 +39,15 @@ def learn_classes(X: TableLike, y: Any, rows: int) -> tuple[Array, Ints]:
             "X and y have different indexes, so their rows may not correspond. Align them with "
             "y.loc[X.index], or pass y.to_numpy() to pair them by position."
         )
-    labels = column_or_1d(y, warn=True)
+    plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind in "iub"
+    labels = y if plain else column_or_1d(y, warn=True)
     if len(labels) != rows:
         raise EvenfoldError(f"X has {rows} rows, but y has {len(labels)}.")
     codes, classes = pd.factorize(labels, sort=True)
     if (codes < 0).any():
         raise EvenfoldError(f"y contains NaN: row {codes.argmin() + 1} has no class.")
-    check_classification_targets(np.repeat(classes, 3))  # Repeated, or it warns of unique labels.
+    if not plain:
+        check_classification_targets(np.repeat(classes, 3))  # Or it warns that all are unique.
     return classes, codes.astype(np.int64, copy=False)
 
 
@@ -73,6 +75,13 @@ def generator(random_state: Seed) -> np.random.Generator:
 
 
 def _validated(estimator: Any, X: TableLike, *, reset: bool) -> TableLike:
+    # A matrix of floats needs none of scikit-learn's conversions, which outlast a small tree's fit.
+    plain = type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0
+    if plain and not hasattr(estimator, "feature_names_in_"):
+        if reset:
+            estimator.n_features_in_ = X.shape[1]
+        if X.shape[1] == estimator.n_features_in_:
+            return X
     if is_frame(X):
         return validate_data(estimator, X, reset=reset, skip_check_array=True)
     if isinstance(X, list) and np.asarray(X).dtype.kind == "U":

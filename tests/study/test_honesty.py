@@ -104,7 +104,7 @@ class Guesser(DummyClassifier):
 
 
 def test_the_estimate_allows_for_picking_the_luckiest(monkeypatch):
-    monkeypatch.setattr("evenfold.study.evaluation.NEEDED_LEAD", 0)
+    monkeypatch.setattr("evenfold.study.evaluation.needed_lead", lambda candidates: 0)
     guessers = [Guesser(random_state=seed) for seed in range(12)]
     best, reported = [], []
     for seed in range(5):

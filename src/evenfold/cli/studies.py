@@ -57,7 +57,7 @@ def study(
     subgroup: arg.Subgroup = None,
     folds: Annotated[int, Option(metavar="K", help="Folds of the cross-validation.")] = 5,
     repeats: Annotated[
-        int | None, Option(metavar="R", help="Repeats of it. [default: 1 to 3, by size]")
+        int | None, Option(metavar="R", help="Repeats of it. [default: 2 on a small table, else 1]")
     ] = None,
     seed: arg.Seed = 0,
     jobs: arg.Jobs = None,

@@ -17,7 +17,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from evenfold.ensemble import AdaBoostM1Classifier, BaggedClassifier
+from evenfold.ensemble import AdaBoostM1Classifier, BaggedClassifier, SAMMEClassifier
 from evenfold.learners import KNNClassifier, MarginClassifier, RidgeLogisticClassifier
 from evenfold.model.steps import (
     SOFTMAX,
@@ -122,8 +122,9 @@ def _(estimator: BaggedClassifier) -> Step:
     return Sum(members, np.full(len(members), 1 / len(members)))
 
 
-@export.register
-def _(estimator: AdaBoostM1Classifier) -> Step:
+@export.register(AdaBoostM1Classifier)
+@export.register(SAMMEClassifier)
+def _(estimator: Any) -> Step:
     if len(estimator.estimators_) == 1:
         return _members(estimator, vote=False)[0]
     return chain(

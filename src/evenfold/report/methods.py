@@ -7,7 +7,7 @@ import pandas as pd
 from evenfold.metrics import METRICS
 from evenfold.model import Model
 from evenfold.report.formats import joined, percent
-from evenfold.study.evaluation import NEEDED_LEAD, Evaluation
+from evenfold.study.evaluation import Evaluation
 from evenfold.study.recipe import NO_SAMPLER
 
 # Items of Collins et al., BMJ 2024;385:e078378, and where a report gives what they ask for.
@@ -79,8 +79,9 @@ def _choice(evaluation: Evaluation, model: Model) -> list[str]:
     saved = "" if model.threshold is None else f" ({percent(model.threshold)} in the final model)"
     return [
         f"The decision threshold {rule}{saved}.",
-        f"We chose the steadiest strategy unless another led it on {metric} by {NEEDED_LEAD} "
-        f"standard errors, and refitted the choice, {chosen.name}, on all the records.",
+        f"We chose the steadiest strategy unless another led it on {metric} by "
+        f"{evaluation.margin:.1f} standard errors, and refitted the choice, {chosen.name}, on all "
+        "the records.",
         "Its performance was corrected for that choice by bootstrap bias-corrected "
         f"cross-validation ({evaluation.weights.shape[1] - 1:,} draws of {unit}), which also gave "
         "the 95% intervals.",

@@ -11,7 +11,14 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
-from evenfold.ensemble import AdaBoostM1Classifier, BaggedClassifier, BalancedRandomForestClassifier
+from evenfold.ensemble import (
+    AdaBoostM1Classifier,
+    BaggedClassifier,
+    BalancedBaggingClassifier,
+    BalancedRandomForestClassifier,
+    EasyEnsembleClassifier,
+    RUSBoostClassifier,
+)
 from evenfold.labels import find
 from evenfold.learners import KNNClassifier, MarginClassifier, RidgeLogisticClassifier
 from evenfold.sampling import SAMPLERS
@@ -121,12 +128,6 @@ _SINGLE = (
         plain(RandomForestClassifier),
         View.POOLED,
     ),
-    Learner(
-        "balanced-forest",
-        "A random forest that grows each tree on a balanced sample.",
-        plain(BalancedRandomForestClassifier),
-        View.POOLED,
-    ),
     Learner("c45", "A pruned C4.5 tree (Weka's J48).", plain(C45Classifier), View.CODES),
     Learner("random-tree", "Weka's unpruned RandomTree.", plain(RandomTreeClassifier), View.CODES),
     Learner("rep-tree", "Weka's reduced-error-pruned tree.", plain(REPTreeClassifier), View.CODES),
@@ -154,6 +155,23 @@ _SINGLE = (
         stores_rows=True,
     ),
 )
+_BALANCED = tuple(
+    Learner(name, description, plain(ensemble), View.POOLED)
+    for name, ensemble, description in (
+        (
+            "balanced-forest",
+            BalancedRandomForestClassifier,
+            "A forest of trees on balanced samples.",
+        ),
+        ("balanced-bagging", BalancedBaggingClassifier, "Ten trees on balanced bootstrap samples."),
+        (
+            "easy-ensemble",
+            EasyEnsembleClassifier,
+            "Ten sets of boosted stumps, each on an undersample.",
+        ),
+        ("rusboost", RUSBoostClassifier, "Boosted stumps, undersampling at every round."),
+    )
+)
 _BLEND = Learner(
     "blend",
     "A weighted mean of logistic, forest and xgboost.",
@@ -163,7 +181,9 @@ _BLEND = Learner(
 )
 
 # In order of steadiness: where the data cannot tell models apart, the earlier is chosen.
-MODELS = {learner.name: learner for learner in (_BLEND, *_SINGLE, *map(bagged, _SINGLE))}
+MODELS = {
+    learner.name: learner for learner in (_BLEND, *_SINGLE, *_BALANCED, *map(bagged, _SINGLE))
+}
 # Averaging smooths as small steps do, so each of the ten can take a quarter as many.
 MODELS["bagged-xgboost"] = bagged(
     replace(MODELS["xgboost"], build=partial(_regularised_xgboost, speed=4))
@@ -214,7 +234,9 @@ def describe(part: Part) -> str:
     """Say in a line what a sampler or selector does."""
     if part in _NOT_SAMPLING and part.estimator is None:
         return _NOT_SAMPLING[part]
-    return (part.estimator.__doc__ or type(part.estimator).__name__).strip().splitlines()[0]
+    settings = getattr(SAMPLERS.get(part.name), "keywords", {})
+    summary = str(part.estimator.__doc__).splitlines()[0]
+    return summary + "".join(f" With {name}={value!r}." for name, value in settings.items())
 
 
 def listing() -> list[tuple[str, str, str]]:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtri
 
 from evenfold.metrics import METRICS, Interval, Scores, draw_weights, interval
 from evenfold.metrics.bootstrap import Weights
@@ -17,8 +18,8 @@ from evenfold.study.results import Candidate, Results
 from evenfold.threads import thread_map
 from evenfold.typing import Floats, Ints
 
-# The lead over the steadiest candidate, in standard errors, that another needs to be chosen.
-NEEDED_LEAD = 1.64
+# The chance, at most, that luck alone lets any other candidate displace the steadiest.
+LUCK = 0.1
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Evaluation:
     chosen : Candidate
     estimate : dict
         The chosen candidate's scores, corrected for its having been chosen.
+    margin : float
+        The lead, in standard errors, that was needed to displace the steadiest candidate.
     stability : float
         The share of draws in which it is chosen again.
     """
@@ -43,6 +46,7 @@ class Evaluation:
     scores: dict[Recipe, Scores]
     chosen: Candidate
     estimate: dict[str, Interval]
+    margin: float
     stability: float
 
     def table(self) -> pd.DataFrame:
@@ -102,14 +106,21 @@ def evaluate(results: Results) -> Evaluation:
         of_winners[:, winners == position] = values
     estimate = dict(zip(METRICS, map(_corrected, of_chosen, of_winners), strict=True))
     stability = float(np.mean(winners[1:] == winners[0]))
-    return Evaluation(results, weights, scores, chosen, estimate, stability)
+    return Evaluation(
+        results, weights, scores, chosen, estimate, needed_lead(len(eligible)), stability
+    )
 
 
 def choose(merits: Floats) -> Ints:
     """Pick a candidate (row) in each draw (column): the first, unless another clearly leads it."""
     lead = np.nan_to_num(merits - merits[0])
-    needed = NEEDED_LEAD * lead[:, 1:].std(axis=1, keepdims=True)
+    needed = needed_lead(len(merits)) * lead[:, 1:].std(axis=1, keepdims=True)
     return np.asarray((lead - needed).argmax(axis=0))
+
+
+def needed_lead(candidates: int) -> float:
+    """Return the lead, in standard errors, that displaces the steadiest of so many candidates."""
+    return float(-ndtri(LUCK / max(candidates - 1, 1)))
 
 
 def _corrected(of_chosen: Floats, of_winners: Floats) -> Interval:

@@ -20,6 +20,7 @@ from evenfold.threads import thread_map
 from evenfold.typing import Floats
 
 _MOST_FALLBACKS = 3
+_SMALL_TABLE = 1000  # Rows, for two classes and up to 30 columns.
 
 
 def make_folds(cohort: Cohort, options: Options) -> Folds:
@@ -30,7 +31,7 @@ def make_folds(cohort: Cohort, options: Options) -> Folds:
             raise EvenfoldError(f"folds needs an entry for each of {cohort.table_rows} rows.")
         return Folds.given(given[cohort.position], cohort.y, cohort.patient_unit, options.seed)
     work = len(cohort.y) * (len(cohort.labels) - 1) * max(1, cohort.values.shape[1] / 30)
-    repeats = options.repeats or (3 if work <= 500 else 2 if work <= 1500 else 1)
+    repeats = options.repeats or (2 if work <= _SMALL_TABLE else 1)
     return Folds.deal(cohort.y, cohort.unit, int(options.folds), repeats, options.seed)
 
 

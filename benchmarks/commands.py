@@ -1,0 +1,67 @@
+"""Each command from a shell, start-up included. The note gives the process's peak memory."""
+
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+import psutil
+
+from benchmarks.harness import Case
+from benchmarks.inputs import simulated
+from evenfold.tables import write_csv
+
+
+def run(line, folder, cold=False):
+    """Run a command, with no compiled code at hand if `cold`, and return its peak memory."""
+    cache = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)} if cold else {}
+    command = [sys.executable, "-m", "evenfold", *shlex.split(line)]
+    quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+    process, peak = psutil.Popen(command, cwd=folder, env={**os.environ, **cache}, **quiet), 0
+    while process.poll() is None:
+        try:
+            peak = max(peak, process.memory_info().rss)
+            process.wait(0.02)
+        except psutil.Error:
+            continue
+    assert not process.returncode, line
+    return peak
+
+
+def cases():
+    with tempfile.TemporaryDirectory() as folder:
+
+        def case(line, data, cold=False):
+            job = f"`{line.partition(' --out')[0]}`{', first use' * cold}"
+            peak = lambda results: f"peak {results['evenfold'] / 1e6:,.0f} MB"  # noqa: E731
+            return Case(job, data, partial(run, line, folder, cold), remark=peak)
+
+        def table(rows):
+            X, y = simulated(rows, 14, "mixed")
+            write_csv(
+                pd.DataFrame(X.round(3)).add_prefix("x").assign(y=y)[:rows], Path(folder, "t.csv")
+            )
+            return f"{rows:,} x 14 mixed"
+
+        yield case("--help", "")
+        yield case("methods", "")
+        yield case("demo", "316 x 17", cold=True)
+        yield case("demo", "316 x 17")
+        yield case("reproduce smote-enn --out r --force", "361 x 7, simulated")
+        yield case("reproduce fhr-knn --out r --force", "402 x 14, simulated")
+        narrow = "--samplers smote-enn --models logistic,xgboost"
+        for rows, options in ((1000, ""), (100_000, f" {narrow}"), (1_000_000, f" {narrow}")):
+            data = table(rows)
+            yield case("check t.csv --target y", data)
+            yield case("resample t.csv --target y --sampler smote-enn --out o.csv", data)
+            yield case(f"study t.csv --target y{options} --out s --force", data)
+            yield case("predict s/model.evenfold t.csv --out o.csv", data)
+            yield case("validate s/model.evenfold t.csv --out v --force", data)
+            if rows == 1000:
+                yield case("predict s/model.evenfold t.csv --explain --out o.csv", data)
+                yield case("predict s/model.evenfold t.csv --out o.csv", table(1), cold=True)
+                yield case("predict s/model.evenfold t.csv --out o.csv", table(1))
