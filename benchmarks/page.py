@@ -1,6 +1,9 @@
 """Benchmark rows as the tables of the manual's page."""
 
-HEADER = "| Job | Data | evenfold | MB | Speed-up over each peer | Target | Note |\n|---|---|--:|--:|---|---|---|"
+HEADER = (
+    "| Job | Data | evenfold | MB | Speed-up over each peer | Target | Note |\n"
+    "|---|---|--:|--:|---|---|---|"
+)
 MARKER = "<!-- What follows is written by `python -m benchmarks --page`. -->"
 
 

@@ -95,7 +95,7 @@ def grid(name, X, y, boosted):
     jobs = [(PEER_SAMPLERS[part.name], classifiers) for part in samplers]
     peers = {"imbalanced-learn": partial(theirs, X, y, folds, jobs)}
     job = f"The first paper's grid, {len(recipes)} cells"
-    note = "With AdaBoost: scikit-learn's cannot resample, so it stops at one tree where ours grows ten"
+    note = "With AdaBoost: the peer's cannot resample, and stops at one tree of the ten"
     return Case(
         job, name, partial(ours, X, y, folds, recipes), peers, TARGET, lambda _: note * boosted
     )

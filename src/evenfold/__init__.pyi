@@ -24,3 +24,5 @@ from .model import save_model as save_model
 from .papers import reproduce as reproduce
 from .study.options import Options as Options
 from .tables import read_table as read_table
+
+__version__: str

@@ -19,11 +19,18 @@ from numba.core import event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
+# Options for kernels that allocate nothing. They can do without reference counts, which are atomic,
+# and which at every call and slice would cost more than the work of an inner loop.
+BORROWING: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
+# For kernels that only other kernels may call. A wrapper for Python doubles the time to compile.
+INNER: dict[str, Any] = BORROWING | {"no_cpython_wrapper": True}
+INLINED: dict[str, Any] = INNER | {"forceinline": True}
+
 
 @overload
 def kernel(function: F, /) -> F: ...
 @overload
-def kernel(*, fastmath: bool | set[str] = ..., inline: str = ...) -> Callable[[F], F]: ...
+def kernel(**options: Any) -> Callable[[F], F]: ...
 def kernel(function: F | None = None, /, **options: Any) -> Any:
     """Compile `function` on first use, and keep the machine code on disk where that is possible."""
     if function is None:

@@ -11,8 +11,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evenfold.threads import spans
 from evenfold.typing import Bools, Floats, Ints
 
+_BLOCK_CELLS = 40_000  # Few enough to stay in cache.
 _MOST_LEVELS = 30
 _FEWEST_ROWS = 3
 # Flags, levels and gaps are all put on about the scale of an even flag once it is standardised. On
@@ -90,13 +92,15 @@ class Encoder:
     def __call__(self, values: Floats) -> Floats:
         """Transform an encoded table."""
         out = values.take(self.source, axis=1)
-        gaps = np.isnan(out)
-        marked = np.where(self.role == Role.GAP, gaps, out == self.value)
-        np.copyto(out, self.value, where=gaps)
-        np.clip(out, self.low, self.high, out=out)
-        np.copyto(out, marked, where=self.role != Role.NUMBER)
-        out -= self.center
-        out /= self.scale
+        for start, stop in spans(len(out), 1 + _BLOCK_CELLS // len(self.source)):
+            block = out[start:stop]
+            gaps = np.isnan(block)
+            marked = np.where(self.role == Role.GAP, gaps, block == self.value)
+            np.copyto(block, self.value, where=gaps)
+            np.clip(block, self.low, self.high, out=block)
+            np.copyto(block, marked, where=self.role != Role.NUMBER)
+            block -= self.center
+            block /= self.scale
         return out
 
 

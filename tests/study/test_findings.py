@@ -60,6 +60,8 @@ def test_a_column_is_found_out(name, cells, code, stops):
     [
         ("troponin", 3 * ILL + NOISE),
         ("birth_weight", 2000 + 5 * SHUFFLED),
+        ("PT", 10 + ROW % 25),
+        ("platelets", (150 + SHUFFLED) * 10**9),
         ("patient_age", 20 + ROW % 60),
         ("body_mass_index", 18 + ROW % 45),
         ("cigarettes", np.where(ROW % 2, 0, ROW % 41)),

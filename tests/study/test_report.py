@@ -30,7 +30,7 @@ def studied(request):
     frame["outcome"] = frame["outcome"].replace("ill", "<img src=x>$")
     frame["ward"] = frame["ward"].replace("east", "</td><iframe>")
     frame["nhs_number"] = [f"QZX{n // 2:04d}" for n in range(len(frame))]
-    frame["surname"] = [f"Qzxname{n}" for n in range(len(frame))]
+    frame["surname"] = [f"Qzxname{n // 8:02d}" for n in range(len(frame))]
     options = {"patient": "nhs_number", "keep": "surname", "subgroup": ["ward", "age"]}
     return frame, run_study(frame, "outcome", **{**QUICK, "samplers": "smote"}, **options)
 

@@ -72,6 +72,15 @@ def test_polars_and_untidy_cells_give_the_same_risks():
         pd.testing.assert_frame_equal(study(frame).predictions, expected)
 
 
+@pytest.mark.parametrize("labels", [(False, True), (-1, 1), (0.5, 1.5), ("no", "yes")])
+def test_the_model_predicts_the_labels_that_it_was_given(labels):
+    frame = clinic()
+    frame["outcome"] = np.array(labels)[(frame["outcome"] == "ill") * 1]
+    model = study(frame).model
+    assert model.classes_.tolist() == list(labels)
+    assert (model.predict(frame) == frame["outcome"]).mean() > 0.6
+
+
 def test_a_rare_class_is_predicted_by_default():
     frame = clinic(1600)
     result = study(frame[(frame["outcome"] == "well") | (frame.index % 8 == 0)])

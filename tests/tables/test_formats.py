@@ -251,7 +251,7 @@ def test_oversized_input_is_refused(tmp_path, monkeypatch):
 
 def test_a_missing_extra_is_named(read, monkeypatch):
     monkeypatch.setitem(sys.modules, "pyreadstat", None)
-    with pytest.raises(EvenfoldError, match=r"evenfold\[formats\]"):
+    with pytest.raises(EvenfoldError, match="formats extra"):
         read(b"$FL2 and so on")
 
 

@@ -30,7 +30,7 @@ from evenfold.tables import write_csv
 from evenfold.threads import count_threads, serial_blas, thread_budget
 from evenfold.typing import TableLike
 
-_IMPORTANCE_CELLS = 6000
+_IMPORTANCE_CELLS = 3_000_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -203,7 +203,8 @@ def check_table(table: TableLike, target: str, **options: Any) -> tuple[Finding,
 def _importance(evaluation: Evaluation, model: Model) -> pd.Series:
     cohort = evaluation.results.cohort
     columns = pd.Index(cohort.schema.names).get_indexer(model.schema.names)
-    size = min(len(cohort.y), max(20, _IMPORTANCE_CELLS // len(columns)))
+    # A row's cost grows with the square of the columns.
+    size = min(len(cohort.y), int(np.clip(_IMPORTANCE_CELLS / len(columns) ** 2, 3, 400)))
     rows = np.random.default_rng(0).choice(len(cohort.y), size, replace=False)
     importance = pd.Series(model.importance(cohort.values[rows][:, columns]), model.schema.names)
     return importance.sort_values(ascending=False, kind="stable")

@@ -20,6 +20,7 @@ from evenfold.schema import Column, Kind
 from evenfold.study.cohort import make_subgroups, number_patients
 from evenfold.study.findings import Finding
 from evenfold.study.outcome import missing_outcomes, read_outcome
+from evenfold.study.screening import could_identify
 from evenfold.tables import write_csv
 from evenfold.typing import Floats, Ints, TableLike
 
@@ -120,7 +121,7 @@ def validate_model(
     frame, y = frame[y >= 0], y[y >= 0]
     unit, people = number_patients(frame[find(patient, frame.columns)] if patient else None, len(y))
 
-    values = model.encode(frame)
+    values, cells = model.encode(frame), model.needed(frame).set_axis(model.schema.names, axis=1)
     risks = model.risks(values)
     rows = Predictions(y, risks, model.rule(risks), unit, np.zeros_like(y), model.rule.positive)
     weights = draw_weights(int(unit.max()) + 1, seed)
@@ -135,8 +136,9 @@ def validate_model(
         estimate={name: interval(scores[name]) for name in METRICS},
         threshold=model.threshold,
         subgroups={name: make_subgroups(name, frame[name], False) for name in grouping},
+        private={name for name, column in cells.items() if could_identify(name, column)},
     )
-    given = model.needed(frame).notna().to_numpy()
+    given = cells.notna().to_numpy()
     shifts = pd.DataFrame(map(_shift, model.schema.columns, model.profiles, values.T, given.T))
     predictions = model.predict_table(frame).assign(observed=np.array(names, dtype=object)[y])
     findings += [*people, *_shift_findings(shifts)]

@@ -1,18 +1,21 @@
 """Logistic regression that chooses its own ridge penalty."""
 
 from copy import deepcopy
+from itertools import starmap
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
 from evenfold.learners.base import NumericClassifier
+from evenfold.threads import spans
 from evenfold.typing import Bools, Floats, Ints
 
 _PENALTIES = np.geomspace(0.03, 3000, 41)
 _STEP = 2.0
 _ONE_ERROR = 0.5  # The fall in log evidence at one standard error from its peak.
 _MOST_NEWTON_TERMS = 400
+_BLOCK_ROWS = 4096
 
 
 class RidgeLogisticClassifier(NumericClassifier):
@@ -44,7 +47,7 @@ class RidgeLogisticClassifier(NumericClassifier):
             evidence = weights @ np.log(np.maximum(risks[np.arange(len(y)), y], 1e-300))
             evidence -= penalty / 2 * (trial.coef_**2).sum()
             for risk in risks[:, classes].T:
-                curvature = _gram(_centred(values, weights * risk * (1 - risk))) / penalty
+                curvature = _gram(values, weights * risk * (1 - risk)) / penalty
                 evidence -= np.linalg.slogdet(np.eye(len(curvature)) + curvature)[1] / 2
             if evidence <= best:
                 break
@@ -58,27 +61,30 @@ class RidgeLogisticClassifier(NumericClassifier):
 
 def _first_guess(values: Floats, events: Bools, weights: Floats) -> float:
     """Average the penalties by their evidence, with the likelihood quadratic about no effect."""
-    rows = _centred(values, weights)
     prevalence = np.average(events, axis=0, weights=weights)
-    residuals = (events - prevalence) * np.sqrt(weights)[:, None]
-    strengths, axes = np.linalg.eigh(_gram(rows))
+    strengths, axes = np.linalg.eigh(_gram(values, weights))
     strengths = np.maximum(strengths, 0)
-    if len(axes) == rows.shape[1]:
-        pulls = (residuals.T @ rows @ axes) ** 2
+    if len(axes) == values.shape[1]:
+        pulls = ((events - prevalence).T * weights @ values @ axes) ** 2
     else:
-        pulls = (residuals.T @ axes) ** 2 * strengths
+        pulls = ((events - prevalence).T * np.sqrt(weights) @ axes) ** 2 * strengths
     penalties = _PENALTIES[:, None, None]
     total = np.outer(prevalence * (1 - prevalence), strengths) + penalties
     evidence = (pulls / total + np.log(penalties / total)).sum(axis=(1, 2)) / 2
     return float(np.exp(softmax(evidence) @ np.log(_PENALTIES)))
 
 
-def _centred(values: Floats, weights: Floats) -> Floats:
-    """Centre the columns, which frees the intercept, and weight the rows."""
+def _gram(values: Floats, weights: Floats) -> Floats:
+    """Centre the columns, weight the rows, and return the smaller of the matrix's two squares."""
     weights = np.maximum(weights, 1e-12)
-    return np.asarray((values - weights @ values / weights.sum()) * np.sqrt(weights)[:, None])
+    centre = weights @ values / weights.sum()
 
+    def block(start: int, stop: int) -> Floats:
+        return np.asarray((values[start:stop] - centre) * np.sqrt(weights[start:stop, None]))
 
-def _gram(rows: Floats) -> Floats:
-    """Return the smaller of the two products that share the matrix's singular values."""
-    return rows.T @ rows if len(rows) >= rows.shape[1] else rows @ rows.T
+    if len(values) < values.shape[1]:
+        rows = block(0, len(values))
+        return rows @ rows.T
+    return np.asarray(
+        sum(rows.T @ rows for rows in starmap(block, spans(len(values), _BLOCK_ROWS)))
+    )

@@ -1,5 +1,7 @@
 """How much each of the table's own columns moves a patient's risks."""
 
+from itertools import starmap
+
 import numpy as np
 
 from evenfold.model.steps import Step
@@ -27,7 +29,11 @@ def contributions(predictor: Step, values: Floats, typical: Floats) -> Floats:
         for first, last in spans(rows, 1 + _BLOCK_CELLS // columns**2):
             block = values[first:last]
             row, step = np.nonzero((block != typical)[:, order])
-            risks = predictor(np.where(turn <= step[:, None], block[row], typical))
+            risks = np.empty((len(row), len(start)))
+            for part in starmap(slice, spans(len(row), 1 + _BLOCK_CELLS // columns)):
+                risks[part] = predictor(
+                    np.where(turn <= step[part, None], block[row[part]], typical)
+                )
             before = np.roll(risks, 1, axis=0)
             before[np.diff(row, prepend=-1) != 0] = start
             total[first + row, order[step]] += risks - before

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import kernel
+from evenfold.kernel import BORROWING, INLINED, kernel
 from evenfold.neighbors.frame import margin
-from evenfold.neighbors.lanes import INLINED, LANES, UNCOUNTED
+from evenfold.neighbors.lanes import LANES
 from evenfold.neighbors.twins import Members
 from evenfold.typing import Array, Floats, Ints
 
@@ -75,7 +75,7 @@ def offer(heaps: Heaps, query: int, squared: float, members: Members, point: int
     heaps.limits[query] = -NO_LIMIT if over else min(limit, NO_LIMIT)
 
 
-@kernel(**UNCOUNTED)
+@kernel(**BORROWING)
 def sort_heaps(heaps: Heaps, keys: Array, start: int, stop: int) -> None:
     """Turn heaps into lists with the nearest row first."""
     for query in range(start, stop):
@@ -86,7 +86,7 @@ def sort_heaps(heaps: Heaps, keys: Array, start: int, stop: int) -> None:
             _replace_worst(heaps, query, last, squared, row, keys)
 
 
-@kernel(**UNCOUNTED)
+@kernel(**BORROWING)
 def read_lists(heaps: Heaps, queries: Ints, own: Ints, distances: Floats, indices: Ints) -> None:
     """Copy out the sorted list of each query, skipping the row `own` if it is there."""
     for i in range(len(queries)):

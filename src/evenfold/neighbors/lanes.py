@@ -14,17 +14,10 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function, unpack_tuple
 from numba.extending import intrinsic, models, register_model
 
-from evenfold.kernel import kernel
+from evenfold.kernel import INLINED, kernel
 
 LANES = 16
 Lanes: TypeAlias = Any
-
-# Options for `kernel`. These kernels allocate nothing, so they can do without reference counts,
-# which are atomic and would have every thread contend for the shared arrays in the inner loops.
-UNCOUNTED: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
-# Only other kernels may call these. Code to unpack Python's arguments doubles the time to compile.
-INTERNAL: dict[str, Any] = {**UNCOUNTED, "no_cpython_wrapper": True}
-INLINED: dict[str, Any] = {**INTERNAL, "forceinline": True}
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
 _WORD = ir.IntType(64)

@@ -7,12 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import kernel
+from evenfold.kernel import BORROWING, INLINED, kernel
 from evenfold.neighbors.heaps import NO_LIMIT, Heaps
 from evenfold.neighbors.lanes import (
-    INLINED,
     LANES,
-    UNCOUNTED,
     add,
     at_most,
     entry,
@@ -84,7 +82,7 @@ def scan(job: Job, blocks: Ints, roots: Ints, *, mutual: bool = False, tiles: in
     return Effort(*_scan(job, blocks, roots, mutual, tiles, pending, box, sieve))
 
 
-@kernel(**UNCOUNTED)
+@kernel(**BORROWING)
 def _scan(
     job: Job,
     blocks: Ints,

@@ -105,7 +105,8 @@ def _meet_in_rounds(job: Job, threads: int) -> None:
     taken from last to first, so that each meets itself before any other.
     """
     leaves = np.flatnonzero(job.tree.second < 0)
-    wanted = max(threads * _TASKS_PER_THREAD, len(leaves) // _LEAVES_PER_STRIPE)
+    # Each round then has a pair for every thread. More would only add rounds to wait for.
+    wanted = max(2 * threads, len(leaves) // _LEAVES_PER_STRIPE)
     count = 1 << (min(wanted, len(leaves)) - 1).bit_length()
     stripes = np.array_split(np.arange(len(leaves), dtype=np.int64), count)
     for step in range(count):

@@ -4,11 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import kernel
+from evenfold.kernel import INLINED, INNER, kernel
 from evenfold.neighbors.heaps import Heaps, offer, squared_distance
 from evenfold.neighbors.lanes import (
-    INLINED,
-    INTERNAL,
     LANES,
     Lanes,
     add,
@@ -41,7 +39,7 @@ class Visit(NamedTuple):
     heaps: Heaps
 
 
-@kernel(**INTERNAL)
+@kernel(**INNER)
 def settle_patches(visit: Visit, sieve: Sieve, leaf: Leaf, count: int, patches: int) -> None:
     """Settle each pair in the stored patches whose estimate is within a limit."""
     for patch in range(patches):
@@ -61,7 +59,7 @@ def settle_patches(visit: Visit, sieve: Sieve, leaf: Leaf, count: int, patches: 
                 _settle(visit, sieve, leaf, at + pair, query, tile, pair % LANES)
 
 
-@kernel(**INTERNAL)
+@kernel(**INNER)
 def settle_nearest(visit: Visit, sieve: Sieve, leaf: Leaf, count: int) -> None:
     """Fill empty heaps with the points that look nearest, so that few others need to be tried.
 

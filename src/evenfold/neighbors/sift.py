@@ -9,10 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import kernel
+from evenfold.kernel import INLINED, INNER, kernel
 from evenfold.neighbors.lanes import (
-    INLINED,
-    INTERNAL,
     LANES,
     Lanes,
     add,
@@ -71,7 +69,7 @@ def new_sieve(size: int, columns: int) -> Sieve:
     )
 
 
-@kernel(**INTERNAL)
+@kernel(**INNER)
 def sift_head(sieve: Sieve, leaf: Leaf, count: int, head: int) -> int:
     """Keep the patches of `count` queries that pass on `head` stages; return how many."""
     kept = 0
@@ -87,7 +85,7 @@ def sift_head(sieve: Sieve, leaf: Leaf, count: int, head: int) -> int:
     return kept
 
 
-@kernel(**INTERNAL)
+@kernel(**INNER)
 def sift_tail(sieve: Sieve, leaf: Leaf, patches: int, head: int) -> int:
     """Finish the stored patches, and keep those that still pass; return how many."""
     kept = 0

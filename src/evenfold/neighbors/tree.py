@@ -4,18 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import kernel
+from evenfold.kernel import BORROWING, INLINED, kernel
 from evenfold.neighbors.frame import margin
-from evenfold.neighbors.lanes import (
-    INLINED,
-    LANES,
-    UNCOUNTED,
-    fill,
-    load,
-    multiply_add,
-    store,
-    tiles_for,
-)
+from evenfold.neighbors.lanes import LANES, fill, load, multiply_add, store, tiles_for
 from evenfold.typing import Array, Floats, Ints
 
 STAGE = 4  # A distance can be cut short after any multiple of this many axes.
@@ -79,7 +70,7 @@ def aligned(size: int) -> Array:
     return spare[-spare.ctypes.data // spare.itemsize % LANES :][:size]
 
 
-@kernel(**UNCOUNTED)
+@kernel(**BORROWING)
 def _grow(
     points: Floats,
     leaf_size: int,
@@ -172,7 +163,7 @@ def _partition(values: Floats, order: Ints, start: int, stop: int, pivot: float)
     return start
 
 
-@kernel(**UNCOUNTED)
+@kernel(**BORROWING)
 def _bound(points: Floats, order: Ints, starts: Ints, tree: Tree) -> None:
     low, high = tree.low, tree.high
     for node in range(len(low) - 1, -1, -1):
@@ -191,7 +182,7 @@ def _bound(points: Floats, order: Ints, starts: Ints, tree: Tree) -> None:
                 high[node, j] = max(high[node, j], points[point, j])
 
 
-@kernel(**UNCOUNTED)
+@kernel(**BORROWING)
 def _fill_tiles(points: Floats, order: Ints, blocks: Blocks, shrink: float) -> None:
     columns = points.shape[1]
     stages = (columns + STAGE - 1) // STAGE

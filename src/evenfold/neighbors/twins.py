@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import kernel
-from evenfold.neighbors.lanes import UNCOUNTED
+from evenfold.kernel import BORROWING, kernel
 from evenfold.typing import Array, Floats, Ints
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
@@ -45,7 +44,7 @@ def with_last_key(keys: Array) -> Array:
     return np.concatenate((keys, [~np.uint64(0)]))
 
 
-@kernel(**UNCOUNTED)
+@kernel(**BORROWING)
 def _number(X: Floats, bits: Array, slots: Ints, firsts: Ints, points: Ints) -> int:
     count = 0
     for row in range(len(bits)):
@@ -69,7 +68,7 @@ def _number(X: Floats, bits: Array, slots: Ints, firsts: Ints, points: Ints) -> 
     return count
 
 
-@kernel(**UNCOUNTED)
+@kernel(**BORROWING)
 def _deal(order: Ints, points: Ints, free: Ints, rows: Ints) -> None:
     for row in order:
         rows[free[points[row]]] = row

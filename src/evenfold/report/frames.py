@@ -1,6 +1,6 @@
 """The report's tables, as frames of text."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 
 import numpy as np
 import pandas as pd
@@ -24,7 +24,9 @@ def largest_classes(y: Ints, most: int = MOST_CLASSES_SHOWN) -> list[int]:
     return sorted(k for k in np.argsort(-counts, kind="stable")[:most].tolist() if counts[k])
 
 
-def cohort(schema: Schema, values: Floats, y: Ints, names: Sequence[str]) -> pd.DataFrame:
+def cohort(
+    schema: Schema, values: Floats, y: Ints, names: Sequence[str], private: Set[str]
+) -> pd.DataFrame:
     """Describe each predictor in all the rows, and in each of the five largest classes."""
     shown = largest_classes(y, 5)
     groups = [np.ones(len(y), dtype=bool), *(y == k for k in shown)]
@@ -32,6 +34,11 @@ def cohort(schema: Schema, values: Floats, y: Ints, names: Sequence[str]) -> pd.
     header = [f"{title} (n = {rows.sum():,})" for title, rows in zip(titles, groups, strict=True)]
     lines = []
     for column, cells in zip(schema.columns, np.asfortranarray(values).T, strict=True):
+        if column.name in private:
+            lines.append(
+                [f"{column.name} (could identify; not described)", *[""] * (len(groups) + 1)]
+            )
+            continue
         known = ~np.isnan(cells)
         first, *rest = _described(column, [cells[rows & known] for rows in groups])
         lines.append([*first, percent(1 - known.mean()) if not known.all() else ""])

@@ -1,6 +1,6 @@
 """The parts that a study's report and a validation's have in common."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import cached_property, partial
 
@@ -29,6 +29,7 @@ class Performance:
     estimate: Mapping[str, Interval]
     threshold: float | None
     subgroups: Mapping[str, pd.Categorical]
+    private: Set[str]
     copies: int = 1
     raw: Floats | None = None
 
@@ -87,7 +88,9 @@ class Performance:
         """Return the table that describes the patients."""
         titles = [f"{self.target} = {name}" if len(name) < 4 else name for name in self.names]
         cut = " The five largest classes are shown." if len(titles) > 5 else ""
-        table = frames.cohort(schema, values, self.predictions.y[: len(values)], titles)
+        table = frames.cohort(
+            schema, values, self.predictions.y[: len(values)], titles, self.private
+        )
         return Table(table, f"Median (quartiles) or count (share of known values).{cut}")
 
     def sections(self, estimates_caption: str) -> list[Section]:

@@ -36,6 +36,7 @@ def performance_of(evaluation: Evaluation, model: Model) -> Performance:
         estimate=evaluation.estimate,
         threshold=model.threshold,
         subgroups=results.cohort.subgroups,
+        private=results.cohort.private,
         copies=results.folds.repeats,
         raw=evaluation.chosen.raw,
     )

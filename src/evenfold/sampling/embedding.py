@@ -5,6 +5,7 @@ two different levels are one standard deviation apart.
 """
 
 import math
+from functools import reduce
 from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
@@ -30,17 +31,28 @@ class Summary(NamedTuple):
     deviation: Floats
 
     @classmethod
-    def of(cls, values: Floats) -> "Summary":
+    def of(cls, values: Floats, n_jobs: int | None = None) -> "Summary":
         """Summarise an encoded table."""
-        table = np.zeros((6, values.shape[1]))
-        _summarise(values, table)
-        if (huge := np.abs(table[:2]).max(axis=0) > _LARGEST).any():
+        rows, columns = values.shape
+        ends = in_chunks(lambda part: _ends(values[part]), rows, columns, n_jobs)
+        low, high = (
+            reduce(np.minimum, (e[0] for e in ends)),
+            reduce(np.maximum, (e[1] for e in ends)),
+        )
+        empty = low > high
+        low[empty] = high[empty] = 0.0
+        if (huge := np.maximum(-low, high) > _LARGEST).any():
             column = huge.argmax()
             raise EvenfoldError(
-                f"Column {column + 1} runs from {table[0, column]:g} to {table[1, column]:g}, "
+                f"Column {column + 1} runs from {low[column]:g} to {high[column]:g}, "
                 "which is too large to measure distances on. Rescale it."
             )
-        return cls(*table[:4])
+        # A power of two: it keeps the squares in range, and sums of whole numbers exact.
+        unit = 2.0 ** -np.floor(np.log2(np.maximum(high - low, 1e-300)))
+        parts = in_chunks(lambda part: _powers(values[part], low, unit), rows, columns, n_jobs)
+        known, *sums = reduce(np.add, parts)
+        mean, square = sums / np.maximum(known, 1)
+        return cls(low, high, mean / unit, np.sqrt(np.maximum(square - mean**2, 0)) / unit)
 
 
 def identifiers(level_counts: Ints, rows: int) -> Bools:
@@ -109,34 +121,31 @@ def _level_points(levels: int) -> Floats:
 
 
 @kernel
-def _summarise(values: Floats, table: Floats) -> None:
-    low, high, mean, deviation = table[0], table[1], table[2], table[3]
-    known, unit = table[4], table[5]
+def _ends(values: Floats) -> tuple[Floats, Floats]:
     rows, columns = values.shape
-    for j in range(columns):
-        low[j], high[j] = np.inf, -np.inf
+    low, high = np.full(columns, np.inf), np.full(columns, -np.inf)
     for i in range(rows):
         for j in range(columns):
             cell = values[i, j]
             low[j] = cell if cell < low[j] else low[j]
             high[j] = cell if cell > high[j] else high[j]
-    for j in range(columns):
-        if low[j] > high[j]:
-            low[j] = high[j] = 0.0
-        # A power of two: it keeps the squares in range, and sums of whole numbers exact.
-        unit[j] = 2.0 ** -np.floor(np.log2(max(high[j] - low[j], 1e-300)))
+    return low, high
+
+
+@kernel
+def _powers(values: Floats, low: Floats, unit: Floats) -> Floats:
+    """Count each column's known cells, and add them and their squares up."""
+    rows, columns = values.shape
+    sums = np.zeros((3, columns))
+    known, total, squares = sums[0], sums[1], sums[2]
     for i in range(rows):
         for j in range(columns):
             part = (values[i, j] - low[j]) * unit[j]
             known[j] += 1.0 if part == part else 0.0
             part = part if part == part else 0.0
-            mean[j] += part
-            deviation[j] += part * part
-    for j in range(columns):
-        count = max(known[j], 1.0)
-        centre = mean[j] / count
-        mean[j] = centre / unit[j]
-        deviation[j] = np.sqrt(max(deviation[j] / count - centre * centre, 0.0)) / unit[j]
+            total[j] += part
+            squares[j] += part * part
+    return sums
 
 
 @kernel

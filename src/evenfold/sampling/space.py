@@ -73,7 +73,7 @@ class Space:
     @lazy
     def summary(self) -> Summary:
         """Find the range, mean and standard deviation of each column."""
-        return Summary.of(self.values)
+        return Summary.of(self.values, self.n_jobs)
 
     @lazy
     def embedding(self) -> Embedding:

@@ -44,6 +44,8 @@ class Cohort:
         Number the patients, and the rows that stay together: a patient's, or identical ones.
     subgroups : dict
         For each subgroup column, each row's group.
+    private : frozenset of str
+        Predictors that were kept on request, but whose cells could identify a patient.
     findings : tuple of Finding
     missing, not_missing : tuple of str
         The spellings that the table was read with.
@@ -64,6 +66,7 @@ class Cohort:
     patient_unit: Ints
     unit: Ints
     subgroups: dict[str, pd.Categorical]
+    private: frozenset[str]
     findings: tuple[Finding, ...]
     missing: tuple[str, ...]
     not_missing: tuple[str, ...]
@@ -145,6 +148,7 @@ def make_cohort(table: TableLike, options: Options) -> Cohort:
         patient_unit=patient_unit,
         unit=unit,
         subgroups={name: make_subgroups(name, frame[name], name in codes) for name in subgroups},
+        private=frozenset(n for n in keep + codes if screening.could_identify(n, frame[n])),
         findings=tuple(findings),
         missing=tuple(frame.attrs["reading"]["missing"]),
         not_missing=tuple(frame.attrs["reading"]["not_missing"]),
@@ -206,6 +210,10 @@ def _small_classes(target: str, names: list[str], y: Ints) -> Finding | None:
 
 def make_subgroups(name: str, cells: pd.Series, is_code: bool) -> pd.Categorical:
     """Group by level, or a measurement into thirds. Rare levels could identify, and are pooled."""
+    if cells.nunique() > _MOST_SUBGROUPS and screening.could_identify(name, cells):
+        raise EvenfoldError(
+            f"--subgroup {name} would put identifiers or dates in the report. Group it first."
+        )
     if holds_numbers(cells) and not is_code and cells.nunique() > _MOST_SUBGROUPS / 2:
         thirds = pd.qcut(cells, 3, duplicates="drop")
         ranges = cells.groupby(thirds, observed=False).agg(["min", "max"]).dropna()

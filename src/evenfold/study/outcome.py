@@ -39,7 +39,9 @@ def read_outcome(name: str, cells: pd.Series) -> tuple[tuple[Label, ...], Ints]:
             "which is too many to be classes."
         )
     labels = [_plain(value) for value in found]
-    if any(isinstance(label, str) for label in labels):
+    if set(labels) == {"False", "True"}:  # How the reader spells booleans.
+        labels = [label == "True" for label in labels]
+    elif any(isinstance(label, str) for label in labels):
         labels = [label_text(label) for label in labels]
     ordered = sorted(set(labels))
     return tuple(ordered), np.array([*map(ordered.index, labels), -1], dtype=np.int64)[codes]

@@ -10,14 +10,16 @@ from evenfold.study.findings import Finding, flag
 from evenfold.tables import looks_like_dates
 
 _PERSON = (
-    "patient|pat|pt|subject|subj|participant|person|individual|respondent|volunteer|donor|member"
-    "|case|record|recording|paciente|patienten|paziente|proband|sujet|mother|child"
+    "patient|subject|subj|participant|person|individual|respondent|volunteer|record|recording"
+    "|paciente|patienten|paziente|proband|sujet"
 )
+# On its own, one of these can be a measurement: PT is a clotting time.
+_PERHAPS_PERSON = "pat|pt|case|donor|member|mother|child"
 _NUMBER = "id|ids|identifier|no|nr|nbr|num|number|code|key|ref|name"
 _PATIENT_NAME = re.compile(
-    rf"({_PERSON})({_NUMBER})?|(id|no|nr)(de)?({_PERSON})|(rand|study|unique|usubj|anon|[psu]|uu)?id"
-    r"|(hospital|nhs|medicalrecord|chart|study)(no|nr|number)|mrn|ssn|seqn|identifier"
-    r"|(full|first|last|sur)?name"
+    rf"({_PERSON})({_NUMBER})?|({_PERHAPS_PERSON})({_NUMBER})|(id|no|nr)(de)?({_PERSON})"
+    r"|(rand|study|unique|usubj|anon|p|u|uu)?id|(hospital|nhs|medicalrecord|chart|study)(no|nr|number)"
+    r"|mrn|ssn|seqn|identifier|(full|first|last|sur)?name"
 )
 _ID_WORDS = {"id", "identifier", "nbr", "uuid", "index", "mrn", "key"}
 _CODE_WORDS = {"id", "code"}
@@ -55,6 +57,12 @@ def screen(name: str, cells: pd.Series) -> Finding | None:
     return None
 
 
+def could_identify(name: str, cells: pd.Series) -> bool:
+    """Tell whether a column's cells could point to a patient, and so must stay out of reports."""
+    finding = screen(name, cells)
+    return finding is not None and finding.code not in ("empty", "constant")
+
+
 def is_code(name: str, cells: pd.Series) -> bool:
     """Tell whether numbers are, by their column's name, the codes of a category."""
     words = _words(name)
@@ -88,7 +96,7 @@ def _identifies_rows(name: str, known: pd.Series, distinct: int) -> bool:
     # A measurement in small units can be all different too, but not a run, nor so long.
     values = known.to_numpy(np.float64)
     run = np.ptp(values) < 1.2 * distinct or np.median(np.diff(values)) == 1
-    return bool(run or values.min() >= 1e7)
+    return bool(run or (values.min() >= 1e7 and (values % 10).any()))
 
 
 def _named_id(name: str) -> bool:

@@ -164,7 +164,7 @@ def damage_reported(kind: str) -> Iterator[None]:
         raise
     except ImportError as error:
         raise EvenfoldError(
-            f"Reading {kind} files needs the formats extra: pip install 'evenfold[formats]'."
+            f"Reading {kind} files needs evenfold's formats extra: pip install pyreadstat pyarrow"
         ) from error
     except BaseException as error:  # A panic in a Rust library is not an Exception.
         raise EvenfoldError(

@@ -8,18 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import kernel
+from evenfold.kernel import BORROWING, INLINED, INNER, kernel
 from evenfold.trees.draft import Draft, Finished, begin, branch_out, finish, with_enough_room
-from evenfold.trees.lowlevel import (
-    BORROWING,
-    INLINED,
-    INNER,
-    draw_next,
-    flag,
-    random_below,
-    signed,
-    unsigned,
-)
+from evenfold.trees.lowlevel import draw_next, flag, random_below, signed, unsigned
 from evenfold.trees.nodes import LEAF, Nodes
 from evenfold.trees.ranks import Ranked
 from evenfold.trees.search import (

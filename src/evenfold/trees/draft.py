@@ -5,9 +5,9 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from evenfold.kernel import kernel
+from evenfold.kernel import BORROWING, INLINED, kernel
 from evenfold.limits import Limit
-from evenfold.trees.lowlevel import BORROWING, INLINED, signed
+from evenfold.trees.lowlevel import signed
 from evenfold.trees.nodes import LEAF, Nodes
 from evenfold.typing import Array, Floats, Ints
 

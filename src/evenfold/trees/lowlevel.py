@@ -5,15 +5,8 @@ from typing import Any
 import numpy as np
 from numba.extending import intrinsic
 
-from evenfold.kernel import kernel
+from evenfold.kernel import INLINED, kernel
 from evenfold.typing import Array
-
-# Options for kernels that allocate nothing. Counting references to their arrays, at every call and
-# every slice, would cost more than the work on a small node.
-BORROWING: dict[str, Any] = {"_nrt": False, "no_cfunc_wrapper": True}
-# For kernels that only other kernels call. Their wrappers would take longer to compile than they.
-INNER: dict[str, Any] = BORROWING | {"no_cpython_wrapper": True}
-INLINED: dict[str, Any] = INNER | {"forceinline": True}
 
 # An unsigned index spares the test for a negative one.
 unsigned: Any = np.uint64

@@ -7,9 +7,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from evenfold.errors import EvenfoldError
-from evenfold.kernel import kernel
+from evenfold.kernel import BORROWING, INLINED, INNER, kernel
 from evenfold.threads import count_threads, spans, thread_map
-from evenfold.trees.lowlevel import BORROWING, INLINED, INNER, signed, unsigned
+from evenfold.trees.lowlevel import signed, unsigned
 from evenfold.typing import Array, Floats
 
 LEAF = -1

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import kernel
+from evenfold.kernel import INNER, kernel
 from evenfold.trees.draft import Draft
-from evenfold.trees.lowlevel import INNER, signed
+from evenfold.trees.lowlevel import signed
 from evenfold.trees.nodes import route
 from evenfold.trees.ranks import Ranked
 from evenfold.typing import Array, Floats, Ints

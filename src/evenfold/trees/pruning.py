@@ -4,9 +4,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import kernel
+from evenfold.kernel import BORROWING, INNER, kernel
 from evenfold.trees.draft import Draft
-from evenfold.trees.lowlevel import BORROWING, INNER, flag, signed
+from evenfold.trees.lowlevel import flag, signed
 from evenfold.trees.nodes import LEAF
 from evenfold.trees.pool import TOLERANCE, Pool, copy_rows, divide, hand_down
 from evenfold.trees.ranks import Ranked

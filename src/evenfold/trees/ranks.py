@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import kernel
+from evenfold.kernel import BORROWING, kernel
 from evenfold.threads import spans, thread_map
-from evenfold.trees.lowlevel import BORROWING
 from evenfold.typing import Array, Bools, Floats, Ints
 
 _CELLS_PER_TASK = 40_000

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import kernel
-from evenfold.trees.lowlevel import INLINED, INNER, count_bits, signed, unsigned
+from evenfold.kernel import INLINED, INNER, kernel
+from evenfold.trees.lowlevel import count_bits, signed, unsigned
 from evenfold.trees.ranks import Ranked
 from evenfold.typing import Array, Floats, Ints
 

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import kernel
+from evenfold.kernel import BORROWING, INLINED, INNER, kernel
 from evenfold.trees.draft import Draft, begin, branch_out
-from evenfold.trees.lowlevel import BORROWING, INLINED, INNER, draw_next, flag, signed
+from evenfold.trees.lowlevel import draw_next, flag, signed
 from evenfold.trees.pool import TOLERANCE, Pool, hand_down
 from evenfold.trees.ranks import Ranked
 from evenfold.trees.search import (

@@ -1,0 +1,127 @@
+"""Whether the claims hold: `python -m benchmarks.honesty CHECK`, for each function at the end."""
+
+import sys
+import time
+
+import numpy as np
+import pandas as pd
+from joblib import Parallel, delayed
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import roc_auc_score
+from sklearn.model_selection import train_test_split
+
+import evenfold
+from benchmarks.inputs import DATA, manifest, public, public_frame
+from evenfold import simulate
+from evenfold.sampling import SAMPLERS
+from evenfold.study.final import refit
+
+SMALL_TABLES = ("haberman", "heart_failure", "hepatitis", "birthwt", "pima")
+WEAK_COLUMNS = ["age", "systolic", "uric_acid_umol_l", "hospital_visits", "alcohol", "alt", "waist"]
+
+
+def common_outcome(rows, seed):
+    return simulate.missed_abortion(rows, seed=seed).frame
+
+
+def rare_outcome(rows, seed):
+    frame = simulate.gout(rows, seed=seed).frame
+    return frame[WEAK_COLUMNS].assign(outcome=frame["stage"].isin(["asymptomatic", "acute"]))
+
+
+def each(function, arguments):
+    return pd.DataFrame(Parallel(-1)(delayed(function)(*given) for given in arguments))
+
+
+def shuffled():
+    """Report the default study's AUROC when there is nothing to learn."""
+
+    def one(name, seed):
+        frame, entry = public_frame(name)
+        frame[entry["target"]] = np.random.default_rng(seed).permutation(frame[entry["target"]])
+        study = evenfold.run_study(frame, entry["target"], seed=seed, jobs=1)
+        return {"reported": study.estimate["auroc"].value, "best": study.scores["auroc"].max()}
+
+    print(
+        each(one, [(name, seed) for name in SMALL_TABLES for seed in range(8)]).agg(["mean", "sem"])
+    )
+
+
+def coverage():
+    """Count how often the default study's interval holds its model's AUROC on 20,000 new rows."""
+
+    def one(make, rows, seed):
+        study = evenfold.run_study(make(rows, seed), "outcome", seed=seed, jobs=1)
+        fresh, (value, low, high) = make(20_000, 10_000 + seed), study.estimate["auroc"]
+        risk = study.model.predict_proba(fresh)[:, 1]
+        truth = roc_auc_score(fresh["outcome"] == study.model.labels[1], risk)
+        cohort = f"{make.__name__}, {rows} rows"
+        return {
+            "cohort": cohort,
+            "covered": low <= truth <= high,
+            "bias": value - truth,
+            "truth": truth,
+        }
+
+    designs = [
+        (common_outcome, 150),
+        (common_outcome, 361),
+        (rare_outcome, 300),
+        (rare_outcome, 1200),
+    ]
+    found = each(one, [(*designs[seed % 4], seed) for seed in range(200)])
+    print(found.groupby("cohort").mean(), found.drop(columns="cohort").mean(), sep="\n")
+
+
+def slopes():
+    """Measure each sampler's final model on 50,000 new rows, after training on 10,000."""
+    options = {"samplers": ["class-weight", *SAMPLERS], "models": "logistic,deep-forest"}
+    results = evenfold.run_study(common_outcome(10_000, 0), "outcome", **options).evaluation.results
+    fresh, found = common_outcome(50_000, 1), {}
+    for recipe, candidate in results.candidates.items():
+        validated = evenfold.validate_model(refit(results, candidate), fresh)
+        found[recipe.sampler.name, recipe.learner.name] = validated.estimate[
+            "calibration_slope"
+        ].value
+    print(pd.Series(found).unstack().round(3).to_string(), results.failures, sep="\n")
+
+
+def forest():
+    """Average the forest's held-out AUROC, less scikit-learn's, over five splits of each table."""
+
+    def one(name, seed):
+        X, y = public(name)
+        X, fresh, y, truth = train_test_split(X, y, test_size=0.4, stratify=y, random_state=seed)
+        ours, theirs = (
+            roc_auc_score(truth, kind(random_state=seed).fit(X, y).predict_proba(fresh)[:, 1])
+            for kind in (evenfold.trees.RandomForestClassifier, RandomForestClassifier)
+        )
+        return {"difference": ours - theirs}
+
+    names = [name for name, entry in manifest().items() if len(entry["class_counts"]) == 2]
+    print(
+        len(names),
+        each(one, [(name, seed) for name in names for seed in range(5)]).agg(["mean", "sem"]),
+    )
+
+
+def tables():
+    """Time the default study, report included, on every public table."""
+    for name, entry in manifest().items():
+        start = time.perf_counter()
+        frame = evenfold.read_table(DATA / entry["file"])
+        study = evenfold.run_study(
+            frame, entry["target"], patient=entry["patient"], drop=entry["drop"]
+        )
+        study.save(f"benchmark-results/studies/{name}", force=True)
+        cohort, seconds = study.evaluation.results.cohort, time.perf_counter() - start
+        shape = f"{len(cohort.y):,} x {len(cohort.schema.columns)}"
+        auroc = "{:.2f} ({:.2f} to {:.2f})".format(*study.estimate["auroc"])
+        failed = (study.scores["status"] == "failed").sum()
+        cells = name, shape, len(cohort.labels), study.chosen, auroc, failed, f"{seconds:.0f}"
+        print("|", " | ".join(map(str, cells)), "|", flush=True)
+
+
+if __name__ == "__main__":
+    for check in sys.argv[1:]:
+        {f.__name__: f for f in (shuffled, coverage, slopes, forest, tables)}[check]()
