@@ -49,6 +49,7 @@ def test_a_bad_cell_is_named_by_column_and_row(cell):
 def test_names_are_found_exactly_then_loosely():
     assert find("age", ["Age", "age"]) == "age"
     assert find(" AGE", ["Age", "sex"]) == "Age"
+    assert label_key("Well.") == label_key("well") != label_key("well+")
     assert label_key("1.0") == label_key(1) == label_key(np.float32(1))
     with pytest.raises(EvenfoldError, match="could be any of"):
         find("AGE", ["Age", "age"])

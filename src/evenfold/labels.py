@@ -21,12 +21,12 @@ def label_text(value: object) -> str:
 
 
 def label_key(value: object) -> str:
-    """Reduce a label or name to what is left when case, padding and a trailing ".0" are ignored."""
+    """Reduce a label or name to what is left without case, padding, or a last ".0" or full stop."""
     text = " ".join(label_text(value).split()).casefold()
     whole, point, decimals = text.partition(".")
     if point and whole.lstrip("-").isdigit() and not decimals.strip("0"):
         return whole
-    return text
+    return text[:-1] if text.endswith(".") and text[-2:-1].isalpha() else text
 
 
 def find(name: object, known: Iterable[T], what: str = "column") -> T:

@@ -133,6 +133,8 @@ def test_an_impossible_date_is_named(column):
         ([2019, 2020], False),
         ([20240131, 19991201, None, 20230615], True),
         ([20240131, 19991201, 20231315], False),
+        (list(range(44209, 44900, 30)), True),
+        (list(range(9000, 60000, 3000)), False),
         ([None], False),
     ],
 )

@@ -42,6 +42,8 @@ _PARTIAL = re.compile(
     re.IGNORECASE | re.ASCII,
 )
 _ISO_LINES = re.compile(r"(?:[12]\d\d\d-\d\d-\d\d(?:[ T]\d\d:\d\d(?::\d\d)?)?\n)*+", re.ASCII)
+_DATE_NAME = re.compile(r"(?<![a-z])(date|dob|datum|fecha)(?![a-z])", re.IGNORECASE)
+_RECENT_DAYS = 32_874, 49_310  # 1990 to 2035: few measurements lie wholly within these.
 _SAMPLE = 200
 UNIT = "datetime64[us]"
 
@@ -68,7 +70,7 @@ def looks_like_dates(series: Any) -> bool:
     """
     cells = series if isinstance(series, pd.Series) else pd.Series(np.asarray(series))
     if cells.dtype.kind in "fiub":
-        return _are_compact_dates(cells)
+        return _are_compact_dates(cells) or _are_day_counts(cells)
     if cells.dtype.kind == "M" or isinstance(cells.dtype, pd.PeriodDtype):
         return True
     known = cells.dropna()
@@ -108,6 +110,13 @@ def parse(cells: Sequence[str], order: str | None) -> tuple[Array, str | None]:
         except (ValueError, OverflowError):
             raise UnclearDatesError("is not in the calendar", position) from None
     return np.array(moments, dtype=UNIT), deduced
+
+
+def _are_day_counts(cells: pd.Series) -> bool:
+    """Tell a spreadsheet's dates that have lost their format, and so count days from 1900."""
+    low, high = (5000, 60_000) if _DATE_NAME.search(str(cells.name)) else _RECENT_DAYS
+    known = cells.dropna().astype(float)
+    return bool(known.between(low, high).all() and known.nunique() >= 10)
 
 
 def _are_compact_dates(numbers: pd.Series) -> bool:

@@ -20,7 +20,6 @@ from evenfold.threads import thread_map
 from evenfold.typing import TableLike
 
 _PLACE = re.compile(r" in (line|row) [0-9]+")
-_DATE_NAME = re.compile(r"(?<![a-z])(date|dob|datum|fecha)(?![a-z])", re.IGNORECASE)
 _MOST_PROBLEMS = 8
 _ROWS_WORTH_THREADS = 100_000
 
@@ -166,7 +165,6 @@ def _assemble(table: RawTable, reading: Reading, *, from_file: bool) -> pd.DataF
         unnamed = [p for p, name in enumerate(given) if not name and p not in text | numeric]
         _drop_unnamed(columns, [names[position] for position in unnamed], reading)
     _note_names(given, names, columns, reading)
-    _note_day_counts(columns, reading)
     for spelling in reading.missing:
         if (column := spelling.rpartition("=")[0]) and not picked([column], names):
             reading.assume(
@@ -233,16 +231,6 @@ def _drop_unnamed(columns: dict[str, Any], unnamed: list[str], reading: Reading)
             reading.assume(f"Left out the unnamed row numbers (--text {first} keeps them).")
     if not columns:
         raise EvenfoldError("The table has no columns.")
-
-
-def _note_day_counts(columns: dict[str, Any], reading: Reading) -> None:
-    for name in filter(_DATE_NAME.search, columns):
-        values = pd.Series(columns[name]).dropna()
-        if values.dtype.kind in "fi" and len(values) and values.between(5000, 60_000).all():
-            reading.assume(
-                f"Column {name!r} stays numbers, though they may be a spreadsheet's count of days "
-                "(format it as dates there, or --drop it)."
-            )
 
 
 def _note_names(

@@ -9,7 +9,7 @@ ANYWHERE = frozenset({
 DASHES = frozenset({"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}"})
 # Levels in a category, but gaps among numbers or dates.
 AMONG_NUMBERS = frozenset({
-    "none", "unknown", "unk", "nd", "n.d.", "n/d", "nat", "not done", "not available",
+    "none", "unknown", "unk", "nd", "n.d.", "n.d", "n/d", "nat", "not done", "not available",
     "not applicable", "not recorded", "not measured", "not known", "..", "...",
 })
 # fmt: on
