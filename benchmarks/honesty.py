@@ -73,17 +73,22 @@ def coverage():
     print(found.groupby("cohort").mean(), found.drop(columns="cohort").mean(), sep="\n")
 
 
-def slopes():
-    """Measure each sampler's final model on 50,000 new rows, after training on 10,000."""
-    options = {"samplers": ["class-weight", *SAMPLERS], "models": "logistic,deep-forest"}
-    results = evenfold.run_study(common_outcome(10_000, 0), "outcome", **options).evaluation.results
-    fresh, found = common_outcome(50_000, 1), {}
+def slopes(rows=10_000, samplers=("class-weight", *SAMPLERS)):
+    """Measure each sampler's final model on 50,000 new rows."""
+    options = {"samplers": samplers, "models": "logistic,deep-forest"}
+    study = evenfold.run_study(common_outcome(rows, 0), "outcome", **options)
+    results, fresh = study.evaluation.results, common_outcome(50_000, 1)
     for recipe, candidate in results.candidates.items():
-        validated = evenfold.validate_model(refit(results, candidate), fresh)
-        found[recipe.sampler.name, recipe.learner.name] = validated.estimate[
-            "calibration_slope"
-        ].value
-    print(pd.Series(found).unstack().round(3).to_string(), results.failures, sep="\n")
+        found = evenfold.validate_model(refit(results, candidate), fresh).estimate
+        print(
+            f"{recipe.name}: {found['calibration_slope'].value:.3f}, AUROC "
+            f"{found['auroc'].value:.2f}"
+        )
+
+
+def weak_slopes():
+    """Repeat that on more rows for the samplers that leave a forest little to calibrate."""
+    slopes(40_000, ("near-miss-1", "near-miss-2", "near-miss-3", "rbu"))
 
 
 def forest():
@@ -124,4 +129,4 @@ def tables():
 
 if __name__ == "__main__":
     for check in sys.argv[1:]:
-        {f.__name__: f for f in (shuffled, coverage, slopes, forest, tables)}[check]()
+        {f.__name__: f for f in (shuffled, coverage, slopes, weak_slopes, forest, tables)}[check]()

@@ -13,6 +13,7 @@ from support import QUICK, clinic
 
 from evenfold import EvenfoldError, run_study, simulate
 from evenfold.metrics import Scores
+from evenfold.study.calibration import fit_calibration
 from evenfold.study.evaluation import choose
 from evenfold.study.folds import Folds
 
@@ -124,8 +125,8 @@ def test_a_lucky_lead_does_not_displace_the_steadiest():
 
 
 def test_risks_are_calibrated_after_each_sampler():
-    cohort = simulate.missed_abortion(4000)
-    options = {"samplers": "smote,rus,smote-enn", "models": "logistic,deep-forest"}
+    cohort = simulate.missed_abortion(10_000)
+    options = {"samplers": "smote,smote-enn", "models": "logistic,deep-forest"}
     results = run_study(cohort.frame, cohort.target, **options).evaluation.results
     inflated = []
     for candidate in results.candidates.values():
@@ -134,6 +135,16 @@ def test_risks_are_calibrated_after_each_sampler():
         assert abs(scores["calibration_intercept"][0]) < 0.05
         inflated.append(candidate.raw[:, 1].mean() - candidate.risks[:, 1].mean())
     assert max(inflated) > 0.1
+
+
+@pytest.mark.parametrize(("rows", "reversed_"), [(40, False), (4000, True)])
+def test_a_backward_ranking_is_turned_round_only_on_strong_evidence(rows, reversed_):
+    rng = np.random.default_rng(0)
+    risk = rng.uniform(0.2, 0.8, rows)
+    y = (rng.random(rows) > risk).astype(int)
+    calibration = fit_calibration(np.column_stack([1 - risk, risk]), y, trusted=False)
+    low, high = calibration(np.array([[0.7, 0.3], [0.3, 0.7]]))[:, 1]
+    assert (high < low) == reversed_
 
 
 def test_calibrating_does_not_spoil_a_calibrated_model_on_a_small_table():

@@ -150,13 +150,13 @@ def test_an_estimator_that_cannot_be_saved_works_in_memory(tmp_path):
     assert len(list(tmp_path.iterdir())) == 4
 
 
-class Relabeller(SMOTE):
+class Shuffler(SMOTE):
     def fit_resample(self, X, y):
-        return X, 1 - y
+        return X, np.random.default_rng(0).permutation(y)
 
 
 def test_the_verdict_is_paired():
-    result = study(samplers={"same": "ros", "harmful": Relabeller()})
+    result = study(samplers={"same": "ros", "harmful": Shuffler()})
     table = result.verdict.table.set_index("candidate")
     assert table["verdict"].to_dict() == {"ros + logistic": "unclear", "harmful + logistic": "hurt"}
     low, high = table.loc["ros + logistic", ["auroc_low", "auroc_high"]]

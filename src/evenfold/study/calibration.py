@@ -9,7 +9,8 @@ from evenfold.typing import Floats, Ints
 # Added to each risk before its logarithm, as a share of the class's prevalence. Votes of trees or
 # neighbours reach exactly 0, and how much that is to be believed depends on the model.
 _FLOORS = (0.003, 0.1, 0.5)
-_SLOPES = (0.02, 20.0)  # Never negative: a model that ranks backwards has only been unlucky.
+_SLOPES = (0.02, 20.0)
+_BEYOND_LUCK = 15.0  # In nats of log likelihood.
 _TRUSTING, _DOUBTING = 0.25, 2.0  # The prior's standard deviation of the log slope, about 0.
 _INTERCEPT_RIDGE = 0.02
 
@@ -25,14 +26,17 @@ def fit_calibration(risks: Floats, y: Ints, *, trusted: bool, copies: int = 1) -
     prevalence = np.maximum(counts, 0.5) / len(y)
     by_class = np.ascontiguousarray(risks.T)
     spread = _TRUSTING if trusted else _DOUBTING
-    fits = [
-        (
-            *_fit(np.log(by_class + floor * prevalence[:, None]), y, prevalence, spread, copies),
-            floor,
-        )
-        for floor in _FLOORS
-    ]
-    _, slope, intercepts, floor = min(fits, key=lambda fit: fit[0])
+
+    def best(sign: int) -> tuple[float, float, Floats, float]:
+        logs = {floor: sign * np.log(by_class + floor * prevalence[:, None]) for floor in _FLOORS}
+        fits = [(*_fit(logs[floor], y, prevalence, spread, copies), floor) for floor in _FLOORS]
+        loss, slope, intercepts, floor = min(fits, key=lambda fit: fit[0])
+        return loss, sign * slope, intercepts, floor
+
+    loss, slope, intercepts, floor = best(1)
+    # Ranking backwards is usually bad luck, but a sampler such as NearMiss can really cause it.
+    if slope < 2 * _SLOPES[0] and (backwards := best(-1))[0] < loss - _BEYOND_LUCK * copies:
+        _, slope, intercepts, floor = backwards
     return chain(
         Linear(np.eye(classes), floor * prevalence),
         Activation(Function.LOG),
