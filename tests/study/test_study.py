@@ -109,6 +109,8 @@ def test_classes_smaller_than_the_number_of_folds(classes, rows):
     assert "fell back" in set(result.scores["status"])
     np.testing.assert_allclose(result.model.predict_proba(frame).sum(axis=1), 1)
     assert "rare" in result.html
+    if rows == 2:
+        assert result.scores["notes"].str.contains("Class 'rare' has only one row").any()
 
 
 class Broken(DummyClassifier):

@@ -27,8 +27,13 @@ def reliability(event: Bools, risk: Floats, copies: int = 1) -> pd.DataFrame:
 
     The limits are Wilson's, for rows that each appear `copies` times.
     """
-    groups = int(np.clip(event.sum() // (8 * copies), 3, 10))
-    edges = np.unique(np.quantile(risk, np.linspace(0, 1, groups + 1)[1:-1]))
+    groups = int(np.clip(event.sum() // (8 * copies), 4, 10))
+    # Groups of equal size would put all of a rare outcome's events in the last one, so each row
+    # counts by its risk as well as by itself.
+    shares = np.linspace(0, 1, groups + 1)[1:-1]
+    edges = np.unique(
+        np.quantile(risk, shares, weights=risk + risk.mean() / 2 + 1e-12, method="inverted_cdf")
+    )
     rows = pd.DataFrame({"risk": risk, "event": event}).groupby(np.searchsorted(edges, risk))
     curve = rows.agg(risk=("risk", "mean"), observed=("event", "mean"), rows=("event", "size"))
     sizes = np.maximum(curve["rows"] // copies, 1)

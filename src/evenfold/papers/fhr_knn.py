@@ -74,7 +74,10 @@ def _error_against_k(experiment: Experiment) -> list[Block]:
     rows, training = experiment.cohort.rows, experiment.on_whole_table(RECIPE)
     fitted = (training.fit(recipe.learner)(rows.values).argmax(axis=1) for recipe in recipes)
     errors = {"Training": [np.mean(predicted != rows.y) for predicted in fitted]}
-    for name, protocol in (("Published", experiment.published), ("In-fold", experiment.in_fold)):
+    for name, protocol in (
+        ("Published protocol", experiment.published),
+        ("In-fold", experiment.in_fold),
+    ):
         errors[name] = [
             1 - cell.scores["accuracy"] for cell in protocol("Error against k", recipes)
         ]

@@ -91,7 +91,7 @@ def scatter(axes: Axes, points: Floats, group: Ints, names: Sequence[str]) -> No
             *points[group == k].T,
             MARKERS[(k + k // len(MARKERS)) % len(MARKERS)],
             color=COLOURS[k % len(COLOURS)],
-            markersize=2.5,
+            markersize=3.5,
             markeredgewidth=0,
             alpha=0.7,
             label=f" {short(name)}",  # Matplotlib leaves a label that starts with _ out of legends.
@@ -100,6 +100,8 @@ def scatter(axes: Axes, points: Floats, group: Ints, names: Sequence[str]) -> No
 
 def two_best_columns(cohort: Cohort) -> list[int]:
     """Return the two columns to plot: those of many values that correlate best with the outcome."""
+    hidden = {at for at, name in enumerate(cohort.schema.names) if name in cohort.private}
     ranked = [cohort.schema.names.index(name) for name in correlations(cohort).index]
     ranked.sort(key=lambda column: len(np.unique(cohort.values[:1000, column])) < 8)
+    ranked.sort(key=lambda column: cohort.schema.is_category[column] or column in hidden)
     return [ranked[0], ranked[min(1, len(ranked) - 1)]]

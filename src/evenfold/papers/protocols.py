@@ -83,7 +83,7 @@ class Experiment:
             for recipe in recipes
         ]
         cells = self._score(stage, training.resampled, np.arange(len(training.resampled.y)), later)
-        notes = getattr(training.sampler, "fallbacks_", ())
+        notes = fallbacks(getattr(training.sampler, "fallbacks_", ()), self.cohort.names)
         return [cell._replace(notes=(*notes, *cell.notes)) for cell in cells]
 
     def folds(self, y: Ints, unit: Ints) -> Folds:
@@ -103,7 +103,8 @@ class Experiment:
                 )
             risks = gather(folds, outcomes[recipe], splits, rows.classes)[tested]
             scored = score(rows.y[tested], risks, self.cohort.positive)
-            return scored._replace(notes=fallbacks(list(outcomes[recipe].values())))
+            notes = (note for outcome in outcomes[recipe].values() for note in outcome.notes)
+            return scored._replace(notes=fallbacks(notes, self.cohort.names))
 
         return list(map(cell, recipes))
 

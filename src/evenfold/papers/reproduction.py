@@ -79,19 +79,19 @@ class Reproduction(Result):
         """A sentence or two on how much of the published protocol's score is leakage."""
         published, in_fold = self.protocols["published"]["mcc"], self.protocols["in_fold"]["mcc"]
         gap = published - in_fold
-        share = "leakage is too small to see"
+        share = "Any leakage is too small to see"
         if gap > _NOISE and published > 0:
-            share = (
-                f"{number(gap, 2)}, or {percent(min(gap / published, 1))} of the score, is leakage"
-            )
-        if not self.paper.design.resamples_first and gap > _NOISE:
-            share += " or the noise of so few splits"
+            share = f"So {percent(min(gap / published, 1))} of the first score is leakage"
+            if not self.paper.design.resamples_first:
+                share += ", or the noise of so few splits"
+        if self.cohort.unit.max() + 1 < len(self.cohort.y):
+            share += " (the published protocol also splits a patient's rows, and identical rows)"
         fake, fair = (
             self.protocols[f"{name}_shuffled"]["auroc"] for name in ("published", "in_fold")
         )
         return (
             f"On this {self._simulated}table the published protocol gives an MCC of "
-            f"{number(published, 2)}, and the same recipe inside the folds {number(in_fold, 2)}: "
+            f"{number(published, 2)}, and the same recipe inside the folds {number(in_fold, 2)}. "
             f"{share}. With the labels shuffled, when there is nothing to learn, their ROC AUCs "
             f"are {number(fake, 2)} and {number(fair, 2)}; chance is 0.50."
         )
@@ -133,7 +133,7 @@ class Reproduction(Result):
         ]
         findings = Items([finding.message for finding in self.findings])
         sections = [Section("The answer", answer), *self.sections, Section("Findings", [findings])]
-        subtitle = f"{cohort.target} in {len(cohort.y):,} {self._simulated}rows."
+        subtitle = f"{len(cohort.y):,} {self._simulated}rows; the outcome is {cohort.target!r}."
         return render(f"Reproducing {paper.title}", subtitle, sections)
 
 

@@ -32,6 +32,11 @@ def measurement(value: float) -> str:
     return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{3 + (abs(value) >= 100)}g}"
 
 
+def in_sentence(text: str) -> str:
+    """Lower the first letter of a title or a sentence, unless it starts an abbreviation."""
+    return text if text[1:2].isupper() or text[1:2].isdigit() else text[:1].lower() + text[1:]
+
+
 def joined(items: Iterable[str]) -> str:
     """Join words as a sentence lists them."""
     *others, last = items

@@ -31,7 +31,7 @@ def cohort(
     shown = largest_classes(y, 5)
     groups = [np.ones(len(y), dtype=bool), *(y == k for k in shown)]
     titles = ["All", *(names[k] for k in shown)]
-    header = [f"{title} (n = {rows.sum():,})" for title, rows in zip(titles, groups, strict=True)]
+    header = [f"{title} (n={rows.sum():,})" for title, rows in zip(titles, groups, strict=True)]
     lines = []
     for column, cells in zip(schema.columns, np.asfortranarray(values).T, strict=True):
         if column.name in private:

@@ -6,7 +6,7 @@ import pandas as pd
 
 from evenfold.metrics import METRICS
 from evenfold.model import Model
-from evenfold.report.formats import joined, percent
+from evenfold.report.formats import in_sentence, joined, percent
 from evenfold.study.evaluation import Evaluation
 from evenfold.study.recipe import NO_SAMPLER
 
@@ -59,8 +59,8 @@ def _design(evaluation: Evaluation) -> list[str]:
         + (f", keeping {joined(together)} in one fold." if together else "."),
         f"Within each fold, {joined(steps)} were learned from the training records alone, and only "
         "real records were scored.",
-        "evenfold's own trees took missing values as they were; for other models, gaps were filled "
-        "with the training median and marked by an indicator.",
+        "The package's own forests and trees took missing values as they were; for other models, "
+        "gaps were filled with the training median and marked by an indicator.",
         "Risks were recalibrated by penalised logistic regression on their logarithms, fitted to "
         "predictions from an inner cross-validation.",
     ]
@@ -68,7 +68,7 @@ def _design(evaluation: Evaluation) -> list[str]:
 
 def _choice(evaluation: Evaluation, model: Model) -> list[str]:
     options, chosen = evaluation.results.options, evaluation.chosen.recipe
-    metric = METRICS[options.metric].title
+    metric = in_sentence(METRICS[options.metric].title)
     unit = "records" if evaluation.results.cohort.patient is None else "patients"
     if options.sensitivity is not None:
         rule = f"was set within each fold to reach a sensitivity of {percent(options.sensitivity)}"

@@ -43,6 +43,7 @@ class Table:
     caption: str = ""
     words: Sequence[int] = (0,)
     marked: Sequence[int] = ()
+    wraps: bool = False  # Whether numbers may take two lines, to fit many columns in.
 
 
 @dataclass(frozen=True)

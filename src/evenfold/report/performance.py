@@ -91,7 +91,11 @@ class Performance:
         table = frames.cohort(
             schema, values, self.predictions.y[: len(values)], titles, self.private
         )
-        return Table(table, f"Median (quartiles) or count (share of known values).{cut}")
+        return Table(
+            table,
+            f"Median (quartiles) or count (share of known values).{cut}",
+            wraps=len(titles) > 3,
+        )
 
     def sections(self, estimates_caption: str) -> list[Section]:
         """Return the sections on discrimination, calibration, decisions and subgroups."""

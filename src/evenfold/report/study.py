@@ -9,7 +9,7 @@ from evenfold.metrics import METRICS
 from evenfold.model import Model
 from evenfold.report import figures, frames, methods
 from evenfold.report.canvas import picture
-from evenfold.report.formats import joined, percent
+from evenfold.report.formats import in_sentence, joined, percent
 from evenfold.report.page import Block, Items, Section, Table, Text, render
 from evenfold.report.performance import Performance
 from evenfold.study.evaluation import Evaluation
@@ -81,9 +81,8 @@ def _answer(evaluation: Evaluation, performance: Performance, verdict: Verdict) 
     results, chosen = evaluation.results, evaluation.chosen.recipe
     sampling = "no resampling" if chosen.sampler == NO_SAMPLER else chosen.sampler.name
     choice = (
-        f"Of {len(results.candidates)} candidates, the one chosen is \N{LEFT DOUBLE QUOTATION MARK}"
-        f"{chosen.name}\N{RIGHT DOUBLE QUOTATION MARK}: {chosen.learner.name}, with {sampling}. "
-        f"{chosen.learner.description}"
+        f"Of {len(results.candidates)} candidates, {chosen.name!r} was chosen. It uses {sampling}, "
+        f"and its model is {in_sentence(chosen.learner.description)}"
     )
     serious = any(finding.code in _SERIOUS for finding in results.cohort.findings)
     warning = " The findings below bear on these figures."
@@ -101,10 +100,10 @@ def _candidates(evaluation: Evaluation, scores: pd.DataFrame) -> list[Block]:
     ranking = frames.ranking(scores, metric)
     better = "higher" if METRICS[metric].direction > 0 else "lower"
     caption = (
-        f"Cross-validated scores after calibration, ranked by {METRICS[metric].title} ({better} is "
-        "better), with its 95% interval. The top of such a ranking is partly luck, so the "
-        "steadiest candidate is chosen unless another clearly beats it. The same choice was made "
-        f"in {percent(evaluation.stability)} of bootstrap draws."
+        f"Cross-validated scores after calibration, ranked by {in_sentence(METRICS[metric].title)} "
+        f"({better} is better), with its 95% interval. The top of such a ranking is partly luck, "
+        "so the steadiest candidate is chosen unless another clearly beats it. The same choice was "
+        f"made in {percent(evaluation.stability)} of bootstrap draws."
     )
     noted = scores[scores["notes"] != ""].groupby(["notes", "status"], sort=False)["candidate"]
     notes = [
@@ -112,7 +111,7 @@ def _candidates(evaluation: Evaluation, scores: pd.DataFrame) -> list[Block]:
         for (note, status), names in noted
     ]
     marked = np.flatnonzero(scores["chosen"]).tolist()
-    return [Table(ranking, caption, (0, ranking.shape[1] - 1), marked), Items(notes)]
+    return [Table(ranking, caption, marked=marked), Items(notes)]
 
 
 def _resampling(verdict: Verdict) -> list[Block]:

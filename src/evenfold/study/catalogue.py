@@ -174,7 +174,7 @@ _BALANCED = tuple(
 )
 _BLEND = Learner(
     "blend",
-    "A weighted mean of logistic, forest and xgboost.",
+    "A weighted mean of logistic regression, a random forest and XGBoost.",
     None,
     members=_BLENDED,
     calibrated=True,

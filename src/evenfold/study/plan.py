@@ -104,7 +104,10 @@ def _own_learner(name: str, estimator: Any) -> Learner:
     if not hasattr(estimator, "predict_proba"):
         estimator = MarginClassifier(estimator)
     return Learner(
-        name, " ".join(repr(estimator).split()), partial(_copy, estimator), own=estimator
+        name,
+        "Your own " + " ".join(repr(estimator).split()) + ".",
+        partial(_copy, estimator),
+        own=estimator,
     )
 
 

@@ -81,7 +81,7 @@ def sample_size(schema: Schema, y: Ints, units: int) -> Finding:
     enough = units >= needed
     message = (
         f"Riley's criteria ask for at least {needed:,} patients for {parameters:,} predictor "
-        f"parameters at this prevalence, and there are {units:,}. "
+        f"parameters and this outcome, and there are {units:,}. "
         + ("That is enough for a regression." if enough else "Expect an unstable model.")
     )
     return Finding("sample_size" if enough else "small_sample", (), message)

@@ -1,6 +1,8 @@
 """Cross-validating every candidate, with its calibration and threshold learned inside each fold."""
 
+import re
 from collections import Counter
+from collections.abc import Iterable, Sequence
 from functools import partial
 
 import numpy as np
@@ -64,10 +66,22 @@ def failure(outcomes: dict[Split, Outcome]) -> str:
     return next((outcome.notes[0] for outcome in outcomes.values() if outcome.risks is None), "")
 
 
-def fallbacks(outcomes: list[Outcome]) -> tuple[str, ...]:
-    """Return the commonest of the ways in which some fits fell back."""
-    counts = Counter(note for outcome in outcomes for note in outcome.notes)
-    return tuple(note for note, _ in counts.most_common(_MOST_FALLBACKS))
+def fallbacks(notes: Iterable[str], names: Sequence[str]) -> tuple[str, ...]:
+    """Return the commonest of the ways in which some fits fell back, with the classes named.
+
+    Samplers are given the classes' numbers, and so speak of those. Notes that differ only in their
+    counts, as those of different folds do, are one way.
+    """
+
+    def named(mention: re.Match[str]) -> str:
+        return repr(names[int(mention[1])]) if int(mention[1]) < len(names) else mention[0]
+
+    ways: dict[str, str] = {}
+    for note, _ in Counter(notes).most_common():
+        ways.setdefault(
+            re.sub(r"(?<=[( ])\d+", "", note), re.sub(r"(?<=lass )'(\d+)'", named, note)
+        )
+    return tuple(ways.values())[:_MOST_FALLBACKS]
 
 
 def gather(
@@ -109,7 +123,7 @@ def _candidate(results: Results, plan: Plan, outcomes: Outcomes, recipe: Recipe)
         risks.reshape(-1, classes),
         predicted.ravel(),
         balanced.ravel(),
-        (*lost, *fallbacks(fits)),
+        (*lost, *fallbacks((note for fit in fits for note in fit.notes), cohort.names)),
         plan.may_save(recipe),
         all(fit.savable for fit in fits),
     )
