@@ -43,15 +43,15 @@ def shuffled():
         return {"reported": study.estimate["auroc"].value, "best": study.scores["auroc"].max()}
 
     print(
-        each(one, [(name, seed) for name in SMALL_TABLES for seed in range(8)]).agg(["mean", "sem"])
+        each(one, [(name, seed) for name in SMALL_TABLES for seed in range(6)]).agg(["mean", "sem"])
     )
 
 
 def coverage():
-    """Count how often the default study's interval holds its model's AUROC on 20,000 new rows."""
+    """Count how often a study's interval holds its model's AUROC on 20,000 new rows."""
 
     def one(make, rows, seed):
-        study = evenfold.run_study(make(rows, seed), "outcome", seed=seed, jobs=1)
+        study = evenfold.run_study(make(rows, seed), "outcome", papers=(), seed=seed, jobs=1)
         fresh, (value, low, high) = make(20_000, 10_000 + seed), study.estimate["auroc"]
         risk = study.model.predict_proba(fresh)[:, 1]
         truth = roc_auc_score(fresh["outcome"] == study.model.labels[1], risk)

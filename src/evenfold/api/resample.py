@@ -47,7 +47,8 @@ def resample_table(
     )
     labels, y = read_outcome(target, frame[target])
     notes = [finding.message for finding in missing_outcomes(target, y)]
-    frame, y = frame[y >= 0].reset_index(drop=True), y[y >= 0]
+    if notes:
+        frame, y = frame[y >= 0], y[y >= 0]
 
     others: dict[str, Finding | None] = dict.fromkeys((target, *drop))
     for name in frame.columns.drop([*others, *keep, *codes], errors="ignore"):

@@ -25,7 +25,7 @@ from evenfold.tables.raw import RawTable, Reading, check_size, picked
 from evenfold.threads import thread_map
 
 HEAD_BYTES = 1 << 18
-BLOCK_BYTES = 1 << 18
+BLOCK_BYTES = 1 << 20
 
 _NEWLINE, _RETURN, _SPACE, _QUOTE, _ZERO = b'\n\r "0'
 _TAIL_ROWS = 40
@@ -85,11 +85,11 @@ def _read(path: Path, reading: Reading) -> RawTable:
     # Asking for text slows pandas down, so a column of words is left for it to recognise.
     written = {position for position in others if not _are_words(table.columns[position])}
     frame = _parse(path, head, mark, spellings, written)
-    surprises = {
-        position
-        for position, column in frame.items()
-        if not (_is_plain(column, table) if position in spellings else _is_text(column))
-    }
+    as_expected = thread_map(
+        lambda item: _is_plain(item[1], table) if item[0] in spellings else _is_text(item[1]),
+        frame.items(),
+    )
+    surprises = {position for position, expected in enumerate(as_expected) if not expected}
     if surprises - written:
         spellings = {p: found for p, found in spellings.items() if p not in surprises}
         frame = _parse(path, head, mark, spellings, written | surprises)
@@ -137,25 +137,27 @@ def _scan(data: mmap.mmap, head: _Head) -> tuple[int, set[int]]:
     cuts = [head.offset - 1]  # Each block starts at the line break before its first row.
     while (cut := data.find(b"\n", cuts[-1] + BLOCK_BYTES, end)) > 0:
         cuts.append(cut)
-    if not head.offset or data.find(b"\0", 0) >= 0:
+    if not head.offset:
         raise _DeclinedError
-    quoting = data.find(b'"', head.offset) >= 0
     view = np.frombuffer(data, np.uint8)
     blocks = [view[start:stop] for start, stop in zip(cuts, [*cuts[1:], end], strict=True)]
-    found = thread_map(lambda block: _scan_block(block, head, quoting), blocks)
+    found = thread_map(lambda block: _scan_block(block, head), blocks)
     return sum(rows for rows, _ in found), {p for _, padded in found for p in padded}
 
 
-def _scan_block(block: Any, head: _Head, quoting: bool) -> tuple[int, list[int]]:
+def _scan_block(block: Any, head: _Head) -> tuple[int, list[int]]:
     separator, width = ord(head.separator), len(head.table.names)
-    breaks = block == _NEWLINE
+    if not block.min():
+        raise _DeclinedError
+    breaks, quotes = block == _NEWLINE, block == _QUOTE
     rows = int(np.count_nonzero(breaks))
     starts = breaks | (block == separator)
     # Spaces and quotes, which may stand before a cell's first digit, sort below all the rest.
-    opens = starts[:-2] | (block[:-2] <= _QUOTE)
-    zeros = opens & (block[1:-1] == _ZERO) & (block[2:] - _ZERO < 10)
-    if quoting:
-        quotes = block == _QUOTE
+    zeros = block[:-2] <= _QUOTE
+    zeros |= starts[:-2]
+    zeros &= block[1:-1] == _ZERO
+    zeros &= block[2:] - _ZERO < 10
+    if quotes.any():
         quoted = np.logical_xor.accumulate(quotes)
         # A quote opens at the start of a cell, or right after one that closed, and nowhere else.
         before = (starts | quotes | (block == _SPACE)) if head.spaced else (starts | quotes)
