@@ -3,6 +3,7 @@ import pickle
 import numpy as np
 import pandas as pd
 import pytest
+import sklearn
 from imblearn import over_sampling, under_sampling
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn import config_context, pipeline
@@ -89,6 +90,14 @@ def test_weights_follow_the_rows_under_metadata_routing():
         assert scaler.n_samples_seen_ == pytest.approx(2 * WEIGHTS.sum())
         with pytest.raises(TypeError, match="misspelt"):
             model.fit(X, y, misspelt=WEIGHTS)
+
+
+@pytest.mark.skipif(
+    sklearn.__version__.startswith("1.7."),
+    reason="scikit-learn 1.7 fails this with its own Pipeline",
+)
+def test_a_search_routes_weights_to_fit_and_score():
+    with config_context(enable_metadata_routing=True):
         logistic = LogisticRegression().set_fit_request(sample_weight=True)
         model = make_pipeline(SMOTE(), logistic.set_score_request(sample_weight=True))
         search = GridSearchCV(model, {"smote__k_neighbors": [3]}, cv=2, error_score="raise")

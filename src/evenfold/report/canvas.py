@@ -3,7 +3,6 @@
 import io
 import math
 import re
-import textwrap
 import warnings
 from collections.abc import Callable, Sequence
 from typing import Any, TypeAlias
@@ -42,11 +41,6 @@ def short(text: object, width: int = 32) -> str:
     """Fit a user's text on one line of a figure."""
     line = printable(text).replace("\n", " ")
     return line if len(line) <= width else line[: width - 1] + "\N{HORIZONTAL ELLIPSIS}"
-
-
-def wrapped(text: object, width: int = 14) -> str:
-    """Fit a user's text on a few short lines."""
-    return textwrap.fill(short(text, 3 * width), width)
 
 
 def picture(
