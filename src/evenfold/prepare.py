@@ -15,7 +15,7 @@ from evenfold.threads import spans
 from evenfold.typing import Bools, Floats, Ints
 
 _BLOCK_CELLS = 40_000  # Few enough to stay in cache.
-_MOST_LEVELS = 30
+MOST_LEVELS = 30
 _FEWEST_ROWS = 3
 # Flags, levels and gaps are all put on about the scale of an even flag once it is standardised. On
 # its own scale, a rare one would outweigh every other column.
@@ -121,7 +121,7 @@ class Recoder:
         for position in np.flatnonzero(is_category):
             column = values[:, position]
             counts = np.bincount(column[~np.isnan(column)].astype(np.int64))
-            if np.count_nonzero(counts) > _MOST_LEVELS:
+            if np.count_nonzero(counts) > MOST_LEVELS:
                 common = _commonest(counts)
                 # Levels unseen in training stay gaps, as they will be for a saved model.
                 tables[int(position)] = np.where(counts > 0, float(len(common)), np.nan)
@@ -147,7 +147,7 @@ class Recoder:
 
 
 def _commonest(counts: Ints) -> Ints:
-    ranked = np.argsort(-counts, kind="stable")[:_MOST_LEVELS]
+    ranked = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
     return np.sort(ranked[counts[ranked] > 0])
 
 

@@ -27,7 +27,7 @@ def predict(
     ] = False,
     reader: arg.Reader,
 ) -> None:
-    """Give each row of a table its risks, a predicted class and any warnings."""
+    """Give each row its risks, predicted class and warnings."""
     protect([model, table], filter(None, [out]))
     loaded, frame = _load(model, table, reader)
     predictions = loaded.predict_table(frame, explain=explain)

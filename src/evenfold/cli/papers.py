@@ -41,7 +41,7 @@ def reproduce(
     force: arg.Force = False,
     reader: arg.Reader,
 ) -> None:
-    """Run a paper's experiment, and show how much of its score is leakage.
+    """Run a paper's experiment, and measure its leakage.
 
     Writes report.html and summary.json into DIR.
     """

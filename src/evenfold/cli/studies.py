@@ -65,7 +65,7 @@ def study(
     force: arg.Force = False,
     reader: arg.Reader,
 ) -> None:
-    """Compare models of an outcome; write a report and the best model.
+    """Compare models, and write a report and the best model.
 
     Writes report.html, model.evenfold, scores.csv, predictions.csv and summary.json into DIR.
     """
@@ -77,7 +77,7 @@ def study(
 def demo(
     out: arg.Folder = Path("evenfold-demo"), jobs: arg.Jobs = None, force: arg.Force = False
 ) -> None:
-    """Run a study of the bundled table: recurrence of prostate cancer in 316 men."""
+    """Study the bundled table, on prostate cancer recurrence."""
     from evenfold.datasets import EXAMPLE_CREDIT, load_example
 
     with suppress(OSError, ValueError, KeyError, TypeError):
@@ -99,7 +99,7 @@ def check(
     categorical: arg.Categorical = None,
     reader: arg.Reader,
 ) -> None:
-    """Look for leaks, identifiers, duplicates and missing codes, without fitting.
+    """Look for leaks and other faults, without fitting.
 
     Exits with status 2 if a finding would stop a study.
     """
@@ -141,8 +141,8 @@ def _run(
         notice(finding.message)
     for row in result.scores[result.scores["status"] == "failed"].itertuples():
         notice(f"{row.candidate} failed: {row.notes}")
-    ranking = frames.ranking(result.scores, result.evaluation.results.options.metric)
-    show(ranking, words=(0, ranking.shape[1] - 1))
+    ranking = frames.ranking(result.scores, result.evaluation.results.options.metric, ranges=False)
+    show(ranking.rename(columns={"Sensitivity": "Sens.", "Specificity": "Spec."}))
     say(f"\nChosen: {result.chosen}.")
     for sentence in performance_of(result.evaluation, result.model).in_words():
         say(sentence)

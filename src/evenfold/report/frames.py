@@ -120,14 +120,13 @@ def by_subgroup(
     return pd.DataFrame(lines)
 
 
-def ranking(table: pd.DataFrame, metric: str) -> pd.DataFrame:
+def ranking(table: pd.DataFrame, metric: str, *, ranges: bool = True) -> pd.DataFrame:
     """Set out the candidates that ran, from the rows of `scores.csv`."""
     ran = table[table["status"] != "failed"]
     paper = ran["paper"].map(lambda name: f" ({name} paper)" if name else "")
     out = pd.DataFrame({"Candidate": ran["candidate"] + paper})
-    out[METRICS[metric].title] = list(
-        map(ranged, ran[metric], ran[f"{metric}_low"], ran[f"{metric}_high"])
-    )
+    limits = ran[metric], ran[f"{metric}_low"], ran[f"{metric}_high"]
+    out[METRICS[metric].title] = list(map(ranged, *limits) if ranges else map(number, ran[metric]))
     for name in ("auroc", "log_loss", "sensitivity", "specificity", "mcc"):
         if name != metric:
             out[METRICS[name].title] = ran[name].map(number)

@@ -7,6 +7,7 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from evenfold.prepare import MOST_LEVELS
 from evenfold.schema import Column, Kind, Schema
 from evenfold.study.findings import Finding
 from evenfold.typing import Floats, Ints
@@ -76,7 +77,7 @@ def missing_code(column: Column, values: Floats) -> Finding | None:
 
 def sample_size(schema: Schema, y: Ints, units: int) -> Finding:
     """Compare the number of patients with the criteria of Riley et al. (BMJ 2020;368:m441)."""
-    parameters = int(np.maximum(schema.level_counts - 1, 1).sum())
+    parameters = int(np.clip(schema.level_counts - 1, 1, MOST_LEVELS).sum())
     needed = max(riley_minimum(parameters, count / len(y)) for count in np.bincount(y))
     enough = units >= needed
     message = (

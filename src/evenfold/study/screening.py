@@ -19,7 +19,7 @@ _NUMBER = "id|ids|identifier|no|nr|nbr|num|number|code|key|ref|name"
 _PATIENT_NAME = re.compile(
     rf"({_PERSON})({_NUMBER})?|({_PERHAPS_PERSON})({_NUMBER})|(id|no|nr)(de)?({_PERSON})"
     r"|(rand|study|unique|usubj|anon|p|u|uu)?id|(hospital|nhs|medicalrecord|chart|study)(no|nr|number)"
-    r"|mrn|ssn|seqn|identifier|(full|first|last|sur)?name"
+    r"|mrn|ssn|seqn|identifier|(full|first|last|sur|file)?name"
 )
 _ID_WORDS = {"id", "identifier", "nbr", "uuid", "index", "mrn", "key"}
 _CODE_WORDS = {"id", "code"}
