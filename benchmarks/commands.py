@@ -62,6 +62,7 @@ def cases():
             yield case("predict s/model.evenfold t.csv --out o.csv", data)
             yield case("validate s/model.evenfold t.csv --out v --force", data)
             if rows == 1000:
+                yield case("reproduce gout t.csv --target y --out r --force", data)
                 yield case("predict s/model.evenfold t.csv --explain --out o.csv", data)
                 yield case("predict s/model.evenfold t.csv --out o.csv", table(1), cold=True)
                 yield case("predict s/model.evenfold t.csv --out o.csv", table(1))

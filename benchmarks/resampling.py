@@ -73,5 +73,5 @@ if __name__ == "__main__":
         print(f"| {sampler} |", " | ".join(row), "|")
     print(
         "Median AUROC with none:",
-        {m: round(wide.loc[m, "auroc"]["none"].median(), 3) for m in MODELS},
+        *(f"{wide.loc[m, 'auroc']['none'].median():.3f}" for m in MODELS),
     )

@@ -14,7 +14,12 @@ from pathlib import Path
 import atheris
 import pandas as pd
 
-with atheris.instrument_imports(include=["evenfold.model", "evenfold.prepare"]):
+# Imported first, since Numba cannot compile instrumented code.
+import evenfold.neighbors
+import evenfold.tables
+import evenfold.trees.nodes  # noqa: F401
+
+with atheris.instrument_imports(include=["evenfold"]):
     from evenfold.errors import EvenfoldError
     from evenfold.model import load_model
 

@@ -115,11 +115,19 @@ def test_a_failed_write_leaves_the_old_files(tmp_path):
         raise OSError(28, "No space left on device")
 
     with pytest.raises(EvenfoldError, match="No space"):
-        write_folder(tmp_path, {"a": lambda path: path.write_text("new"), "b": fail}, force=True)
+        write_folder(tmp_path, {"a": lambda path: path.write_text("new"), "b": fail})
     assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "old"}
     with replacing(tmp_path / "a") as draft:
         draft.write_text("new")
     assert (tmp_path / "a").read_text() == "new"
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes here")
+def test_a_pipe_or_device_is_written_to_and_not_replaced(tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    with replacing(tmp_path / "pipe") as draft:
+        assert draft == tmp_path / "pipe"
+    assert (tmp_path / "pipe").is_fifo()
 
 
 def test_first_use_says_that_it_compiles_and_the_second_does_not(tmp_path):

@@ -14,6 +14,11 @@ PathLike = str | os.PathLike[str]
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """Yield a temporary path, and move it to `path` once the block has finished."""
+    if (
+        Path(path).is_char_device() or Path(path).is_fifo()
+    ):  # Such as /dev/null: not to be replaced.
+        yield Path(path)
+        return
     target = Path(path).resolve()
     draft = target.with_name(f".{secrets.token_hex(6)}.part")
     try:
@@ -49,11 +54,8 @@ def claim_folder(folder: PathLike, names: Iterable[str], *, force: bool) -> None
         )
 
 
-def write_folder(
-    folder: PathLike, writers: Mapping[str, Callable[[Path], object]], *, force: bool
-) -> None:
+def write_folder(folder: PathLike, writers: Mapping[str, Callable[[Path], object]]) -> None:
     """Have each writer fill a draft, and put the drafts in place only when all are complete."""
-    claim_folder(folder, writers, force=force)
     with ExitStack() as drafts:
         for name, write in writers.items():
             write(drafts.enter_context(replacing(Path(folder) / name)))

@@ -6,6 +6,7 @@ import polars as pl
 import pytest
 from imblearn.over_sampling import SMOTE
 from sklearn.dummy import DummyClassifier
+from sklearn.ensemble import ExtraTreesClassifier
 from sklearn.feature_selection import SelectKBest
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
@@ -144,11 +145,16 @@ def test_estimators_of_ones_own_are_compared_and_saved(tmp_path):
     )
 
 
+def test_a_lone_ensemble_is_one_model():
+    assert study(models=ExtraTreesClassifier(5)).chosen == "none + ExtraTreesClassifier"
+
+
 def test_an_estimator_that_cannot_be_saved_works_in_memory(tmp_path):
     result = study(models=[GaussianNB()])
     assert result.model.predict_proba(clinic()).shape == (240, 2)
+    study().save(tmp_path)
     with pytest.warns(EvenfoldWarning, match="cannot be saved"):
-        result.save(tmp_path)
+        result.save(tmp_path, force=True)
     assert len(list(tmp_path.iterdir())) == 4
 
 

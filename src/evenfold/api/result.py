@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from evenfold.files import PathLike, write_folder
+from evenfold.files import PathLike, claim_folder, write_folder
 from evenfold.metrics import Interval
 from evenfold.study.findings import Finding
 
@@ -30,13 +30,19 @@ class Result(ABC):
 
     def save(self, folder: PathLike, *, force: bool = False) -> None:
         """Write the result's files, all or none. Earlier results are replaced only with `force`."""
+        claim_folder(folder, self.FILES, force=force)
         summary = json.dumps(_without_nan(self.summary), indent=2, allow_nan=False) + "\n"
         page = self.html
-        writers = {
+        writers: dict[str, Callable[[Path], object]] = {
             "summary.json": lambda path: path.write_bytes(summary.encode()),
             "report.html": lambda path: path.write_bytes(page.encode()),
         }
-        write_folder(folder, {**writers, **self._other_files()}, force=force)
+        writers |= self._other_files()
+        write_folder(folder, writers)
+        for name in set(self.FILES) - set(
+            writers
+        ):  # An earlier result's would pass for this one's.
+            Path(folder, name).unlink(missing_ok=True)
 
     def _other_files(self) -> dict[str, Callable[[Path], object]]:
         return {}

@@ -71,7 +71,7 @@ def study(
     """
     options = {k: v for k, v in locals().items() if k not in ("table", "out", "force", "reader")}
     frame = reader.read(table, text=unused(patient, drop, subgroup))
-    _run(frame, out, [table], force=force, source="", options={**options, "select": select or ()})
+    _run(frame, out, [table], force=force, source="", options=options)
 
 
 def demo(

@@ -68,7 +68,7 @@ def picture(
             axes = figure.add_subplot(rows, columns, position + 1, projection=projection)
             draw(axes)
             axes.set_title(short(title, 130 // columns if wide else 50))
-            if position + columns >= len(panels):
+            if labels[0] and position + columns >= len(panels):
                 axes.set_xlabel(labels[0])
             if position % columns == 0:
                 axes.set_ylabel(labels[1])

@@ -70,7 +70,7 @@ class Options:
     categorical: Sequence[str] = ()
     samplers: Parts | None = None
     models: Parts | None = None
-    select: Parts = ()
+    select: Parts | None = None
     papers: Sequence[str] | None = None
     metric: str = "log_loss"
     threshold: float | None = None

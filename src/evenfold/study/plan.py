@@ -38,7 +38,7 @@ def plan(options: Options, rows: int) -> Plan:
     select = tuple(_resolve(options.select, catalogue.selector, partial(_own_part, "get_support")))
     asked = _DEFAULT_SAMPLERS if options.samplers is None else options.samplers
     samplers = [NO_SAMPLER, *_resolve(asked, catalogue.sampler, partial(_own_part, "fit_resample"))]
-    named = _resolve(options.models or (), catalogue.model, _own_learner)
+    named = _resolve(options.models, catalogue.model, _own_learner)
     learners = named or list(map(catalogue.model, _DEFAULT_MODELS))
     recipes = [Recipe(sampler, learner, select) for sampler in samplers for learner in learners]
     if not named:
@@ -63,10 +63,12 @@ def _unsteadiness(recipe: Recipe) -> tuple[bool, int]:
     return recipe.sampler != NO_SAMPLER, order.index(recipe.learner.name)
 
 
-def _resolve(parts: Parts, look_up: Callable[[str], T], own: Callable[[str, Any], T]) -> list[T]:
+def _resolve(
+    parts: Parts | None, look_up: Callable[[str], T], own: Callable[[str, Any], T]
+) -> list[T]:
     return [
         look_up(item) if isinstance(item, str) else own(_unlike_ours(name), item)
-        for name, item in _names(parts).items()
+        for name, item in _names(() if parts is None else parts).items()
     ]
 
 
