@@ -19,7 +19,7 @@ from evenfold.labels import find, label_key, label_text
 from evenfold.typing import Array, Bools, Floats, Ints, TableLike
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
-_FLAG_CODINGS = {(0, 0), (1, 1), (0, 1), (1, 2), (-1, 1)}
+_FLAG_CODINGS: set[tuple[float, float]] = {(0, 0), (1, 1), (0, 1), (1, 2), (-1, 1)}
 
 
 class Kind(StrEnum):
@@ -158,7 +158,7 @@ def number_kind(values: Floats) -> Kind:
     known = values[~np.isnan(values)]
     if not len(known):
         return Kind.NUMERIC
-    low, high = known.min(), known.max()
+    low, high = float(known.min()), float(known.max())
     if (low, high) in _FLAG_CODINGS and ((known == low) | (known == high)).all():
         return Kind.FLAG
     return Kind.COUNT

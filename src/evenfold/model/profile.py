@@ -41,7 +41,7 @@ class Profile:
         gaps = np.isnan(values)
         known = np.zeros(1) if gaps.all() else values[~gaps]
         typical = np.quantile(known, 0.5, method="lower")
-        low, high, shares = known.min(), known.max(), np.zeros(0)
+        low, high, shares = float(known.min()), float(known.max()), np.zeros(0)
         if column.kind is Kind.CATEGORY:
             shares = np.bincount(known.astype(np.int64), minlength=len(column.levels)) / len(known)
             typical = np.float64(shares.argmax())
@@ -49,8 +49,8 @@ class Profile:
             low, high = _far_limits(known)
         return cls(
             typical=float(typical),
-            low=float(low),
-            high=float(high),
+            low=low,
+            high=high,
             has_zero=bool((known == 0).any()),
             mean=float(known.mean()),
             sd=float(known.std()),
@@ -66,11 +66,11 @@ class Profile:
 
 def _far_limits(known: Floats) -> tuple[float, float]:
     margin = (known.max() - known.min()) / 2
-    low, high = known.min() - margin, known.max() + margin
+    low, high = float(known.min() - margin), float(known.max() + margin)
     if known.min() >= 0:
         # Half the range below a positive measurement is often below zero, where the same
         # measurement in larger units (5.5 mmol/L for 99 mg/dL) would pass unnoticed.
         positive = known[known > 0]
         clear_of_zero = len(positive) and positive.min() > 0.1 * np.median(positive)
-        low = max(low, positive.min() / 2 if clear_of_zero else 0.0)
+        low = max(low, float(positive.min()) / 2 if clear_of_zero else 0.0)
     return low, high

@@ -106,8 +106,8 @@ class Training:
         if len(present) == 1 or learner.build is None:
             fallback = "The training rows held one class only, which was predicted for everyone."
             return Fitted(self.columns, prepare, None, place, (fallback,))
-        counts = np.bincount(self.real.y)
-        setting = Setting(counts.sum(), values.shape[1], len(present), counts.sum() - counts.max())
+        counts = np.bincount(self.real.y).tolist()
+        setting = Setting(sum(counts), values.shape[1], len(present), sum(counts) - max(counts))
         coded = learner.view in (View.CODES, View.POOLED)
         estimator = self._configured(learner.build(setting), "classify", coded=coded)
         if not self._weighted:

@@ -29,7 +29,7 @@ def join_duplicates(values: Floats, unit: Ints) -> tuple[Ints, Finding | None]:
     units = unit.max() + 1
     links = coo_array((np.ones(len(unit)), (unit, units + pattern)), shape=(units + len(unit),) * 2)
     joined = pd.factorize(connected_components(links, directed=False)[1][unit])[0].astype(np.int64)
-    if np.bincount(joined).max() > max(4 * _LARGEST_UNIT * len(unit), np.bincount(unit).max()):
+    if np.bincount(joined).max() > max(4 * _LARGEST_UNIT * len(unit), int(np.bincount(unit).max())):
         return unit, None
     message = (
         f"{repeats:,} rows repeat another in every predictor, where chance explains about "

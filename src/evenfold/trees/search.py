@@ -21,7 +21,7 @@ NO_CUT = -np.inf
 _SIGN_BIT = -(2**31)
 _LANES = 8
 _TINY = 1e-300
-_WHOLE_XLOGX = np.arange(2**16) * np.log2(np.arange(2**16).clip(1))
+_WHOLE_XLOGX = np.arange(2.0**16) * np.log2(np.arange(2.0**16).clip(1))
 _SMALL_XLOGX = _WHOLE_XLOGX[:2048]  # Compiled into the kernels, so kept short.
 
 

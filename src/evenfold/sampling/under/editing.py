@@ -106,7 +106,7 @@ class RepeatedEditedNearestNeighbours(EditedNearestNeighbours):
 
     def _clean(self, space: Space, targets: Targets, rng: Generator) -> Bools:
         ks = repeat(self._k(space), self.max_iter)
-        keep, self.n_iter_ = self._edit_in_rounds(space, ks, space.counts.min())
+        keep, self.n_iter_ = self._edit_in_rounds(space, ks, int(space.counts.min()))
         return keep
 
 
@@ -129,7 +129,7 @@ class AllKNN(EditedNearestNeighbours):
     allow_minority: Switch = False
 
     def _clean(self, space: Space, targets: Targets, rng: Generator) -> Bools:
-        least = 0 if self.allow_minority else space.counts.min()
+        least = 0 if self.allow_minority else int(space.counts.min())
         return self._edit_in_rounds(space, range(1, self._k(space) + 1), least)[0]
 
 
