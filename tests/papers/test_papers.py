@@ -6,7 +6,7 @@ from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import clinic, shared_file
 
-from evenfold import read_table, reproduce
+from evenfold import FallbackWarning, read_table, reproduce
 from evenfold.papers import FHRKNNClassifier, GoutClassifier, SMOTEENNForestClassifier, protocols
 
 ESTIMATORS = [SMOTEENNForestClassifier(n_estimators=15), FHRKNNClassifier(), GoutClassifier(1)]
@@ -23,6 +23,15 @@ def test_each_recipe_learns_from_text_and_gaps(estimator):
     frame = clinic(400)
     X, y = frame.drop(columns="outcome"), frame["outcome"]
     assert cross_val_score(estimator, X, y, scoring="roc_auc", cv=3).mean() > 0.62
+
+
+def test_a_warning_names_the_users_class():
+    frame = clinic(60)
+    frame.loc[0, "outcome"] = "rare"
+    with pytest.warns(FallbackWarning, match="Class 'rare' has only one row"):
+        SMOTEENNForestClassifier(n_estimators=2).fit(
+            frame.drop(columns="outcome"), frame["outcome"]
+        )
 
 
 def test_a_recipe_can_be_tuned():

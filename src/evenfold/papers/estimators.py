@@ -4,27 +4,28 @@ They take frames with text and gaps. Their risks are not calibrated: resampling 
 the rare classes. `run_study` repairs that, and so does scikit-learn's `CalibratedClassifierCV`.
 """
 
+import warnings
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, Self
 
-import numpy as np
-from sklearn.base import BaseEstimator, ClassifierMixin
-
 from evenfold.ensemble import BaggedClassifier
+from evenfold.labels import label_text
 from evenfold.learners import KNNClassifier
 from evenfold.sampling import SMOTE, SMOTEENN
 from evenfold.selection import MissingShareSelector, PearsonSelector
 from evenfold.study.catalogue import PAPERS, plain, xgboost
-from evenfold.study.fitting import Rows, Training
+from evenfold.study.fitting import Rows, Training, name_classes
 from evenfold.study.recipe import Learner, Part, Recipe, Setting, View
 from evenfold.trees import RandomForestClassifier
-from evenfold.typing import Array, Floats, Seed, TableLike
-from evenfold.validation import generator, learn_classes, learn_columns, read_columns
+from evenfold.trees.base import TableClassifier
+from evenfold.typing import Floats, Seed, TableLike
+from evenfold.validation import generator, read_columns
 
 
-class _PaperClassifier(ClassifierMixin, BaseEstimator, ABC):
+class _PaperClassifier(TableClassifier, ABC):
     random_state: Seed
+    categorical_features = None
 
     @abstractmethod
     def recipe(self) -> Recipe:
@@ -32,27 +33,21 @@ class _PaperClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     def fit(self, X: TableLike, y: Any) -> Self:
         """Select, resample and fit, on these rows alone."""
-        values = learn_columns(self, X)
-        self.classes_, codes = learn_classes(X, y, len(values))
+        values, codes, _ = self._learn(X, y, None)
         recipe, seed = self.recipe(), int(generator(self.random_state).integers(2**31))
         rows = Rows(values, self.schema_.is_category, codes, len(self.classes_))
-        self.fitted_ = Training(rows, recipe.select, recipe.sampler, (seed,)).fit(recipe.learner)
+        with warnings.catch_warnings(record=True) as caught:
+            training = Training(rows, recipe.select, recipe.sampler, (seed,))
+        for warning in caught:
+            named = name_classes(str(warning.message), list(map(label_text, self.classes_)))
+            warnings.warn(named, warning.category, stacklevel=2)
+        self.fitted_ = training.fit(recipe.learner)
         return self
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Return each row's uncalibrated risk of each class."""
         values = read_columns(self, X)
         return self.fitted_(values)
-
-    def predict(self, X: TableLike) -> Array:
-        """Return each row's likeliest class, which on a tie is the first."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[likeliest])
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.input_tags.allow_nan = tags.input_tags.sparse = tags.input_tags.string = True
-        return tags
 
 
 class SMOTEENNForestClassifier(_PaperClassifier):

@@ -1,6 +1,8 @@
 """Fitting recipes to one set of training rows."""
 
+import re
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -178,3 +180,12 @@ class Training:
             elif parameter == "categorical_features" and coded:
                 settings[name] = np.flatnonzero(self.real.is_category).tolist()
         return estimator.set_params(**settings)
+
+
+def name_classes(note: str, names: Sequence[str]) -> str:
+    """Put the classes' names into a note from a sampler, which was given only their numbers."""
+
+    def named(mention: re.Match[str]) -> str:
+        return repr(names[int(mention[1])]) if int(mention[1]) < len(names) else mention[0]
+
+    return re.sub(r"(?<=lass )'(\d+)'", named, note)

@@ -12,6 +12,7 @@ from evenfold.model import Rule
 from evenfold.study.cohort import Cohort
 from evenfold.study.executors import Executor, Outcomes, fitting
 from evenfold.study.finishing import Finish, fit_rule
+from evenfold.study.fitting import name_classes
 from evenfold.study.folds import Folds, Split
 from evenfold.study.options import Options
 from evenfold.study.plan import Plan
@@ -67,20 +68,10 @@ def failure(outcomes: dict[Split, Outcome]) -> str:
 
 
 def fallbacks(notes: Iterable[str], names: Sequence[str]) -> tuple[str, ...]:
-    """Return the commonest of the ways in which some fits fell back, with the classes named.
-
-    Samplers are given the classes' numbers, and so speak of those. Notes that differ only in their
-    counts, as those of different folds do, are one way.
-    """
-
-    def named(mention: re.Match[str]) -> str:
-        return repr(names[int(mention[1])]) if int(mention[1]) < len(names) else mention[0]
-
+    """Return the commonest ways in which fits fell back, whatever the counts in their notes."""
     ways: dict[str, str] = {}
     for note, _ in Counter(notes).most_common():
-        ways.setdefault(
-            re.sub(r"(?<=[( ])\d+", "", note), re.sub(r"(?<=lass )'(\d+)'", named, note)
-        )
+        ways.setdefault(re.sub(r"(?<=[( ])\d+", "", note), name_classes(note, names))
     return tuple(ways.values())[:_MOST_FALLBACKS]
 
 
