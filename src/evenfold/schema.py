@@ -124,6 +124,12 @@ def is_frame(table: TableLike) -> bool:
     return isinstance(table, pd.DataFrame) or nw.dependencies.is_into_dataframe(table)
 
 
+def as_cells(rows: TableLike) -> Array:
+    """Return an array. NumPy on its own would turn the numbers beside any text into text."""
+    cells = np.asarray(rows)
+    return np.array(rows, dtype=object) if cells.dtype.kind == "U" else cells
+
+
 def split_columns(table: TableLike) -> tuple[list[str], list[Any]]:
     """Return a table's column names (x0, x1, ... for an array) and its columns' cells."""
     if isinstance(table, pd.DataFrame):

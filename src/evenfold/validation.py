@@ -10,7 +10,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
 from evenfold.errors import EvenfoldError
-from evenfold.schema import Schema, is_frame
+from evenfold.schema import Schema, as_cells, is_frame
 from evenfold.typing import Array, Floats, Ints, Seed, TableLike
 
 
@@ -84,8 +84,7 @@ def _validated(estimator: Any, X: TableLike, *, reset: bool) -> TableLike:
             return X
     if is_frame(X):
         return validate_data(estimator, X, reset=reset, skip_check_array=True)
-    if isinstance(X, list) and np.asarray(X).dtype.kind == "U":
-        X = np.array(X, dtype=object)  # NumPy would turn the numbers beside the text into text.
+    X = as_cells(X) if isinstance(X, list) else X
     return validate_data(
         estimator, X, reset=reset, dtype=None, accept_sparse=True, ensure_all_finite=False
     )

@@ -35,6 +35,8 @@ def codes_for(name, cells, **options):
         ("ticked", np.where(ILL & (ROW % 3 > 0), "x", None), "leaking_gaps", True),
         ("discharge_bmi", np.where(ILL, np.nan, NOISE), "leaking_gaps", True),
         ("patient_id", ROW // 2, "repeated_identifier", True),
+        ("patient_id", 40_000 + ROW // 2, "repeated_identifier", True),
+        ("seen", 44_000 + 3 * ROW, "date", False),
         ("MRN", [f"{n:07d}" for n in ROW // 3], "repeated_identifier", True),
         ("who", [f"P{n:03d}" for n in ROW // 2], "repeated_identifier", True),
         ("id", 5 * SHUFFLED, "identifier", False),

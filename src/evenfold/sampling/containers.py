@@ -16,7 +16,7 @@ from evenfold import limits
 from evenfold.errors import EvenfoldError
 from evenfold.sampling.parameters import Categories
 from evenfold.sampling.plan import Plan
-from evenfold.schema import Schema, is_frame, split_columns
+from evenfold.schema import Schema, as_cells, is_frame, split_columns
 from evenfold.typing import Array, Bools, Floats, Ints, TableLike
 
 
@@ -31,9 +31,7 @@ class Encoded(NamedTuple):
 def as_table(X: TableLike) -> TableLike:
     """Return a frame, a sparse matrix or a two-dimensional array, of a size that can be taken."""
     if not (type(X) is np.ndarray or sparse.issparse(X) or is_frame(X)):
-        cells = np.asarray(X)
-        # NumPy would turn the numbers beside any text into text.
-        X = np.array(X, dtype=object) if cells.dtype.kind == "U" else cells
+        X = as_cells(X)
     if len(X.shape) != 2:
         raise EvenfoldError(
             f"Expected rows and columns, but X has {len(X.shape)} dimensions. "

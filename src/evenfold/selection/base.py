@@ -13,7 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from evenfold.errors import FallbackWarning
-from evenfold.schema import is_frame
+from evenfold.schema import as_cells, is_frame
 from evenfold.typing import Bools, Floats, TableLike
 from evenfold.validation import learn_columns, read_columns
 
@@ -58,9 +58,7 @@ class Selector(SelectorMixin, BaseEstimator):
             return nw.from_native(X, eager_only=True)[:, kept.tolist()].to_native()
         if hasattr(X, "tocsr"):
             return X.tocsr()[:, kept]
-        cells = np.asarray(X)
-        # NumPy would turn the numbers beside any text into text.
-        return (np.array(X, dtype=object) if cells.dtype.kind == "U" else cells)[:, kept]
+        return as_cells(X)[:, kept]
 
     def _get_support_mask(self) -> Bools:
         check_is_fitted(self)

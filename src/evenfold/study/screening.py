@@ -36,8 +36,6 @@ def screen(name: str, cells: pd.Series) -> Finding | None:
         return Finding("empty", (name,), f"Column {name!r} is empty, and was left out.")
     if distinct == 1 and len(known) == len(cells):
         return Finding("constant", (name,), f"Column {name!r} never varies, and was left out.")
-    if looks_like_dates(known):
-        return _left_out("date", name, "holds dates")
     if _repeats_patients(name, known, distinct):
         return Finding(
             "repeated_identifier",
@@ -48,6 +46,8 @@ def screen(name: str, cells: pd.Series) -> Finding | None:
             f"{flag('--drop', name)} or {flag('--keep', name)} if it is something else.",
             stops=True,
         )
+    if looks_like_dates(known):
+        return _left_out("date", name, "holds dates")
     if not holds_numbers(known) and distinct >= _MANY:
         words = known.astype(str).head(1000).str.split().str.len().mean()
         if words >= (3 if distinct > len(known) / 2 else 6):
