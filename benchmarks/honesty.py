@@ -14,7 +14,7 @@ import evenfold
 from benchmarks.inputs import DATA, manifest, public, public_frame
 from evenfold import simulate
 from evenfold.sampling import SAMPLERS
-from evenfold.study.final import refit
+from evenfold.study.fit.final import refit
 
 SMALL_TABLES = ("haberman", "heart_failure", "hepatitis", "birthwt", "pima")
 WEAK_COLUMNS = ["age", "systolic", "uric_acid_umol_l", "hospital_visits", "alcohol", "alt", "waist"]

@@ -10,16 +10,16 @@ import pandas as pd
 
 from benchmarks.inputs import manifest, public_frame
 from evenfold import Options, stats
+from evenfold.cohort.roles import make_cohort
 from evenfold.metrics import Predictions, Scores
-from evenfold.model import Rule
+from evenfold.model import DecisionRule
 from evenfold.papers import smote_enn
-from evenfold.study import catalogue
-from evenfold.study.cohort import make_cohort
-from evenfold.study.executors import Executor
-from evenfold.study.folds import Folds
-from evenfold.study.recipe import NO_SAMPLER, Recipe
-from evenfold.study.runner import gather
-from evenfold.study.tasks import Data
+from evenfold.study.candidates import catalogue
+from evenfold.study.candidates.recipe import NO_SAMPLER, Recipe
+from evenfold.study.designs.folds import Folds
+from evenfold.study.fit.executors import Executor
+from evenfold.study.fit.runner import gather
+from evenfold.study.fit.tasks import Data
 
 SAMPLERS = [
     *(part.name for part in smote_enn.SAMPLERS),
@@ -47,7 +47,9 @@ def scores(name):
         predicted = risks.argmax(axis=1)
         if recipe.sampler == NO_SAMPLER:
             for test in map(folds.rows, splits):
-                predicted[test] = Rule.balanced(y[~test], classes, cohort.positive)(risks[test])
+                predicted[test] = DecisionRule.balanced(y[~test], classes, cohort.positive)(
+                    risks[test]
+                )
         found = Scores(
             Predictions(y, risks, predicted, cohort.unit, folds.labels[0], cohort.positive)
         )

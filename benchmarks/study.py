@@ -19,12 +19,12 @@ import evenfold
 from benchmarks.harness import Case
 from benchmarks.inputs import manifest, public, simulated
 from evenfold.papers import smote_enn
-from evenfold.study import catalogue
-from evenfold.study.executors import Executor
-from evenfold.study.fitting import Rows
-from evenfold.study.folds import Folds
-from evenfold.study.recipe import Recipe
-from evenfold.study.tasks import Data
+from evenfold.study.candidates import catalogue
+from evenfold.study.candidates.recipe import Recipe
+from evenfold.study.designs.folds import Folds
+from evenfold.study.fit.executors import Executor
+from evenfold.study.fit.fitting import Rows
+from evenfold.study.fit.tasks import Data
 
 PEER_SAMPLERS = {
     "none": None,

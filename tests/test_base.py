@@ -10,11 +10,11 @@ import pytest
 from threadpoolctl import threadpool_info
 
 from evenfold import EvenfoldError
-from evenfold.files import replacing, write_folder
-from evenfold.labels import find, label_key, printable
-from evenfold.prepare import Encoder, Recoder
-from evenfold.schema import Kind, Schema
-from evenfold.threads import count_threads, native_threads, thread_budget, thread_map
+from evenfold._core.files import replacing, write_folder
+from evenfold._core.labels import find, label_key, printable
+from evenfold._core.schema import Kind, Schema
+from evenfold._core.threads import count_threads, native_threads, thread_budget, thread_map
+from evenfold.model.encoding import Encoder, Recoder
 
 MIXED = pd.DataFrame(
     {

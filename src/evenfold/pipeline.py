@@ -12,9 +12,9 @@ from sklearn.utils.metadata_routing import process_routing
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, check_memory
 
+from evenfold._core.typing import TableLike
 from evenfold.errors import EvenfoldError
 from evenfold.sampling.containers import take_rows
-from evenfold.typing import TableLike
 
 __all__ = ["Pipeline", "ResampledClassifier", "make_pipeline"]
 

@@ -13,11 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from support import QUICK, clinic
 
-from evenfold import EvenfoldError, limits, load_model, run_study, save_model
-from evenfold.model.document import STEPS
+from evenfold import EvenfoldError, load_model, run_study, save_model
+from evenfold._core import limits
+from evenfold.model.file.document import STEPS
 from evenfold.model.steps import Function
-from evenfold.study import catalogue
-from evenfold.study.fitting import Rows, Training
+from evenfold.study.candidates import catalogue
+from evenfold.study.fit.fitting import Rows, TrainingSet
 
 # Written by release 0.1 from simulated rows, and kept for good: they must never be regenerated.
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -55,7 +56,7 @@ def test_every_model_saves_and_loads_with_equal_risks(name, classes, tmp_path):
     fresh = model.encode(clinic(60, classes, seed=1))
     y = pd.factorize(frame["outcome"], sort=True)[0]
     rows = Rows(model.encode(frame), model.schema.is_category, y, classes)
-    fitted = Training(rows, (), catalogue.sampler("none"), (0,)).fit(catalogue.model(name))
+    fitted = TrainingSet(rows, (), catalogue.sampler("none"), (0,)).fit(catalogue.model(name))
     save_model(replace(model, predictor=fitted.exported(rows.values)), tmp_path / "m")
     np.testing.assert_allclose(load_model(tmp_path / "m").risks(fresh), fitted(fresh), atol=2e-6)
 

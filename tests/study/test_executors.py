@@ -11,7 +11,7 @@ import pytest
 from support import clinic
 
 from evenfold import EvenfoldError, run_study
-from evenfold.study import checkpoint, executors
+from evenfold.study.fit import checkpoint, executors
 
 OPTIONS = {"samplers": "smote-enn", "models": "blend", "repeats": 1}
 

@@ -4,7 +4,7 @@ import pytest
 from support import MANIFEST, QUICK, clinic, shared_file
 
 from evenfold import EvenfoldError, check_table, read_table, run_study
-from evenfold.study.quality import riley_minimum
+from evenfold.cohort.quality import riley_minimum
 
 FRAME = clinic(400)
 ILL = (FRAME["outcome"] == "ill").to_numpy()

@@ -13,9 +13,9 @@ from support import QUICK, clinic
 
 from evenfold import EvenfoldError, run_study, simulate
 from evenfold.metrics import Scores
-from evenfold.study.calibration import fit_calibration
-from evenfold.study.evaluation import choose
-from evenfold.study.folds import Folds
+from evenfold.model.calibration import fit_calibration
+from evenfold.study.assess.evaluation import choose
+from evenfold.study.designs.folds import Folds
 
 EVERY_STAGE = {
     "samplers": "class-weight,smote-enn",
@@ -105,7 +105,7 @@ class Guesser(DummyClassifier):
 
 
 def test_the_estimate_allows_for_picking_the_luckiest(monkeypatch):
-    monkeypatch.setattr("evenfold.study.evaluation.needed_lead", lambda candidates: 0)
+    monkeypatch.setattr("evenfold.study.assess.evaluation.needed_lead", lambda candidates: 0)
     guessers = [Guesser(random_state=seed) for seed in range(12)]
     best, reported = [], []
     for seed in range(5):

@@ -16,7 +16,7 @@ from sklearn.svm import LinearSVC
 from support import QUICK, clinic
 
 from evenfold import EvenfoldError, EvenfoldWarning, Options, load_model, run_study
-from evenfold.study.plan import plan
+from evenfold.study.candidates.lineup import line_up
 
 
 def study(frame=None, **options):
@@ -24,7 +24,7 @@ def study(frame=None, **options):
 
 
 def test_the_default_candidates():
-    planned = plan(Options(target="y"), 500)
+    planned = line_up(Options(target="y"), 500)
     names = [recipe.name for recipe in planned.recipes]
     assert names[0] == "none + blend"
     assert {"class-weight + logistic", "smote + xgboost", "none + knn", "none + svm"} < set(names)

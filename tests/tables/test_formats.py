@@ -11,7 +11,7 @@ import xlwt
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from evenfold import limits
+from evenfold._core import limits
 from evenfold.errors import EvenfoldError
 from evenfold.tables import read_table, write_csv
 

@@ -1,8 +1,8 @@
 import pytest
 from support import MANIFEST, shared_file
 
+from evenfold._core.labels import label_text
 from evenfold.errors import EvenfoldError
-from evenfold.labels import label_text
 from evenfold.tables import looks_like_dates, read_table, tidy
 
 UNTIDY = {"as_saved/CTG.xls", "as_saved/messy_aki.xlsx"}

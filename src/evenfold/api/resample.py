@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from evenfold._core.findings import Finding
+from evenfold._core.labels import find, label_text
+from evenfold.cohort.screening import is_code, screen
 from evenfold.errors import EvenfoldError
-from evenfold.labels import find, label_text
+from evenfold.outcomes.classes import missing_outcomes, read_outcome
 from evenfold.sampling import SAMPLERS
-from evenfold.study.findings import Finding
-from evenfold.study.outcome import missing_outcomes, read_outcome
-from evenfold.study.screening import is_code, screen
 
 # No made-up row should carry what identifies a real one.
 _NOT_INHERITED = ("identifier", "free_text")

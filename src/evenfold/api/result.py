@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, ClassVar
 
-from evenfold.files import PathLike, claim_folder, write_folder
+from evenfold._core.files import PathLike, claim_folder, write_folder
+from evenfold._core.findings import Finding
 from evenfold.metrics import Interval
-from evenfold.study.findings import Finding
 
 
 class Result(ABC):

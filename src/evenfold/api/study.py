@@ -11,24 +11,24 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from evenfold._core.findings import Finding, stop_on
+from evenfold._core.labels import find
+from evenfold._core.threads import count_threads, serial_blas, thread_budget
+from evenfold._core.typing import TableLike
 from evenfold.api.result import Result, describe_estimate, describe_findings
+from evenfold.cohort.roles import make_cohort
 from evenfold.errors import EvenfoldWarning
-from evenfold.labels import find
 from evenfold.metrics import Interval
 from evenfold.model import Model, save_model
 from evenfold.model.model import risk_table
-from evenfold.study.cohort import make_cohort
-from evenfold.study.evaluation import Evaluation, evaluate
-from evenfold.study.executors import Executor, Progress
-from evenfold.study.final import refit
-from evenfold.study.findings import Finding, stop_on
+from evenfold.study.assess.evaluation import Evaluation, evaluate
+from evenfold.study.assess.verdict import Verdict, judge
+from evenfold.study.candidates.lineup import line_up
+from evenfold.study.fit.executors import Executor, Progress
+from evenfold.study.fit.final import refit
+from evenfold.study.fit.runner import compare
 from evenfold.study.options import Options
-from evenfold.study.plan import plan
-from evenfold.study.runner import compare
-from evenfold.study.verdict import Verdict, judge
 from evenfold.tables import write_csv
-from evenfold.threads import count_threads, serial_blas, thread_budget
-from evenfold.typing import TableLike
 
 _IMPORTANCE_CELLS = 3_000_000
 
@@ -178,7 +178,7 @@ def run_study(
     executor = Executor(asked.scheduler, asked.checkpoint, progress)
     # One BLAS thread throughout: its sums come out differently on two, and the files must not.
     with thread_budget(count_threads(asked.jobs)), serial_blas:
-        candidates = plan(asked, len(table))
+        candidates = line_up(asked, len(table))
         executor.report("Checking the table", 0, 1)
         cohort = make_cohort(table, asked)
         stop_on(cohort.findings)

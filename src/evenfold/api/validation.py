@@ -9,20 +9,20 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from evenfold._core.findings import Finding
+from evenfold._core.labels import find, label_key, label_text
+from evenfold._core.schema import Column, Kind
+from evenfold._core.typing import Floats, Ints, TableLike
 from evenfold.api.result import Result, describe_estimate, describe_findings
+from evenfold.cohort.roles import make_subgroups, number_patients
+from evenfold.cohort.screening import could_identify
 from evenfold.errors import EvenfoldError, listed
-from evenfold.labels import find, label_key, label_text
 from evenfold.metrics import METRICS, Interval, Predictions, Scores, curves, draw_weights, interval
 from evenfold.model import Model, Profile
+from evenfold.outcomes.classes import missing_outcomes, read_outcome
 from evenfold.report.performance import Performance
 from evenfold.report.validation import validation_page
-from evenfold.schema import Column, Kind
-from evenfold.study.cohort import make_subgroups, number_patients
-from evenfold.study.findings import Finding
-from evenfold.study.outcome import missing_outcomes, read_outcome
-from evenfold.study.screening import could_identify
 from evenfold.tables import write_csv
-from evenfold.typing import Floats, Ints, TableLike
 
 _LARGE_SHIFT = 0.5
 _LARGE_SHARE = 0.1

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
+from evenfold._core.files import protect
 from evenfold.cli import arguments as arg
 from evenfold.cli.outputs import deliver, reserve
 from evenfold.cli.terminal import notice, say, show
-from evenfold.files import protect
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -7,8 +7,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evenfold._core.files import claim_folder, protect
 from evenfold.cli.terminal import notice, progress_bar
-from evenfold.files import claim_folder, protect
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,7 +25,7 @@ def reserve(out: Path, names: Sequence[str], inputs: Sequence[Path], *, force: b
 @contextmanager
 def resumable(out: Path) -> Iterator[dict[str, Any]]:
     """Yield the options that show a long run's progress and keep its folds until it is saved."""
-    from evenfold.study.checkpoint import clear
+    from evenfold.study.fit.checkpoint import clear
 
     try:
         with progress_bar() as progress:

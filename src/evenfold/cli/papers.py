@@ -6,13 +6,13 @@ from typing import Annotated
 
 from typer import Argument
 
+from evenfold._core.labels import unused
 from evenfold.cli import arguments as arg
 from evenfold.cli.outputs import reserve, resumable
 from evenfold.cli.terminal import notice, say, show
-from evenfold.labels import unused
 
 
-class Paper(StrEnum):
+class PaperName(StrEnum):
     """The papers, named here so that `--help` need not import them."""
 
     SMOTE_ENN = "smote-enn"
@@ -22,7 +22,7 @@ class Paper(StrEnum):
 
 @arg.reads_a_table
 def reproduce(
-    paper: Annotated[Paper, Argument(case_sensitive=False, help="The paper to reproduce.")],
+    paper: Annotated[PaperName, Argument(case_sensitive=False, help="The paper to reproduce.")],
     table: Annotated[
         Path | None,
         Argument(metavar="[TABLE]", help="[default: a simulated cohort like the paper's]"),

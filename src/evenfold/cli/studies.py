@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
+from evenfold._core.labels import unused
 from evenfold.cli import arguments as arg
 from evenfold.cli.outputs import reserve, resumable
 from evenfold.cli.terminal import notice, say, show
-from evenfold.labels import unused
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -105,8 +105,8 @@ def check(
     """
     options = {k: v for k, v in locals().items() if k not in ("table", "reader")}
     frame = reader.read(table, text=unused(patient, drop))
-    from evenfold.study.cohort import make_cohort
-    from evenfold.study.findings import stop_on
+    from evenfold._core.findings import stop_on
+    from evenfold.cohort.roles import make_cohort
     from evenfold.study.options import Options
 
     cohort = make_cohort(frame, Options(**options))

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from typer import Option
 
+from evenfold._core.files import protect
+from evenfold._core.labels import unused
 from evenfold.cli import arguments as arg
 from evenfold.cli.outputs import deliver
 from evenfold.cli.terminal import notice, say, show
-from evenfold.files import protect
-from evenfold.labels import unused
 
 
 @arg.reads_a_table
@@ -56,7 +56,7 @@ def resample(
 
 def methods() -> None:
     """List every sampler, selector and model."""
-    from evenfold.study.catalogue import listing
+    from evenfold.study.candidates.catalogue import listing
 
     lines = listing()
     width = max(len(name) for _, name, _ in lines)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
-from evenfold.labels import printable
+from evenfold._core.labels import printable
 
 if TYPE_CHECKING:
     import pandas as pd

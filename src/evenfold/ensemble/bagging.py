@@ -6,15 +6,15 @@ from typing import Any, Self
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.inputs import generator
+from evenfold._core.limits import RESAMPLED_ROWS
+from evenfold._core.threads import count_threads, thread_map
+from evenfold._core.typing import Floats, Ints, Seed, TableLike
 from evenfold.ensemble.base import Ensemble
 from evenfold.ensemble.draws import draw_rows
 from evenfold.ensemble.members import Member, TreeWorkshop, Workshop
-from evenfold.limits import RESAMPLED_ROWS
-from evenfold.threads import count_threads, thread_map
 from evenfold.trees.base import count_or_share, one_of, whole_number
 from evenfold.trees.single import REPTreeClassifier
-from evenfold.typing import Floats, Ints, Seed, TableLike
-from evenfold.validation import generator
 
 _CELLS_PER_THREAD = 5_000  # With fewer, our trees spend their time waiting for the interpreter.
 

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.base import clone
 
+from evenfold._core.typing import Floats, Ints, Seed
 from evenfold.ensemble.bagging import BaggedClassifier
 from evenfold.ensemble.boosting import Draw, SAMMEClassifier
 from evenfold.ensemble.draws import Quotas
@@ -14,7 +15,6 @@ from evenfold.ensemble.members import Workshop
 from evenfold.errors import EvenfoldError
 from evenfold.sampling.parameters import Strategy
 from evenfold.trees.single import RandomTreeClassifier
-from evenfold.typing import Floats, Ints, Seed
 
 
 class BalancedBaggingClassifier(BaggedClassifier):

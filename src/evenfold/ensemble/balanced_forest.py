@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from evenfold._core.typing import Array, Floats, Seed
 from evenfold.ensemble.draws import Quotas
 from evenfold.sampling.parameters import Strategy
 from evenfold.trees.forest import Draw, RandomForestClassifier
 from evenfold.trees.ranks import Ranked
-from evenfold.typing import Array, Floats, Seed
 
 
 class BalancedRandomForestClassifier(RandomForestClassifier):

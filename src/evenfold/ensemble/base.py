@@ -8,14 +8,14 @@ import numpy as np
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.utils import Tags, get_tags
 
+from evenfold._core.inputs import read_columns
+from evenfold._core.threads import count_threads, spans, thread_map
+from evenfold._core.typing import Floats, TableLike
 from evenfold.ensemble.members import GeneralWorkshop, Member, TreeWorkshop, Workshop, probabilities
 from evenfold.errors import EvenfoldError, FallbackWarning
-from evenfold.threads import count_threads, spans, thread_map
 from evenfold.trees.base import TableClassifier
 from evenfold.trees.nodes import Nodes
 from evenfold.trees.single import SingleTree
-from evenfold.typing import Floats, TableLike
-from evenfold.validation import read_columns
 
 
 class Ensemble(MetaEstimatorMixin, TableClassifier):

@@ -7,13 +7,13 @@ import numpy as np
 from numpy.random import Generator
 from scipy.special import softmax
 
+from evenfold._core.inputs import generator
+from evenfold._core.typing import Bools, Floats, Ints, Seed, TableLike
 from evenfold.ensemble.base import Ensemble
 from evenfold.ensemble.draws import draw_rows
 from evenfold.ensemble.members import Member, Workshop
 from evenfold.trees.base import number_within, whole_number
 from evenfold.trees.single import DecisionStumpClassifier
-from evenfold.typing import Bools, Floats, Ints, Seed, TableLike
-from evenfold.validation import generator
 
 # Given every row's weight, draws a member's rows and the weights, if any, to fit them with.
 Draw = Callable[[Generator, Floats], tuple[Ints, Floats | None]]

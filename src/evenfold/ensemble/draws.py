@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Array, Floats, Ints
 from evenfold.sampling import RandomUnderSampler
-from evenfold.typing import Array, Floats, Ints
 
 
 def draw_rows(

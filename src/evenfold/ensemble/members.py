@@ -11,12 +11,12 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import has_fit_parameter
 
+from evenfold._core.threads import native_threads
+from evenfold._core.typing import Array, Floats, Ints, TableLike
 from evenfold.sampling.containers import as_table, take_rows
-from evenfold.threads import native_threads
 from evenfold.trees.base import Training
 from evenfold.trees.ranks import Ranked, group_by_class
 from evenfold.trees.single import SingleTree
-from evenfold.typing import Array, Floats, Ints, TableLike
 
 
 class Member(NamedTuple):

@@ -8,8 +8,8 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from evenfold.typing import Array, Floats, Ints
-from evenfold.validation import learn_classes, row_weights
+from evenfold._core.inputs import learn_classes, row_weights
+from evenfold._core.typing import Array, Floats, Ints
 
 
 class NumericClassifier(ClassifierMixin, BaseEstimator, ABC):

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from evenfold._core.typing import Floats, Ints
 from evenfold.learners.base import NumericClassifier
 from evenfold.model.steps import Neighbors
-from evenfold.typing import Floats, Ints
 
 _MOST_NEIGHBORS = 100
 

@@ -6,8 +6,8 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 
+from evenfold._core.typing import Floats, Ints
 from evenfold.learners.base import NumericClassifier
-from evenfold.typing import Floats, Ints
 
 
 class MarginClassifier(NumericClassifier):

@@ -7,9 +7,9 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.linear_model import LogisticRegression
 
+from evenfold._core.threads import spans
+from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.learners.base import NumericClassifier
-from evenfold.threads import spans
-from evenfold.typing import Bools, Floats, Ints
 
 _PENALTIES = np.geomspace(0.03, 3000, 41)
 _STEP = 2.0

@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from evenfold.kernel import kernel
-from evenfold.typing import Bools, Floats, Ints
+from evenfold._core.kernel import kernel
+from evenfold._core.typing import Bools, Floats, Ints
 
 Weights: TypeAlias = NDArray[np.uint8]
 

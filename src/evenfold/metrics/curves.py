@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from evenfold.typing import Bools, Floats
+from evenfold._core.typing import Bools, Floats
 
 _MOST_POINTS = 400
 

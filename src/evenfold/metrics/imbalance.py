@@ -12,8 +12,8 @@ from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import multilabel_confusion_matrix, precision_recall_fscore_support
 from sklearn.utils.multiclass import unique_labels
 
+from evenfold._core.typing import Floats
 from evenfold.errors import EvenfoldError, listed, unknown
-from evenfold.typing import Floats
 
 _AVERAGES = ("binary", "micro", "macro", "weighted", None)
 _REPORT_COLUMNS = ("pre", "rec", "spe", "f1", "geo", "iba")

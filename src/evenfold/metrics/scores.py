@@ -7,8 +7,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import expit, logit
 
+from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.metrics.bootstrap import Weights, ranking_scores, weighted_sums
-from evenfold.typing import Bools, Floats, Ints
 
 _SMALLEST_RISK = 1e-12
 

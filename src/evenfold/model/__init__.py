@@ -1,8 +1,8 @@
 """The saved model: plain arrays that predict without scikit-learn or XGBoost."""
 
-from evenfold.model.archive import load_model, save_model
+from evenfold.model.file.archive import load_model, save_model
 from evenfold.model.model import Model
 from evenfold.model.profile import Profile
-from evenfold.model.rule import Rule
+from evenfold.model.rule import DecisionRule
 
-__all__ = ["Model", "Profile", "Rule", "load_model", "save_model"]
+__all__ = ["DecisionRule", "Model", "Profile", "load_model", "save_model"]

@@ -4,9 +4,9 @@ from itertools import starmap
 
 import numpy as np
 
+from evenfold._core.threads import spans
+from evenfold._core.typing import Floats
 from evenfold.model.steps import Step
-from evenfold.threads import spans
-from evenfold.typing import Floats
 
 _ORDERS = 2
 _BLOCK_CELLS = 4_000_000

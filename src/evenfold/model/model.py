@@ -6,16 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evenfold._core.labels import find, label_key, label_text
+from evenfold._core.schema import Kind, Schema, is_frame
+from evenfold._core.threads import spans
+from evenfold._core.typing import Array, Floats, TableLike
 from evenfold.errors import EvenfoldError, listed
-from evenfold.labels import find, label_key, label_text
 from evenfold.model.explain import contributions
 from evenfold.model.profile import Profile
-from evenfold.model.rule import Rule
+from evenfold.model.rule import DecisionRule
 from evenfold.model.steps import Step
-from evenfold.schema import Kind, Schema, is_frame
 from evenfold.tables import tidy
-from evenfold.threads import spans
-from evenfold.typing import Array, Floats, TableLike
 
 Label = bool | int | float | str
 
@@ -41,7 +41,7 @@ class Model:
         The classes, in the order of the risks.
     schema : Schema
         The columns that it needs, with `profiles` summarising each in training.
-    rule : Rule
+    rule : DecisionRule
         How risks become a predicted class.
     missing, not_missing : tuple of str
         The spellings that the training file was read with, which hold for new tables too.
@@ -53,7 +53,7 @@ class Model:
     labels: tuple[Label, ...]
     schema: Schema
     profiles: tuple[Profile, ...]
-    rule: Rule
+    rule: DecisionRule
     missing: tuple[str, ...]
     not_missing: tuple[str, ...]
     predictor: Step

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenfold.schema import Column, Kind
-from evenfold.typing import Bools, Floats
+from evenfold._core.schema import Column, Kind
+from evenfold._core.typing import Bools, Floats
 
 
 @dataclass(frozen=True)

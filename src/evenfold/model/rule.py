@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from evenfold.typing import Floats, Ints
+from evenfold._core.typing import Floats, Ints
 
 
 @dataclass(frozen=True)
-class Rule:
+class DecisionRule:
     """Predict the class whose risk is the largest multiple of its prevalence.
 
     That treats the classes as equally important, however rare. With a `threshold`, the `positive`
@@ -20,7 +20,7 @@ class Rule:
     threshold: float | None
 
     @classmethod
-    def balanced(cls, y: Ints, classes: int, positive: int) -> "Rule":
+    def balanced(cls, y: Ints, classes: int, positive: int) -> "DecisionRule":
         """Make the default rule. For two classes it is a threshold at the prevalence."""
         counts = np.maximum(np.bincount(y, minlength=classes), 0.5)
         prevalence = tuple((counts / counts.sum()).tolist())

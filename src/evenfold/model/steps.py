@@ -11,10 +11,10 @@ from typing import Protocol
 
 import numpy as np
 
+from evenfold._core.threads import spans
+from evenfold._core.typing import Floats, Ints
 from evenfold.neighbors import nearest_neighbors
-from evenfold.threads import spans
 from evenfold.trees.nodes import Nodes
-from evenfold.typing import Floats, Ints
 
 _KERNEL_CELLS = 2_000_000
 

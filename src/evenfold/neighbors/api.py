@@ -4,6 +4,8 @@ from typing import Any
 
 import numpy as np
 
+from evenfold._core.threads import count_threads
+from evenfold._core.typing import Bools, Floats, Ints, TableLike
 from evenfold.errors import EvenfoldError, unknown
 from evenfold.neighbors.checks import (
     as_classes,
@@ -14,8 +16,6 @@ from evenfold.neighbors.checks import (
     rescuing_exponent,
 )
 from evenfold.neighbors.search import search_queries, search_rows, search_strangers
-from evenfold.threads import count_threads
-from evenfold.typing import Bools, Floats, Ints, TableLike
 
 _ALGORITHMS = ("auto", "tree", "blocks")
 _PAIRS_PER_THREAD = 500_000  # Less than this is over before another thread has woken.

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evenfold._core.typing import Array, Floats, Ints, TableLike
 from evenfold.errors import EvenfoldError
-from evenfold.typing import Array, Floats, Ints, TableLike
 
 _SAFE_EXPONENT = 505  # Values within 2 ** ±505 have squares that float64 can hold and sum.
 _HEADROOM = 20

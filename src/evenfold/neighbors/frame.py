@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.threads import serial_blas, spans, thread_map
-from evenfold.typing import Array, Floats
+from evenfold._core.threads import serial_blas, spans, thread_map
+from evenfold._core.typing import Array, Floats
 
 _CLIP = 2.0**48  # Float32 can sum the squares of millions of such values.
 _CENTRE_SAMPLE = 33

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import BORROWING, INLINED, kernel
+from evenfold._core.kernel import BORROWING, INLINED, kernel
+from evenfold._core.typing import Array, Floats, Ints
 from evenfold.neighbors.frame import margin
 from evenfold.neighbors.lanes import LANES
 from evenfold.neighbors.twins import Members
-from evenfold.typing import Array, Floats, Ints
 
 NO_LIMIT = 2.0**126  # Finite, so that the infinite norm of an unused lane is still above it.
 _UNDERFLOW = 2.0**-1050

@@ -4,13 +4,13 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evenfold._core.threads import thread_map
+from evenfold._core.typing import Array, Floats, Ints
 from evenfold.neighbors.frame import Frame, centred_frame, least_limits, sample, turned_frames
 from evenfold.neighbors.heaps import empty_heaps
 from evenfold.neighbors.scan import Job, probe
 from evenfold.neighbors.tree import Blocks, Tree, build_tree, pack
 from evenfold.neighbors.twins import Members, distinct, list_members, with_last_key
-from evenfold.threads import thread_map
-from evenfold.typing import Array, Floats, Ints
 
 _FEWEST_TO_TURN = 4000  # With fewer points or queries, finding the axes costs more than it saves.
 _POINTS_PER_AXIS = 20

@@ -14,7 +14,7 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function, unpack_tuple
 from numba.extending import intrinsic, models, register_model
 
-from evenfold.kernel import INLINED, kernel
+from evenfold._core.kernel import INLINED, kernel
 
 LANES = 16
 Lanes: TypeAlias = Any

@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import BORROWING, INLINED, kernel
+from evenfold._core.kernel import BORROWING, INLINED, kernel
+from evenfold._core.typing import Array, Floats, Ints
 from evenfold.neighbors.heaps import NO_LIMIT, Heaps
 from evenfold.neighbors.lanes import (
     LANES,
@@ -28,7 +29,6 @@ from evenfold.neighbors.settle import Visit, settle_nearest, settle_patches
 from evenfold.neighbors.sift import GROUP, Leaf, Sieve, new_sieve, sift_head, sift_tail
 from evenfold.neighbors.tree import MOST_DEPTH, STAGE, Blocks, Tree
 from evenfold.neighbors.twins import Members
-from evenfold.typing import Array, Floats, Ints
 
 ROOT = np.zeros(1, np.int64)
 _PROBE_SHARE = 20

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from evenfold._core.threads import spans, thread_map
+from evenfold._core.typing import Array, Bools, Floats, Ints
 from evenfold.neighbors.heaps import read_lists, sort_heaps, watching
 from evenfold.neighbors.index import build_index, index_points
 from evenfold.neighbors.scan import ROOT, Job, probe, scan
 from evenfold.neighbors.twins import distinct
-from evenfold.threads import spans, thread_map
-from evenfold.typing import Array, Bools, Floats, Ints
 
 _FEWEST_TO_PROBE = 2000
 _MOST_FOR_TREE = 0.42  # Share of all pairs. Blocks meet half of them, at less cost for each.

@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import INLINED, INNER, kernel
+from evenfold._core.kernel import INLINED, INNER, kernel
+from evenfold._core.typing import Floats
 from evenfold.neighbors.heaps import Heaps, offer, squared_distance
 from evenfold.neighbors.lanes import (
     LANES,
@@ -22,7 +23,6 @@ from evenfold.neighbors.lanes import (
 )
 from evenfold.neighbors.sift import GROUP, PATCH, Leaf, Sieve
 from evenfold.neighbors.twins import Members
-from evenfold.typing import Floats
 
 # Pairs are gathered as bits of a word, since a loop for each set of lanes is mostly mispredicted.
 _PER_WORD = 3

@@ -9,7 +9,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import INLINED, INNER, kernel
+from evenfold._core.kernel import INLINED, INNER, kernel
+from evenfold._core.typing import Array, Ints
 from evenfold.neighbors.lanes import (
     LANES,
     Lanes,
@@ -25,7 +26,6 @@ from evenfold.neighbors.lanes import (
     subtract_entry,
 )
 from evenfold.neighbors.tree import STAGE, aligned
-from evenfold.typing import Array, Ints
 
 GROUP = 6  # The sums of this many queries fill 12 of AVX2's 16 registers.
 PATCH = GROUP * LANES

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import BORROWING, INLINED, kernel
+from evenfold._core.kernel import BORROWING, INLINED, kernel
+from evenfold._core.typing import Array, Floats, Ints
 from evenfold.neighbors.frame import margin
 from evenfold.neighbors.lanes import LANES, fill, load, multiply_add, store, tiles_for
-from evenfold.typing import Array, Floats, Ints
 
 STAGE = 4  # A distance can be cut short after any multiple of this many axes.
 MOST_DEPTH = 512  # No child has over 15/16 of its parent's points.

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import BORROWING, kernel
-from evenfold.typing import Array, Floats, Ints
+from evenfold._core.kernel import BORROWING, kernel
+from evenfold._core.typing import Array, Floats, Ints
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)

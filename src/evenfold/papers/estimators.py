@@ -9,18 +9,18 @@ from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, Self
 
+from evenfold._core.inputs import generator, read_columns
+from evenfold._core.labels import label_text
+from evenfold._core.typing import Floats, Seed, TableLike
 from evenfold.ensemble import BaggedClassifier
-from evenfold.labels import label_text
 from evenfold.learners import KNNClassifier
 from evenfold.sampling import SMOTE, SMOTEENN
 from evenfold.selection import MissingShareSelector, PearsonSelector
-from evenfold.study.catalogue import PAPERS, plain, xgboost
-from evenfold.study.fitting import Rows, Training, name_classes
-from evenfold.study.recipe import Learner, Part, Recipe, Setting, View
+from evenfold.study.candidates.catalogue import PAPERS, plain, xgboost
+from evenfold.study.candidates.recipe import Learner, Part, Recipe, Setting, View
+from evenfold.study.fit.fitting import Rows, TrainingSet, name_classes
 from evenfold.trees import RandomForestClassifier
 from evenfold.trees.base import TableClassifier
-from evenfold.typing import Floats, Seed, TableLike
-from evenfold.validation import generator, read_columns
 
 
 class _PaperClassifier(TableClassifier, ABC):
@@ -37,7 +37,7 @@ class _PaperClassifier(TableClassifier, ABC):
         recipe, seed = self.recipe(), int(generator(self.random_state).integers(2**31))
         rows = Rows(values, self.schema_.is_category, codes, len(self.classes_))
         with warnings.catch_warnings(record=True) as caught:
-            training = Training(rows, recipe.select, recipe.sampler, (seed,))
+            training = TrainingSet(rows, recipe.select, recipe.sampler, (seed,))
         for warning in caught:
             named = name_classes(str(warning.message), list(map(label_text, self.classes_)))
             warnings.warn(named, warning.category, stacklevel=2)

@@ -12,13 +12,13 @@ from evenfold import simulate
 from evenfold.learners import KNNClassifier
 from evenfold.papers import paper
 from evenfold.papers.estimators import FHRKNNClassifier
-from evenfold.papers.protocols import Design, Experiment, class_counts, stages_of
+from evenfold.papers.protocols import Experiment, Protocol, class_counts, stages_of
 from evenfold.report.canvas import COLOURS, LINES, MARKERS, picture, short
 from evenfold.report.formats import number
 from evenfold.report.page import Block, Section, Table
-from evenfold.study import catalogue
-from evenfold.study.fitting import Training
-from evenfold.study.recipe import NO_SAMPLER, Learner, Recipe, View
+from evenfold.study.candidates import catalogue
+from evenfold.study.candidates.recipe import NO_SAMPLER, Learner, Recipe, View
+from evenfold.study.fit.fitting import TrainingSet
 
 RECIPE = FHRKNNClassifier(scale=False).recipe()
 METRICS = ("accuracy", "precision", "sensitivity", "f1", "mcc", "auroc")
@@ -135,7 +135,7 @@ def _counts(experiment: Experiment, samplers: dict[str, Recipe]) -> list[Block]:
     ]
     counts = [(name, np.bincount(training.resampled.y)) for name, training in after.items()]
 
-    training = Training(cohort.rows, (), RECIPE.sampler, (experiment.seed,))
+    training = TrainingSet(cohort.rows, (), RECIPE.sampler, (experiment.seed,))
     columns, shown = paper.two_best_columns(cohort), paper.sample_rows(training.resampled.y)
     points = training.resampled.values[shown][:, columns]
     added = training.sampler.provenance_.synthetic[shown].astype(np.int64)
@@ -164,7 +164,7 @@ PAPER = paper.Paper(
         "stratified 80:20 splits is tested in turn."
     ),
     recipe=RECIPE,
-    design=Design(folds=5, tested_folds=5, resamples_first=True),
+    design=Protocol(folds=5, tested_folds=5, resamples_first=True),
     metrics=METRICS,
     published={"preeclampsia, private": {"accuracy": 0.99, "precision": 0.95, "sensitivity": 0.95}},
     simulate=simulate.preeclampsia,

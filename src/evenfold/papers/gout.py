@@ -8,20 +8,20 @@ import pandas as pd
 from sklearn.manifold import TSNE
 
 from evenfold import simulate
+from evenfold._core.threads import native_threads, thread_budget, thread_map
+from evenfold._core.typing import Floats, Ints
 from evenfold.learners import KNNClassifier
+from evenfold.model.encoding import Encoder
 from evenfold.papers import paper
 from evenfold.papers.estimators import GoutClassifier
-from evenfold.papers.protocols import Cell, Design, Experiment, class_counts, stages_of
-from evenfold.prepare import Encoder
+from evenfold.papers.protocols import Cell, Experiment, Protocol, class_counts, stages_of
 from evenfold.report import frames
 from evenfold.report.canvas import picture
 from evenfold.report.formats import joined
 from evenfold.report.page import Block, Picture, Section, Table, Text
-from evenfold.study import catalogue
-from evenfold.study.fitting import Rows, Training
-from evenfold.study.recipe import NO_SAMPLER, Learner, View
-from evenfold.threads import native_threads, thread_budget, thread_map
-from evenfold.typing import Floats, Ints
+from evenfold.study.candidates import catalogue
+from evenfold.study.candidates.recipe import NO_SAMPLER, Learner, View
+from evenfold.study.fit.fitting import Rows, TrainingSet
 
 RECIPE = GoutClassifier().recipe()
 METRICS = ("accuracy", "precision", "sensitivity", "f1", "mean_tpr_tnr", "auroc", "mcc")
@@ -95,7 +95,7 @@ def _table(title: str, cells: dict[str, Cell]) -> list[Block]:
     return [Table(table, caption), paper.fallback_notes(cells)]
 
 
-def _selection(experiment: Experiment, training: Training) -> list[Block]:
+def _selection(experiment: Experiment, training: TrainingSet) -> list[Block]:
     names = np.array(experiment.cohort.schema.names)
     steps = []
     for part, selector in zip(RECIPE.select, training.selectors, strict=True):
@@ -121,7 +121,7 @@ def _selection(experiment: Experiment, training: Training) -> list[Block]:
     ]
 
 
-def _embedding(training: Training, names: list[str]) -> Picture:
+def _embedding(training: TrainingSet, names: list[str]) -> Picture:
     encoder = Encoder.fit(training.real.values, training.real.is_category, textbook=True)
 
     def embed(rows: Rows) -> tuple[Floats, Ints]:
@@ -152,7 +152,7 @@ PAPER = paper.Paper(
         'Its "AUC" is the mean of the true positive and true negative rates, and is so named here.'
     ),
     recipe=RECIPE,
-    design=Design(folds=5, tested_folds=1, resamples_first=False),
+    design=Protocol(folds=5, tested_folds=1, resamples_first=False),
     metrics=METRICS,
     published={
         "gout, private": {

@@ -8,16 +8,16 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from evenfold.papers.protocols import Cell, Design, Experiment
+from evenfold._core.typing import Floats, Ints
+from evenfold.cohort.roles import Cohort
+from evenfold.papers.protocols import Cell, Experiment, Protocol
 from evenfold.report import figures
 from evenfold.report.canvas import COLOURS, MARKERS, picture, short
 from evenfold.report.formats import number
 from evenfold.report.page import Items, Picture, Section
 from evenfold.selection import PearsonSelector
 from evenfold.simulate import SimulatedCohort
-from evenfold.study.cohort import Cohort
-from evenfold.study.recipe import Recipe
-from evenfold.typing import Floats, Ints
+from evenfold.study.candidates.recipe import Recipe
 
 TITLES = {
     "mcc": "MCC",
@@ -47,7 +47,7 @@ class Paper:
     citation: str
     protocol: str
     recipe: Recipe
-    design: Design
+    design: Protocol
     metrics: tuple[str, ...]
     published: Mapping[str, Mapping[str, float]]
     simulate: Callable[..., SimulatedCohort]

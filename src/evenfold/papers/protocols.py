@@ -11,22 +11,22 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from evenfold._core.typing import Floats, Ints
+from evenfold.cohort.roles import Cohort
 from evenfold.metrics import Predictions, Scores
-from evenfold.prepare import Encoder
-from evenfold.study.cohort import Cohort
-from evenfold.study.executors import Executor, fitting
-from evenfold.study.fitting import Rows, Training
-from evenfold.study.folds import Folds
-from evenfold.study.recipe import NO_SAMPLER, Recipe
-from evenfold.study.runner import failure, fallbacks, gather
-from evenfold.study.tasks import Data
-from evenfold.typing import Floats, Ints
+from evenfold.model.encoding import Encoder
+from evenfold.study.candidates.recipe import NO_SAMPLER, Recipe
+from evenfold.study.designs.folds import Folds
+from evenfold.study.fit.executors import Executor, fitting
+from evenfold.study.fit.fitting import Rows, TrainingSet
+from evenfold.study.fit.runner import failure, fallbacks, gather
+from evenfold.study.fit.tasks import Data
 
 _SCORED = ("mcc", "auroc", "accuracy", "sensitivity", "specificity", "precision", "f1")
 SCORES = (*_SCORED, "weighted_precision", "weighted_f1", "mean_tpr_tnr")
 
 
-class Design(NamedTuple):
+class Protocol(NamedTuple):
     """How a paper split its table, and whether it resampled, or only selected, before doing so."""
 
     folds: int
@@ -47,7 +47,7 @@ class Experiment:
     """A cohort under one paper's design."""
 
     cohort: Cohort
-    design: Design
+    design: Protocol
     seed: int
     executor: Executor
 
@@ -60,10 +60,10 @@ class Experiment:
         y = np.random.default_rng(self.seed).permutation(self.cohort.y)
         return replace(self, cohort=replace(self.cohort, y=y))
 
-    def on_whole_table(self, recipe: Recipe) -> Training:
+    def on_whole_table(self, recipe: Recipe) -> TrainingSet:
         """Run a recipe's selectors and sampler on every row."""
         with fitting(()):
-            return Training(self.cohort.rows, recipe.select, recipe.sampler, (self.seed,))
+            return TrainingSet(self.cohort.rows, recipe.select, recipe.sampler, (self.seed,))
 
     def in_fold(self, stage: str, recipes: Sequence[Recipe]) -> list[Cell]:
         """Fit every step to training rows alone, and score real rows."""
@@ -77,7 +77,7 @@ class Experiment:
             rows = Rows(values, np.zeros(values.shape[1], dtype=bool), rows.y, rows.classes)
         early = first.sampler if self.design.resamples_first else NO_SAMPLER
         with fitting(()):
-            training = Training(rows, first.select, early, (self.seed,))
+            training = TrainingSet(rows, first.select, early, (self.seed,))
         later = [
             Recipe(NO_SAMPLER if early == recipe.sampler else recipe.sampler, recipe.learner)
             for recipe in recipes
@@ -126,7 +126,7 @@ def class_counts(stages: Sequence[tuple[str, Ints]], names: Sequence[str]) -> pd
     return pd.DataFrame(lines, columns=["", *names])
 
 
-def stages_of(training: Training) -> list[tuple[str, Ints]]:
+def stages_of(training: TrainingSet) -> list[tuple[str, Ints]]:
     """Return the class counts before a sampler and after each of its stages."""
     classes = range(training.real.classes)
     stages = training.sampler.stages_

@@ -6,20 +6,20 @@ from typing import Any
 
 import pandas as pd
 
+from evenfold._core.findings import Finding, stop_on
+from evenfold._core.labels import find
+from evenfold._core.threads import count_threads, thread_budget
+from evenfold._core.typing import TableLike
 from evenfold.api.result import Result, describe_findings
+from evenfold.cohort.roles import Cohort, make_cohort
 from evenfold.errors import EvenfoldError
-from evenfold.labels import find
 from evenfold.papers import fhr_knn, gout, smote_enn
 from evenfold.papers.paper import TITLES, Paper
 from evenfold.papers.protocols import Experiment
 from evenfold.report.formats import number, percent
 from evenfold.report.page import Block, Items, Section, Table, Text, render
-from evenfold.study.cohort import Cohort, make_cohort
-from evenfold.study.executors import Executor, Progress, fitting
-from evenfold.study.findings import Finding, stop_on
+from evenfold.study.fit.executors import Executor, Progress, fitting
 from evenfold.study.options import Options
-from evenfold.threads import count_threads, thread_budget
-from evenfold.typing import TableLike
 
 PAPERS = {"smote-enn": smote_enn.PAPER, "fhr-knn": fhr_knn.PAPER, "gout": gout.PAPER}
 

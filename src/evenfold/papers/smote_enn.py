@@ -11,13 +11,13 @@ from evenfold import simulate, stats
 from evenfold.ensemble import AdaBoostM1Classifier, BaggedClassifier
 from evenfold.papers import paper
 from evenfold.papers.estimators import SMOTEENNForestClassifier
-from evenfold.papers.protocols import Cell, Design, Experiment, class_counts
+from evenfold.papers.protocols import Cell, Experiment, Protocol, class_counts
 from evenfold.report.canvas import picture, short
 from evenfold.report.formats import number
 from evenfold.report.page import Block, Picture, Section, Table, Text
-from evenfold.study import catalogue
-from evenfold.study.fitting import Rows, Training
-from evenfold.study.recipe import NO_SAMPLER, Learner, Part, Recipe, View
+from evenfold.study.candidates import catalogue
+from evenfold.study.candidates.recipe import NO_SAMPLER, Learner, Part, Recipe, View
+from evenfold.study.fit.fitting import Rows, TrainingSet
 from evenfold.trees import RandomTreeClassifier
 
 RECIPE = SMOTEENNForestClassifier(scale=False).recipe()
@@ -179,7 +179,7 @@ def _four_panels(
     panels = []
     for sampler in SAMPLERS:
         if sampler.name in ("none", "smote", "enn", "smote-enn"):
-            after = Training(rows, (), sampler, (0,)).resampled
+            after = TrainingSet(rows, (), sampler, (0,)).resampled
             shown = paper.sample_rows(after.y)
             points, group = after.values[shown][:, columns], after.y[shown]
             panels.append(
@@ -200,7 +200,7 @@ PAPER = paper.Paper(
         "cases."
     ),
     recipe=RECIPE,
-    design=Design(folds=10, tested_folds=10, resamples_first=True),
+    design=Protocol(folds=10, tested_folds=10, resamples_first=True),
     metrics=METRICS,
     published={
         "missed abortion, private": {"sensitivity": 0.939, "mcc": 0.956},

@@ -12,7 +12,7 @@ from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from evenfold.labels import printable
+from evenfold._core.labels import printable
 from evenfold.report.page import Picture
 
 Draw: TypeAlias = Callable[[Axes], object]

@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.ticker import MaxNLocator, PercentFormatter
 
+from evenfold._core.typing import Bools, Floats
 from evenfold.metrics import curves
 from evenfold.report.canvas import BLUE, GREY, ORANGE, short
-from evenfold.typing import Bools, Floats
 
 
 def roc(axes: Axes, event: Bools, risk: Floats, called: Bools) -> None:

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
+from evenfold._core.schema import Column, Kind, Schema
+from evenfold._core.typing import Floats, Ints
 from evenfold.metrics import METRICS, Interval, Predictions, Scores, interval
 from evenfold.metrics.bootstrap import Weights
 from evenfold.report.formats import UNDEFINED, measurement, number, percent, ranged
-from evenfold.schema import Column, Kind, Schema
-from evenfold.typing import Floats, Ints
 
 MOST_CLASSES_SHOWN = 12
 _MOST_LEVELS = 6

@@ -7,8 +7,8 @@ import pandas as pd
 from evenfold.metrics import METRICS
 from evenfold.model import Model
 from evenfold.report.formats import in_sentence, joined, percent
-from evenfold.study.evaluation import Evaluation
-from evenfold.study.recipe import NO_SAMPLER
+from evenfold.study.assess.evaluation import Evaluation
+from evenfold.study.candidates.recipe import NO_SAMPLER
 
 # Items of Collins et al., BMJ 2024;385:e078378, and where a report gives what they ask for.
 _TRIPOD = (

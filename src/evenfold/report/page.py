@@ -10,7 +10,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from evenfold.labels import printable
+from evenfold._core.labels import printable
 
 
 @dataclass(frozen=True)

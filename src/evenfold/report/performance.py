@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from evenfold._core.schema import Schema
+from evenfold._core.typing import Bools, Floats
 from evenfold.metrics import METRICS, Interval, Predictions, Scores
 from evenfold.metrics.bootstrap import Weights
 from evenfold.report import figures, frames
 from evenfold.report.canvas import picture
 from evenfold.report.formats import number, percent
 from evenfold.report.page import Block, Cards, Picture, Section, Table, Text
-from evenfold.schema import Schema
-from evenfold.typing import Bools, Floats
 
 
 @dataclass(frozen=True)

@@ -12,9 +12,9 @@ from evenfold.report.canvas import picture
 from evenfold.report.formats import in_sentence, joined, percent
 from evenfold.report.page import Block, Items, Section, Table, Text, render
 from evenfold.report.performance import Performance
-from evenfold.study.evaluation import Evaluation
-from evenfold.study.recipe import NO_SAMPLER
-from evenfold.study.verdict import COMPARED, Verdict
+from evenfold.study.assess.evaluation import Evaluation
+from evenfold.study.assess.verdict import COMPARED, Verdict
+from evenfold.study.candidates.recipe import NO_SAMPLER
 
 NOT_FOR_CLINICAL_USE = (
     "This is internal validation, on the patients from whom the model was built. It does not make "

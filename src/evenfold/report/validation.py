@@ -5,12 +5,12 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from evenfold._core.findings import Finding
+from evenfold._core.typing import Floats
 from evenfold.model import Model
 from evenfold.report.formats import UNDEFINED, measurement, number, percent
 from evenfold.report.page import Items, Section, Table, Text, render
 from evenfold.report.performance import Performance
-from evenfold.study.findings import Finding
-from evenfold.typing import Floats
 
 
 def validation_page(

@@ -11,7 +11,9 @@ from numpy.random import Generator
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.utils.validation import validate_data
 
-from evenfold import limits
+from evenfold._core import limits
+from evenfold._core.inputs import generator
+from evenfold._core.typing import Bools, Ints, Seed, TableLike
 from evenfold.errors import EvenfoldWarning, FallbackWarning
 from evenfold.sampling.classes import read_classes
 from evenfold.sampling.containers import (
@@ -33,8 +35,6 @@ from evenfold.sampling.parameters import (
 from evenfold.sampling.plan import Plan, Stage
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Action, Targets, resolve
-from evenfold.typing import Bools, Ints, Seed, TableLike
-from evenfold.validation import generator
 
 
 class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import TypeVar
 
-from evenfold.threads import spans, thread_map
+from evenfold._core.threads import spans, thread_map
 
 T = TypeVar("T")
 

@@ -5,11 +5,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from evenfold import limits
+from evenfold._core import limits
+from evenfold._core.inputs import learn_classes
+from evenfold._core.labels import find, label_text
+from evenfold._core.typing import Array, Ints, TableLike
 from evenfold.errors import EvenfoldError
-from evenfold.labels import find, label_text
-from evenfold.typing import Array, Ints, TableLike
-from evenfold.validation import learn_classes
 
 
 class Classes(NamedTuple):

@@ -3,10 +3,10 @@
 import numpy as np
 from numpy.random import Generator
 
-from evenfold.kernel import kernel
+from evenfold._core.kernel import kernel
+from evenfold._core.typing import Floats, Ints
 from evenfold.neighbors import nearest_neighbors
 from evenfold.sampling.scans import by_column, squared_distances
-from evenfold.typing import Floats, Ints
 
 _MOST_ITERATIONS = 300
 _TOLERANCE = 1e-4

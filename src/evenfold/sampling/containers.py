@@ -12,12 +12,12 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from evenfold import limits
+from evenfold._core import limits
+from evenfold._core.schema import Schema, as_cells, is_frame, split_columns
+from evenfold._core.typing import Array, Bools, Floats, Ints, TableLike
 from evenfold.errors import EvenfoldError
 from evenfold.sampling.parameters import Categories
 from evenfold.sampling.plan import Plan
-from evenfold.schema import Schema, as_cells, is_frame, split_columns
-from evenfold.typing import Array, Bools, Floats, Ints, TableLike
 
 
 class Encoded(NamedTuple):

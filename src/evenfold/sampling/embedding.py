@@ -10,11 +10,11 @@ from typing import Literal, NamedTuple, TypeAlias
 
 import numpy as np
 
-from evenfold import limits
+from evenfold._core import limits
+from evenfold._core.kernel import kernel
+from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.errors import EvenfoldError
-from evenfold.kernel import kernel
 from evenfold.sampling.chunks import in_chunks
-from evenfold.typing import Bools, Floats, Ints
 
 Scaling: TypeAlias = Literal["deviation", "range", "none"]
 

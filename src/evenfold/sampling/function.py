@@ -9,10 +9,10 @@ import pandas as pd
 from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.utils.validation import validate_data
 
+from evenfold._core.inputs import learn_classes
+from evenfold._core.schema import is_frame
+from evenfold._core.typing import TableLike
 from evenfold.sampling.parameters import Switch, check_parameters, parameters
-from evenfold.schema import is_frame
-from evenfold.typing import TableLike
-from evenfold.validation import learn_classes
 
 
 @parameters

@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 
 from numpy.random import Generator
 
+from evenfold._core.typing import Seed, TableLike
 from evenfold.sampling.base import DistanceSampler, Sampler
 from evenfold.sampling.containers import Encoded, leave_unread
 from evenfold.sampling.over.natural import ENaNSMOTE
@@ -21,7 +22,6 @@ from evenfold.sampling.under.editing import EditedNearestNeighbours
 from evenfold.sampling.under.learned import IterativePartitioningFilter, PartitioningRule
 from evenfold.sampling.under.random import RandomUnderSampler
 from evenfold.sampling.under.tomek import Ends, Passes, TomekLinks
-from evenfold.typing import Seed, TableLike
 
 
 def _chain(owner: Sampler, first: Sampler, second: Sampler, space: Space, rng: Generator) -> Plan:

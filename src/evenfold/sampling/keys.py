@@ -5,8 +5,8 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from evenfold.kernel import kernel
-from evenfold.typing import Floats, Ints
+from evenfold._core.kernel import kernel
+from evenfold._core.typing import Floats, Ints
 
 Keys: TypeAlias = NDArray[np.uint64]
 

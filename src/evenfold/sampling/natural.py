@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evenfold._core.typing import Ints, TableLike
 from evenfold.errors import EvenfoldError
 from evenfold.neighbors import nearest_neighbors
 from evenfold.sampling.containers import as_table, encode
 from evenfold.sampling.embedding import Embedding, Summary, identifiers
 from evenfold.sampling.keys import tie_keys
-from evenfold.typing import Ints, TableLike
 
 # Each round lists just one more of a set of identical rows, so without a bound the search would
 # take memory quadratic in their number.

@@ -5,8 +5,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from evenfold._core.typing import Array, Bools, Floats, Ints
 from evenfold.sampling.chunks import in_chunks
-from evenfold.typing import Array, Bools, Floats, Ints
 
 Stage: TypeAlias = tuple[str, dict[Any, int]]
 

@@ -6,9 +6,9 @@ Long jobs go through the other points a tile at a time, which then stays in cach
 
 import numpy as np
 
-from evenfold.kernel import kernel
+from evenfold._core.kernel import kernel
+from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.sampling.chunks import in_chunks
-from evenfold.typing import Bools, Floats, Ints
 
 _TILE = 512
 # The engine and these kernels add up a distance in different orders.

@@ -7,12 +7,12 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.neighbors import has_stranger, nearest_neighbors
 from evenfold.sampling.classes import Classes
 from evenfold.sampling.embedding import Embedding, Scaling, Summary
 from evenfold.sampling.keys import Keys, fingerprints, tie_keys
 from evenfold.sampling.plan import Plan
-from evenfold.typing import Bools, Floats, Ints
 
 T = TypeVar("T")
 

@@ -5,12 +5,12 @@ from typing import TypeVar
 from numpy.random import Generator
 from sklearn.base import clone
 
+from evenfold._core.inputs import generator
 from evenfold.errors import EvenfoldError
 from evenfold.sampling.base import Sampler
 from evenfold.sampling.parameters import check_parameters
 from evenfold.sampling.plan import Plan
 from evenfold.sampling.space import Space
-from evenfold.validation import generator
 
 S = TypeVar("S", bound=Sampler)
 

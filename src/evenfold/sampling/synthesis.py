@@ -8,12 +8,12 @@ Where one parent has a gap, the cell takes the other's value.
 import numpy as np
 from numpy.random import Generator
 
-from evenfold.kernel import kernel
+from evenfold._core.kernel import kernel
+from evenfold._core.schema import Kind, number_kind
+from evenfold._core.typing import Floats, Ints
 from evenfold.sampling.chunks import in_chunks
 from evenfold.sampling.plan import NewRows
 from evenfold.sampling.space import Space
-from evenfold.schema import Kind, number_kind
-from evenfold.typing import Floats, Ints
 
 _MEASURED, _COUNTED, _INHERITED = range(3)
 _ROLES = {Kind.NUMERIC: _MEASURED, Kind.COUNT: _COUNTED, Kind.FLAG: _INHERITED}

@@ -12,10 +12,10 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from evenfold._core.inputs import learn_columns, read_columns
+from evenfold._core.schema import as_cells, is_frame
+from evenfold._core.typing import Bools, Floats, TableLike
 from evenfold.errors import FallbackWarning
-from evenfold.schema import as_cells, is_frame
-from evenfold.typing import Bools, Floats, TableLike
-from evenfold.validation import learn_columns, read_columns
 
 
 class Selector(SelectorMixin, BaseEstimator):

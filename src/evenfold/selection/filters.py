@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from evenfold._core.typing import Bools, Floats, TableLike
 from evenfold.selection.base import Selector
 from evenfold.selection.moments import centred, level_codes
 from evenfold.trees.base import number_within
-from evenfold.typing import Bools, Floats, TableLike
 
 
 class VarianceSelector(Selector):

@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
+from evenfold._core.typing import Bools, Floats, Seed, TableLike
 from evenfold.selection.base import SupervisedSelector
 from evenfold.trees.base import number_within, one_of, whole_number
 from evenfold.trees.forest import RandomForestClassifier
-from evenfold.typing import Bools, Floats, Seed, TableLike
 
 
 class ForestImportanceSelector(SupervisedSelector):

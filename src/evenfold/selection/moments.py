@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from evenfold.typing import Floats, Ints
+from evenfold._core.typing import Floats, Ints
 
 
 def centred(values: Floats) -> tuple[Floats, Ints]:

@@ -5,13 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from evenfold.limits import CLASSES
+from evenfold._core.inputs import learn_classes
+from evenfold._core.limits import CLASSES
+from evenfold._core.threads import spans
+from evenfold._core.typing import Bools, Floats, Ints, TableLike
 from evenfold.selection.base import SupervisedSelector
 from evenfold.selection.moments import centred, level_codes
-from evenfold.threads import spans
 from evenfold.trees.base import number_within, one_of, whole_number
-from evenfold.typing import Bools, Floats, Ints, TableLike
-from evenfold.validation import learn_classes
 
 _BLOCK_COLUMNS = 256
 _DECIMALS = 12  # Correlations are rounded, so that copies of a column tie and do not exceed 1.

@@ -1,8 +1,8 @@
 """The three cohorts. Column names and class counts follow the papers; all the rest is invented."""
 
-from evenfold.simulate.generator import Count, Design, Flag, Measure, SimulatedCohort
+from evenfold.simulate.generator import Blueprint, Count, Flag, Measure, SimulatedCohort
 
-_MISSED_ABORTION = Design(
+_MISSED_ABORTION = Blueprint(
     "missed abortion",
     "outcome",
     {"missed abortion": 249, "normal": 112},
@@ -17,7 +17,7 @@ _MISSED_ABORTION = Design(
     },
 )
 
-_PREECLAMPSIA = Design(
+_PREECLAMPSIA = Blueprint(
     "preeclampsia",
     "diagnosis",
     {
@@ -46,7 +46,7 @@ _PREECLAMPSIA = Design(
     },
 )
 
-_GOUT = Design(
+_GOUT = Blueprint(
     "gout",
     "stage",
     {"asymptomatic": 133, "acute": 281, "intercritical": 1993, "chronic": 1955},

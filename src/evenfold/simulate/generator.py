@@ -8,9 +8,9 @@ import pandas as pd
 from scipy import stats
 from scipy.special import softmax
 
-from evenfold import limits
+from evenfold._core import limits
+from evenfold._core.typing import Floats, Ints
 from evenfold.errors import EvenfoldError
-from evenfold.typing import Floats, Ints
 
 _CORRELATION = 0.3  # Between any two measurements, within a class.
 
@@ -54,7 +54,7 @@ Derived = Callable[[Mapping[str, Floats]], Floats]
 
 
 @dataclass(frozen=True)
-class Design:
+class Blueprint:
     """The classes with their published counts, and how each column depends on them."""
 
     subject: str

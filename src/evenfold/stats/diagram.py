@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from evenfold._core.typing import Floats
 from evenfold.stats.ranks import critical_difference, mean_ranks
-from evenfold.typing import Floats
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

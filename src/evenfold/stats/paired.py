@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy import stats
 
+from evenfold._core.labels import find
+from evenfold._core.typing import Floats
 from evenfold.errors import EvenfoldError
-from evenfold.labels import find
-from evenfold.typing import Floats
 
 Alternative = Literal["two-sided", "greater", "less"]
 

@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, TypeAlias
 
+from evenfold._core.files import PathLike
+from evenfold._core.labels import find
+from evenfold._core.threads import count_threads
 from evenfold.errors import EvenfoldError
-from evenfold.files import PathLike
-from evenfold.labels import find
 from evenfold.metrics import METRICS
-from evenfold.threads import count_threads
 
 # Catalogue names and estimators of your own, or a map from a name to either.
 Parts: TypeAlias = str | Sequence[Any] | Mapping[str, Any]

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenfold.labels import label_key, label_text
+from evenfold._core.labels import label_key, label_text
+from evenfold._core.typing import Array
 from evenfold.tables import gaps
 from evenfold.tables.raw import RawTable, Reading, shown
 from evenfold.tables.write import unescaped
-from evenfold.typing import Array
 
 LONGEST_EXACT = 1e15  # Whole numbers from here on have more digits than a spreadsheet keeps.
 SAMPLE_CELLS = 500

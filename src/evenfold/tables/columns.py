@@ -5,12 +5,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenfold.labels import label_key
+from evenfold._core.labels import label_key
+from evenfold._core.typing import Array
 from evenfold.tables import dates, gaps, numbers
 from evenfold.tables.cells import SAMPLE_CELLS, Cells
 from evenfold.tables.measures import are_ids, as_numbers, none_is_a_level
 from evenfold.tables.raw import RawTable, Reading, shown
-from evenfold.typing import Array
 
 _TRUTHS = {"true": "True", "false": "False"}
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenfold.typing import Array
+from evenfold._core.typing import Array
 
 # Not `calendar.month_name`, which follows the locale.
 _MONTHS = "january february march april may june july august september october november december"

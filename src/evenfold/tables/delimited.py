@@ -9,8 +9,8 @@ from itertools import islice
 
 import charset_normalizer
 
+from evenfold._core.limits import CELLS, COLUMNS
 from evenfold.errors import EvenfoldError
-from evenfold.limits import CELLS, COLUMNS
 from evenfold.tables import layout, numbers
 from evenfold.tables.raw import RawTable, Reading
 

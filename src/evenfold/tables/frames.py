@@ -8,16 +8,16 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from evenfold._core.labels import label_text
+from evenfold._core.schema import is_frame, split_columns
+from evenfold._core.threads import thread_map
+from evenfold._core.typing import TableLike
 from evenfold.errors import EvenfoldError, listed
-from evenfold.labels import label_text
-from evenfold.schema import is_frame, split_columns
 from evenfold.tables import dates, numbers
 from evenfold.tables.cells import LONGEST_EXACT, Cells, unpadded
 from evenfold.tables.columns import as_text, converted, is_clean_text, levels
 from evenfold.tables.measures import StrayWordsError, narrowed
 from evenfold.tables.raw import RawTable, Reading, picked, texts
-from evenfold.threads import thread_map
-from evenfold.typing import TableLike
 
 _PLACE = re.compile(r" in (line|row) [0-9]+")
 _MOST_PROBLEMS = 8

@@ -16,13 +16,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from evenfold.labels import label_key
+from evenfold._core.labels import label_key
+from evenfold._core.threads import thread_map
 from evenfold.tables import arff, delimited, gaps, layout, numbers
 from evenfold.tables.cells import LONGEST_EXACT
 from evenfold.tables.frames import column_names, default_mark, unique_names
 from evenfold.tables.measures import DECIMAL_COMMA
 from evenfold.tables.raw import RawTable, Reading, check_size, picked
-from evenfold.threads import thread_map
 
 HEAD_BYTES = 1 << 18
 BLOCK_BYTES = 1 << 20

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from evenfold._core.labels import label_key
 from evenfold.errors import EvenfoldError
-from evenfold.labels import label_key
 from evenfold.tables import dates, gaps, numbers
 from evenfold.tables.raw import RawTable, Reading, check_size, shown
 

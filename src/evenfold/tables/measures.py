@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from evenfold._core.typing import Array, Floats
 from evenfold.errors import EvenfoldError
 from evenfold.tables import numbers
 from evenfold.tables.cells import LONGEST_EXACT, SAMPLE_CELLS, Cells
 from evenfold.tables.raw import Reading
-from evenfold.typing import Array, Floats
 
 DECIMAL_COMMA = "Numbers have decimal commas (--decimal)."
 

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
+from evenfold._core.labels import label_key, label_text
+from evenfold._core.limits import CELLS, COLUMNS
 from evenfold.errors import EvenfoldError
-from evenfold.labels import label_key, label_text
-from evenfold.limits import CELLS, COLUMNS
 
 ENCRYPTED = "The file is encrypted. Save a copy with no password."
 

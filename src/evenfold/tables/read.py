@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pandas as pd
 
+from evenfold._core.files import PathLike
+from evenfold._core.limits import FILE_BYTES
 from evenfold.errors import EvenfoldError
-from evenfold.files import PathLike
-from evenfold.limits import FILE_BYTES
 from evenfold.tables import arff, delimited, large, typed, workbooks
 from evenfold.tables.frames import to_frame
 from evenfold.tables.raw import ENCRYPTED, RawTable, Reading, texts

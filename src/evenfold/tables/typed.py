@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evenfold._core.labels import label_key, label_text
+from evenfold._core.limits import UNPACKED_BYTES
 from evenfold.errors import EvenfoldError, listed
-from evenfold.labels import label_key, label_text
-from evenfold.limits import UNPACKED_BYTES
 from evenfold.tables import gaps
 from evenfold.tables.raw import RawTable, Reading, check_size, damage_reported, picked
 

@@ -4,9 +4,9 @@ import zipfile
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from evenfold._core.labels import find, label_key
+from evenfold._core.limits import UNPACKED_BYTES
 from evenfold.errors import EvenfoldError, listed
-from evenfold.labels import find, label_key
-from evenfold.limits import UNPACKED_BYTES
 from evenfold.tables import layout
 from evenfold.tables.raw import ENCRYPTED, RawTable, Reading, check_size, damage_reported
 

@@ -8,7 +8,7 @@ from typing import TextIO
 import numpy as np
 import pandas as pd
 
-from evenfold.files import PathLike, replacing
+from evenfold._core.files import PathLike, replacing
 from evenfold.tables.numbers import PLAIN
 
 # Text that starts with apostrophes gets one more, so that reading can always take one off.

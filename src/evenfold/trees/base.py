@@ -9,12 +9,12 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
+from evenfold._core.inputs import learn_classes, learn_columns, read_columns, row_weights
+from evenfold._core.limits import CLASSES
+from evenfold._core.typing import Array, Floats, Ints, TableLike
 from evenfold.errors import EvenfoldError, unknown
-from evenfold.limits import CLASSES
 from evenfold.trees.ranks import Ranked, rank_rows
 from evenfold.trees.rules import write_rules
-from evenfold.typing import Array, Floats, Ints, TableLike
-from evenfold.validation import learn_classes, learn_columns, read_columns, row_weights
 
 
 class Training(NamedTuple):

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import BORROWING, INLINED, INNER, kernel
+from evenfold._core.kernel import BORROWING, INLINED, INNER, kernel
+from evenfold._core.typing import Array, Floats, Ints
 from evenfold.trees.draft import Draft, Finished, begin, branch_out, finish, with_enough_room
 from evenfold.trees.lowlevel import draw_next, flag, random_below, signed, unsigned
 from evenfold.trees.nodes import LEAF, Nodes
@@ -29,7 +30,6 @@ from evenfold.trees.search import (
     survey,
     tally,
 )
-from evenfold.typing import Array, Floats, Ints
 
 _NO_GAPS, _GAPS_LEFT, _GAPS_RIGHT = -1, 0, 1
 _FREE_LEVELS = 4  # With so few, a category has no more ways to be lucky than a number has.

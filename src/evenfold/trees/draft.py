@@ -5,11 +5,11 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from evenfold.kernel import BORROWING, INLINED, kernel
-from evenfold.limits import Limit
+from evenfold._core.kernel import BORROWING, INLINED, kernel
+from evenfold._core.limits import Limit
+from evenfold._core.typing import Array, Floats, Ints
 from evenfold.trees.lowlevel import signed
 from evenfold.trees.nodes import LEAF, Nodes
-from evenfold.typing import Array, Floats, Ints
 
 T = TypeVar("T")
 

@@ -11,9 +11,11 @@ from sklearn.metrics import accuracy_score
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
+from evenfold._core.inputs import generator, read_columns
+from evenfold._core.limits import RESAMPLED_ROWS
+from evenfold._core.threads import count_threads, spans, thread_map
+from evenfold._core.typing import Array, Floats, Ints, Seed, TableLike
 from evenfold.errors import EvenfoldError, EvenfoldWarning
-from evenfold.limits import RESAMPLED_ROWS
-from evenfold.threads import count_threads, spans, thread_map
 from evenfold.trees.base import (
     NodesClassifier,
     Training,
@@ -26,8 +28,6 @@ from evenfold.trees.base import (
 from evenfold.trees.cart import Settings, count_draws, grow_trees
 from evenfold.trees.nodes import Nodes
 from evenfold.trees.ranks import Ranked
-from evenfold.typing import Array, Floats, Ints, Seed, TableLike
-from evenfold.validation import generator, read_columns
 
 # Turns a seed for each of some trees into the number of times that each draws each ranked row.
 Draw = Callable[[Array], Floats]

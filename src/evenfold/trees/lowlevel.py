@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numba.extending import intrinsic
 
-from evenfold.kernel import INLINED, kernel
-from evenfold.typing import Array
+from evenfold._core.kernel import INLINED, kernel
+from evenfold._core.typing import Array
 
 # An unsigned index spares the test for a negative one.
 unsigned: Any = np.uint64

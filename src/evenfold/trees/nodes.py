@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from evenfold._core.kernel import BORROWING, INLINED, INNER, kernel
+from evenfold._core.threads import count_threads, spans, thread_map
+from evenfold._core.typing import Array, Floats
 from evenfold.errors import EvenfoldError
-from evenfold.kernel import BORROWING, INLINED, INNER, kernel
-from evenfold.threads import count_threads, spans, thread_map
 from evenfold.trees.lowlevel import signed, unsigned
-from evenfold.typing import Array, Floats
 
 LEAF = -1
 _LARGEST_VALUE = 1e100  # No sum over trees can then overflow.

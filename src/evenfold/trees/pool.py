@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import INNER, kernel
+from evenfold._core.kernel import INNER, kernel
+from evenfold._core.typing import Array, Floats, Ints
 from evenfold.trees.draft import Draft
 from evenfold.trees.lowlevel import signed
 from evenfold.trees.nodes import route
 from evenfold.trees.ranks import Ranked
-from evenfold.typing import Array, Floats, Ints
 
 TOLERANCE = 1e-6  # Of Weka's comparisons.
 

@@ -4,13 +4,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import BORROWING, INNER, kernel
+from evenfold._core.kernel import BORROWING, INNER, kernel
+from evenfold._core.typing import Array, Floats
 from evenfold.trees.draft import Draft
 from evenfold.trees.lowlevel import flag, signed
 from evenfold.trees.nodes import LEAF
 from evenfold.trees.pool import TOLERANCE, Pool, copy_rows, divide, hand_down
 from evenfold.trees.ranks import Ranked
-from evenfold.typing import Array, Floats
 
 _MARGIN = 0.1  # Of estimated errors, in favour of the smaller tree.
 

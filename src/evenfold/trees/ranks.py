@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import BORROWING, kernel
-from evenfold.threads import spans, thread_map
-from evenfold.typing import Array, Bools, Floats, Ints
+from evenfold._core.kernel import BORROWING, kernel
+from evenfold._core.threads import spans, thread_map
+from evenfold._core.typing import Array, Bools, Floats, Ints
 
 _CELLS_PER_TASK = 40_000
 

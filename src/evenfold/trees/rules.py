@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from evenfold.labels import label_text
-from evenfold.schema import Column, Schema
+from evenfold._core.labels import label_text
+from evenfold._core.schema import Column, Schema
+from evenfold._core.typing import Array, Floats
 from evenfold.trees.nodes import LEAF, Nodes
-from evenfold.typing import Array, Floats
 
 
 def write_rules(

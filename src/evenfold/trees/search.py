@@ -12,10 +12,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import INLINED, INNER, kernel
+from evenfold._core.kernel import INLINED, INNER, kernel
+from evenfold._core.typing import Array, Floats, Ints
 from evenfold.trees.lowlevel import count_bits, signed, unsigned
 from evenfold.trees.ranks import Ranked
-from evenfold.typing import Array, Floats, Ints
 
 NO_CUT = -np.inf
 _SIGN_BIT = -(2**31)

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from sklearn.utils import Tags
 
+from evenfold._core.inputs import generator
+from evenfold._core.typing import Floats, Ints, Seed, TableLike
 from evenfold.trees.base import NodesClassifier, columns_to_try, number_within, whole_number
 from evenfold.trees.draft import Draft, Finished, finish, with_enough_room
 from evenfold.trees.pool import Pool
@@ -15,8 +17,6 @@ from evenfold.trees.pruning import Trial, collapse, prune_by_estimate, prune_by_
 from evenfold.trees.ranks import Ranked
 from evenfold.trees.search import Bench
 from evenfold.trees.weka import C45, PLAIN, STUMP, Rules, grow
-from evenfold.typing import Floats, Ints, Seed, TableLike
-from evenfold.validation import generator
 
 _ANY_DEPTH = 2**31 - 1
 _POOL_ROOM = 8  # For each node that there is room for.

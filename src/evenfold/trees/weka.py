@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evenfold.kernel import BORROWING, INLINED, INNER, kernel
+from evenfold._core.kernel import BORROWING, INLINED, INNER, kernel
+from evenfold._core.typing import Array, Floats
 from evenfold.trees.draft import Draft, begin, branch_out
 from evenfold.trees.lowlevel import draw_next, flag, signed
 from evenfold.trees.pool import TOLERANCE, Pool, hand_down
@@ -28,7 +29,6 @@ from evenfold.trees.search import (
     tally,
     xlogx,
 )
-from evenfold.typing import Array, Floats
 
 C45, PLAIN, STUMP = range(3)
 _GAIN, _RATIO, _THRESHOLD = range(3)

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Ints
 from evenfold.sampling.over.base import OverSampler, apportion
 from evenfold.sampling.plan import NewRows, Plan
 from evenfold.sampling.scans import draw_within
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
 from evenfold.sampling.synthesis import interpolate
-from evenfold.typing import Ints
 
 _HIGHEST_CUTOFF = 29
 _DEFAULT_CUTOFF = 5

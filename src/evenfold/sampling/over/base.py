@@ -5,13 +5,13 @@ from abc import abstractmethod
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Array, Ints, Seed
 from evenfold.sampling.base import DistanceSampler
 from evenfold.sampling.parameters import Neighbors, neighbor_count, parameters
 from evenfold.sampling.plan import NewRows, Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
 from evenfold.sampling.synthesis import interpolate
-from evenfold.typing import Array, Ints, Seed
 
 
 @parameters

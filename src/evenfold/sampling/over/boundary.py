@@ -6,6 +6,7 @@ import numpy as np
 from numpy.random import Generator
 from sklearn.svm import SVC
 
+from evenfold._core.typing import Floats, Ints
 from evenfold.errors import EvenfoldError
 from evenfold.sampling.estimators import seeded
 from evenfold.sampling.over.base import NeighborOverSampler, OverSampler, apportion, draw_pairs
@@ -14,7 +15,6 @@ from evenfold.sampling.plan import NewRows, Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
 from evenfold.sampling.synthesis import interpolate
-from evenfold.typing import Floats, Ints
 
 
 @parameters

@@ -6,6 +6,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Ints
 from evenfold.sampling.clustering import cure_clusters, k_means
 from evenfold.sampling.estimators import CLUSTERER, seeded
 from evenfold.sampling.over.base import NeighborOverSampler, OverSampler, apportion, draw_pairs
@@ -15,7 +16,6 @@ from evenfold.sampling.scans import mean_distance
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
 from evenfold.sampling.synthesis import interpolate, toward_means
-from evenfold.typing import Ints
 
 _AUTO_OR_AMOUNT = Rule("'auto' or a number of 0 or more", lambda v: v == "auto" or is_amount(v))
 _CLUSTERS = Rule(

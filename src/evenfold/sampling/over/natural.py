@@ -5,6 +5,7 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Ints
 from evenfold.sampling.natural import MOST_ROUNDS, NaturalNeighbors, search_naturally
 from evenfold.sampling.over.base import OverSampler, apportion
 from evenfold.sampling.parameters import parameters
@@ -12,7 +13,6 @@ from evenfold.sampling.plan import NewRows, Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
 from evenfold.sampling.synthesis import interpolate, vote_on_categories
-from evenfold.typing import Ints
 
 
 @parameters

@@ -6,6 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Seed, TableLike
 from evenfold.errors import EvenfoldError
 from evenfold.sampling.base import Sampler
 from evenfold.sampling.containers import Encoded, leave_unread
@@ -15,7 +16,6 @@ from evenfold.sampling.plan import NewRows, Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
 from evenfold.sampling.synthesis import jitter
-from evenfold.typing import Seed, TableLike
 
 _SHRINKAGE = Rule(
     "a number of 0 or more, or a dict of such numbers by class",

@@ -6,13 +6,13 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Floats, Ints, TableLike
 from evenfold.sampling.containers import Encoded, encode
 from evenfold.sampling.over.base import NeighborOverSampler, draw_pairs
 from evenfold.sampling.parameters import Amount, Categories, parameters
 from evenfold.sampling.plan import NewRows
 from evenfold.sampling.space import Space
 from evenfold.sampling.synthesis import interpolate, vote_on_categories
-from evenfold.typing import Floats, Ints, TableLike
 
 
 class SMOTE(NeighborOverSampler):

@@ -5,11 +5,11 @@ from abc import abstractmethod
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.sampling.base import DistanceSampler
 from evenfold.sampling.plan import Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
-from evenfold.typing import Bools, Floats, Ints
 
 
 class Cleaner(DistanceSampler):

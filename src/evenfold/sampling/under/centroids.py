@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Ints, Seed
 from evenfold.sampling.base import DistanceSampler
 from evenfold.sampling.clustering import cluster_means, k_means
 from evenfold.sampling.estimators import CLUSTERER, seeded
@@ -13,7 +14,6 @@ from evenfold.sampling.plan import NewRows, Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
 from evenfold.sampling.synthesis import toward_means
-from evenfold.typing import Ints, Seed
 
 
 @parameters

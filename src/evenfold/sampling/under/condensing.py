@@ -5,6 +5,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Bools, Seed
 from evenfold.sampling.base import rows_in
 from evenfold.sampling.parameters import NEIGHBORS, Count, neighbor_count, parameters
 from evenfold.sampling.scans import condense
@@ -12,7 +13,6 @@ from evenfold.sampling.space import Space, Survivors
 from evenfold.sampling.strategy import Targets, smallest_class
 from evenfold.sampling.under.base import Cleaner
 from evenfold.sampling.under.tomek import tomek_links
-from evenfold.typing import Bools, Seed
 
 
 @parameters

@@ -7,6 +7,7 @@ from typing import Literal
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Bools, Ints
 from evenfold.sampling.base import rows_in
 from evenfold.sampling.parameters import (
     Amount,
@@ -20,7 +21,6 @@ from evenfold.sampling.space import Space, Survivors
 from evenfold.sampling.stages import run_stage, stage_from
 from evenfold.sampling.strategy import Targets, resolve, smallest_class
 from evenfold.sampling.under.base import Cleaner
-from evenfold.typing import Bools, Ints
 
 
 @parameters

@@ -6,6 +6,8 @@ import numpy as np
 from numpy.random import Generator
 
 from evenfold import trees
+from evenfold._core.threads import thread_map
+from evenfold._core.typing import Bools, Floats, Ints, Seed
 from evenfold.sampling.base import rows_in
 from evenfold.sampling.estimators import CLASSIFIER, seeded
 from evenfold.sampling.parameters import (
@@ -21,8 +23,6 @@ from evenfold.sampling.plan import Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
 from evenfold.sampling.under.base import Cleaner, UnderSampler, lowest
-from evenfold.threads import thread_map
-from evenfold.typing import Bools, Floats, Ints, Seed
 
 
 @parameters

@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Seed, TableLike
 from evenfold.sampling.base import Sampler, rows_in
 from evenfold.sampling.containers import Encoded, leave_unread
 from evenfold.sampling.parameters import Strategy, Switch, parameters
 from evenfold.sampling.plan import Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
-from evenfold.typing import Seed, TableLike
 
 
 @parameters

@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Floats, Ints
 from evenfold.sampling.parameters import (
     Neighbors,
     Rule,
@@ -17,7 +18,6 @@ from evenfold.sampling.scans import drain_potential, farthest_distances, potenti
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import smallest_class
 from evenfold.sampling.under.base import UnderSampler, lowest
-from evenfold.typing import Floats, Ints
 
 
 @parameters

@@ -6,13 +6,13 @@ from typing import Annotated, Literal, TypeAlias
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.typing import Bools, Ints
 from evenfold.sampling.base import rows_in
 from evenfold.sampling.keys import combine, find_repeats
 from evenfold.sampling.parameters import COUNT, parameters
 from evenfold.sampling.space import Space, Survivors
 from evenfold.sampling.strategy import Targets
 from evenfold.sampling.under.base import Cleaner
-from evenfold.typing import Bools, Ints
 
 Passes: TypeAlias = Annotated[int | None, COUNT.or_none()]
 Ends: TypeAlias = Literal["both", "larger"]

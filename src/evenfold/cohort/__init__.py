@@ -1,0 +1,1 @@
+"""From the user's table to the patients and predictors of a study. Nothing here fits a model."""

@@ -1,0 +1,233 @@
+"""Fitted classifiers as the steps of a saved model."""
+
+import json
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    GradientBoostingClassifier,
+    RandomForestClassifier,
+)
+from sklearn.linear_model import LogisticRegression
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC, LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+from evenfold._core.typing import Array, Floats
+from evenfold.ensemble import AdaBoostM1Classifier, BaggedClassifier, SAMMEClassifier
+from evenfold.learners import KNNClassifier, MarginClassifier, RidgeLogisticClassifier
+from evenfold.model.encoding import Recoder
+from evenfold.model.steps import (
+    SOFTMAX,
+    Activation,
+    Function,
+    Kernel,
+    Linear,
+    Step,
+    Sum,
+    Trees,
+    chain,
+    spread,
+)
+from evenfold.trees.nodes import Nodes
+
+_SECOND_OF_TWO = Linear(np.array([[0.0, 1.0]]), np.zeros(2))
+
+
+class NotExportableError(Exception):
+    """The estimator has no equivalent in steps."""
+
+
+@singledispatch
+def export(estimator: Any) -> Step:
+    """Return steps that give what the estimator's `predict_proba` (or `transform`) gives."""
+    if hasattr(estimator, "nodes_"):
+        return _own_trees(estimator)
+    if hasattr(estimator, "get_booster"):
+        return _xgboost(estimator)
+    raise NotExportableError
+
+
+def _own_trees(estimator: Any) -> Step:
+    # Its levels are the codes that it met in training, which a sampler may have thinned.
+    tables = {}
+    for position, column in enumerate(estimator.schema_.columns):
+        if column.levels:
+            codes = np.array(column.levels, dtype=np.int64)
+            tables[position] = np.full(codes.max() + 1, np.nan)
+            tables[position][codes] = np.arange(len(codes))
+    return chain(Recoder.from_tables(tables), Trees(estimator.nodes_))
+
+
+@export.register
+def _(estimator: KNNClassifier) -> Step:
+    return estimator.neighbors_
+
+
+@export.register
+def _(estimator: RidgeLogisticClassifier) -> Step:
+    return export(estimator.estimator_)
+
+
+@export.register(LogisticRegression)
+def _(estimator: Any) -> Step:
+    return _from_margins(_margins(estimator), len(estimator.classes_))
+
+
+@export.register
+def _(estimator: MarginClassifier) -> Step:
+    count = len(estimator.estimators_)
+    placed = (
+        chain(_margins(member), spread(np.array([position]), count))
+        for position, member in enumerate(estimator.estimators_)
+    )
+    return _from_margins(Sum(tuple(placed), np.ones(count)), len(estimator.classes_))
+
+
+@export.register(MLPClassifier)
+def _(estimator: Any) -> Step:
+    *hidden, last = map(Linear, estimator.coefs_, estimator.intercepts_)
+    bend = Activation(Function(estimator.activation))
+    layers = chain(*(step for layer in hidden for step in (layer, bend)), last)
+    return _from_margins(layers, len(estimator.classes_))
+
+
+@export.register(DecisionTreeClassifier)
+@export.register(ExtraTreesClassifier)
+@export.register(RandomForestClassifier)
+def _(estimator: Any) -> Step:
+    trees = getattr(estimator, "estimators_", [estimator])
+    return Trees(Nodes.concatenate([_cart(tree.tree_, tree.tree_.value[:, 0]) for tree in trees]))
+
+
+@export.register(GradientBoostingClassifier)
+def _(estimator: Any) -> Step:
+    rates = np.eye(estimator.estimators_.shape[1]) * estimator.learning_rate
+    trees = [
+        _cart(tree.tree_, tree.tree_.value[:, 0] * rate)
+        for stage in estimator.estimators_
+        for tree, rate in zip(stage, rates, strict=True)
+    ]
+    origin = np.zeros((1, estimator.n_features_in_))
+    return _boosted(trees, origin, estimator.decision_function(origin), len(estimator.classes_))
+
+
+@export.register
+def _(estimator: BaggedClassifier) -> Step:
+    members = _members(estimator, vote=estimator.voting == "hard")
+    return Sum(members, np.full(len(members), 1 / len(members)))
+
+
+@export.register(AdaBoostM1Classifier)
+@export.register(SAMMEClassifier)
+def _(estimator: Any) -> Step:
+    if len(estimator.estimators_) == 1:
+        return _members(estimator, vote=False)[0]
+    return chain(
+        Sum(_members(estimator, vote=True), np.array(estimator.estimator_weights_)), SOFTMAX
+    )
+
+
+@export.register(StandardScaler)
+def _(estimator: Any) -> Step:
+    origin = np.zeros((1, estimator.n_features_in_))
+    scale = estimator.scale_ if estimator.with_std else np.ones(origin.size)
+    return Linear(np.diag(1 / scale), estimator.transform(origin)[0])
+
+
+@export.register(Pipeline)
+def _(estimator: Any) -> Step:
+    return chain(
+        *(export(step) for _, step in estimator.steps if not hasattr(step, "fit_resample"))
+    )
+
+
+def _members(ensemble: Any, *, vote: bool) -> tuple[Step, ...]:
+    finish = Activation(Function.VOTE if vote else Function.IDENTITY)
+    return tuple(
+        chain(
+            export(member) if len(positions) > 1 else certain(),
+            finish,
+            spread(positions, len(ensemble.classes_)),
+        )
+        for member, positions in zip(
+            ensemble.estimators_, ensemble.estimators_classes_, strict=True
+        )
+    )
+
+
+def certain() -> Step:
+    """Return the step of a classifier that met only one class: it gives 1, gaps or not."""
+    return Trees(Nodes.from_binary([0], [0.0], [-1], [-1], [True], [[1.0]]))
+
+
+def _margins(estimator: Any) -> Step:
+    if isinstance(estimator, LogisticRegression | LinearSVC):
+        return Linear(estimator.coef_.T, np.zeros(len(estimator.coef_)) + estimator.intercept_)
+    if (
+        isinstance(estimator, SVC)
+        and estimator.kernel == "rbf"
+        and not isinstance(estimator.gamma, str)
+    ):
+        kernel = Kernel(estimator.support_vectors_, estimator.dual_coef_.T, float(estimator.gamma))
+        return chain(kernel, Linear(np.eye(1), estimator.intercept_))
+    raise NotExportableError
+
+
+def _from_margins(margins: Step, classes: int) -> Step:
+    return chain(margins, _SECOND_OF_TWO, SOFTMAX) if classes == 2 else chain(margins, SOFTMAX)
+
+
+def _cart(tree: Any, value: Floats) -> Nodes:
+    nearest = tree.threshold.astype(np.float32)
+    below = np.where(nearest > tree.threshold, np.nextafter(nearest, np.float32(-np.inf)), nearest)
+    return Nodes.from_binary(
+        tree.feature,
+        _last_to_round_to(below),
+        tree.children_left,
+        tree.children_right,
+        tree.missing_go_to_left,
+        value,
+    )
+
+
+def _xgboost(estimator: Any) -> Step:
+    learner = json.loads(estimator.get_booster().save_raw("json"))["learner"]
+    if learner["gradient_booster"]["name"] != "gbtree":
+        raise NotExportableError
+    model = learner["gradient_booster"]["model"]
+    outputs = np.eye(max(model["tree_info"]) + 1)
+    trees = []
+    for tree, output in zip(model["trees"], model["tree_info"], strict=True):
+        # At a leaf this is the value; at a split, smaller numbers go left.
+        numbers = np.array(tree["split_conditions"], dtype=np.float32)
+        trees.append(
+            Nodes.from_binary(
+                tree["split_indices"],
+                _last_to_round_to(np.nextafter(numbers, np.float32(-np.inf))),
+                tree["left_children"],
+                tree["right_children"],
+                tree["default_left"],
+                numbers[:, None] * outputs[output],
+            )
+        )
+    origin = np.zeros((1, estimator.n_features_in_))
+    margins = estimator.predict(origin, output_margin=True)
+    return _boosted(trees, origin, margins, len(estimator.classes_))
+
+
+def _boosted(trees: list[Nodes], row: Floats, margins: Array, classes: int) -> Step:
+    """Sum the trees, from the starting margins that make them agree with the library on one row."""
+    mean = Trees(Nodes.concatenate(trees))
+    start = np.ravel(margins) - len(trees) * mean(row)[0]
+    return _from_margins(chain(mean, Linear(np.eye(len(start)) * len(trees), start)), classes)
+
+
+def _last_to_round_to(limit: Array) -> Floats:
+    """Return the largest float64 that rounds to each float32; these libraries round their input."""
+    halfway = (limit.astype(np.float64) + np.nextafter(limit, np.float32(np.inf))) / 2
+    return np.where(halfway.astype(np.float32) == limit, halfway, np.nextafter(halfway, -np.inf))

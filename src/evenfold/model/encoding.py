@@ -1,0 +1,186 @@
+"""Turning encoded columns into what a classifier takes, with everything learned from training rows.
+
+Both transformers are plain arrays, so that a saved model holds them as they are.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from evenfold._core.threads import spans
+from evenfold._core.typing import Bools, Floats, Ints
+
+_BLOCK_CELLS = 40_000  # Few enough to stay in cache.
+MOST_LEVELS = 30
+_FEWEST_ROWS = 3
+# Flags, levels and gaps are all put on about the scale of an even flag once it is standardised. On
+# its own scale, a rare one would outweigh every other column.
+_FLAG_UNIT = 0.6
+
+
+class Role(IntEnum):
+    """What an output of `Encoder` says of its input column."""
+
+    NUMBER = 0
+    GAP = 1
+    LEVEL = 2
+
+
+class _Output(NamedTuple):
+    role: Role
+    value: float = 0.0
+    low: float = -np.inf
+    high: float = np.inf
+    center: float = 0.0
+    scale: float = 1.0
+
+
+@dataclass(frozen=True)
+class Encoder:
+    """Make columns with no gaps and no categories. Each array has an entry for each output.
+
+    A NUMBER is its `source` column with gaps filled by `value`, clipped to `low` and `high`. A GAP
+    is 1 where the source is missing, and a LEVEL is 1 where it equals `value`. Every output then
+    has `center` subtracted and is divided by `scale`.
+    """
+
+    source: Ints
+    role: Ints
+    value: Floats
+    low: Floats
+    high: Floats
+    center: Floats
+    scale: Floats
+
+    @classmethod
+    def fit(
+        cls,
+        values: Floats,
+        is_category: Bools,
+        *,
+        scale: bool = True,
+        bend: bool = False,
+        textbook: bool = False,
+    ) -> "Encoder":
+        """Learn medians, common levels, where gaps occur, and means and standard deviations.
+
+        With `bend`, outliers are pulled in, and each measurement also gets piecewise-linear terms
+        on a smaller scale, so that a ridge penalty lets its effect curve only on good evidence.
+        With `textbook`, gaps take the mean and are not marked.
+        """
+        sources, outputs = [], []
+        for position, column in enumerate(values.T):
+            known = column[~np.isnan(column)]
+            made = list(
+                _levels(known, 1.0 if textbook else _FLAG_UNIT)
+                if is_category[position]
+                else _numbers(known, len(column), scale=scale, bend=bend, textbook=textbook)
+            )
+            if not textbook and min(len(known), len(column) - len(known)) >= _FEWEST_ROWS:
+                made.append(_Output(Role.GAP, scale=_FLAG_UNIT))
+            sources += [position] * len(made)
+            outputs += made
+        if not outputs:  # Nothing varies: one constant column lets a classifier learn the prior.
+            sources, outputs = [0], [_Output(Role.NUMBER, low=0.0, high=0.0)]
+        role, *numbers = np.ascontiguousarray(np.array(outputs, dtype=np.float64).T)
+        return cls(np.array(sources, dtype=np.int64), role.astype(np.int64), *numbers)
+
+    def __call__(self, values: Floats) -> Floats:
+        """Transform an encoded table."""
+        out = values.take(self.source, axis=1)
+        for start, stop in spans(len(out), 1 + _BLOCK_CELLS // len(self.source)):
+            block = out[start:stop]
+            gaps = np.isnan(block)
+            marked = np.where(self.role == Role.GAP, gaps, block == self.value)
+            np.copyto(block, self.value, where=gaps)
+            np.clip(block, self.low, self.high, out=block)
+            np.copyto(block, marked, where=self.role != Role.NUMBER)
+            block -= self.center
+            block /= self.scale
+        return out
+
+
+@dataclass(frozen=True)
+class Recoder:
+    """Renumber the levels of some columns: in `columns[i]`, code c becomes `codes[i, c]`.
+
+    Other columns pass through. A code past the end of the table becomes a gap.
+    """
+
+    columns: Ints
+    codes: Floats
+
+    @classmethod
+    def pooling(cls, values: Floats, is_category: Bools) -> "Recoder":
+        """Give all the rare levels of a category with very many levels one code."""
+        tables = {}
+        for position in np.flatnonzero(is_category):
+            column = values[:, position]
+            counts = np.bincount(column[~np.isnan(column)].astype(np.int64))
+            if np.count_nonzero(counts) > MOST_LEVELS:
+                common = _commonest(counts)
+                # Levels unseen in training stay gaps, as they will be for a saved model.
+                tables[int(position)] = np.where(counts > 0, float(len(common)), np.nan)
+                tables[int(position)][common] = np.arange(len(common))
+        return cls.from_tables(tables)
+
+    @classmethod
+    def from_tables(cls, tables: dict[int, Floats]) -> "Recoder":
+        """Build it from each column's table of new codes."""
+        codes = np.full((len(tables), max(map(len, tables.values()), default=0)), np.nan)
+        for row, table in zip(codes, tables.values(), strict=True):
+            row[: len(table)] = table
+        return cls(np.array(list(tables), dtype=np.int64), codes)
+
+    def __call__(self, values: Floats) -> Floats:
+        """Transform an encoded table."""
+        out = values.copy() if len(self.columns) else values
+        for position, table in zip(self.columns, self.codes, strict=True):
+            old = values[:, position]
+            index = np.where((old >= 0) & (old < len(table)), old, -1).astype(np.int64)
+            out[:, position] = np.append(table, np.nan)[index]
+        return out
+
+
+def _commonest(counts: Ints) -> Ints:
+    ranked = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
+    return np.sort(ranked[counts[ranked] > 0])
+
+
+def _levels(known: Floats, unit: float) -> Iterator[_Output]:
+    common = _commonest(np.bincount(known.astype(np.int64)))
+    if len(common) > 1:
+        yield from (_Output(Role.LEVEL, code, scale=unit) for code in common)
+
+
+def _numbers(
+    known: Floats, rows: int, *, scale: bool, bend: bool, textbook: bool
+) -> Iterator[_Output]:
+    ordered = np.sort(known)
+    if not len(known) or ordered[0] == ordered[-1]:
+        return
+    fill = float(known.mean() if textbook else ordered[len(known) // 2])
+    if not scale:
+        yield _Output(Role.NUMBER, fill)
+        return
+
+    def piece(low: float, high: float, shrink: float = 1.0) -> _Output:
+        clipped = np.append(ordered, np.full(rows - len(known), fill)).clip(low, high)
+        return _Output(Role.NUMBER, fill, low, high, clipped.mean(), clipped.std() * shrink)
+
+    if not textbook and ((ordered == ordered[0]) | (ordered == ordered[-1])).all():
+        yield _Output(Role.NUMBER, fill, center=ordered[0], scale=np.ptp(ordered) * _FLAG_UNIT)
+    elif not bend:
+        yield piece(-np.inf, np.inf)
+    else:
+        shares = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99])
+        knots = np.unique(ordered[np.round(shares * (len(known) - 1)).astype(np.int64)])
+        if len(knots) == 1:
+            knots = ordered[[0, -1]]
+        yield piece(knots[0], knots[-1])
+        if len(knots) > 2:
+            yield from (piece(*ends, shrink=2.5) for ends in pairwise(knots))

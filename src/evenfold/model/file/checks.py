@@ -1,0 +1,102 @@
+"""Checks that a model read from a file hangs together, before any of it is run."""
+
+import numpy as np
+
+from evenfold._core import limits
+from evenfold._core.schema import Kind
+from evenfold._core.typing import Array
+from evenfold.errors import EvenfoldError
+from evenfold.model import steps
+from evenfold.model.encoding import Encoder, Recoder, Role
+from evenfold.model.model import Model
+
+
+def require(holds: object, fault: str) -> None:
+    """Raise an error that names the fault, unless the condition holds."""
+    if not holds:
+        raise EvenfoldError(fault)
+
+
+def check_model(model: Model) -> None:
+    """Refuse a model whose sizes, indices or numbers do not fit one another."""
+    columns, classes, rule = len(model.schema.columns), len(model.labels), model.rule
+    limits.COLUMNS.check(columns, "It")
+    limits.CLASSES.check(classes, "It")
+    require(
+        columns and len(set(model.schema.names)) == columns, "Its column names are not distinct."
+    )
+    require(len(set(model.labels)) == classes >= 2, "Its classes are not distinct.")
+    require(len(model.profiles) == columns, "It does not have a profile for each column.")
+    for column, profile in zip(model.schema.columns, model.profiles, strict=True):
+        require(
+            len(profile.shares) == len(column.levels)
+            and (column.kind is Kind.CATEGORY) == bool(column.levels),
+            f"The levels of {column.name!r} do not match its profile.",
+        )
+    require(
+        len(rule.prevalence) == classes
+        and min(rule.prevalence) > 0
+        and 0 <= rule.positive < classes
+        and 0 <= (rule.threshold or 0) <= 1,
+        "Its decision rule does not fit its classes.",
+    )
+    require(_outputs(model.predictor, columns) == classes, "It lacks a risk for each class.")
+
+
+def _outputs(step: steps.Step, width: int) -> int:
+    """Return how many columns a step makes of `width`, having checked that it can take them."""
+    match step:
+        case steps.Chain():
+            for part in step.steps:
+                width = _outputs(part, width)
+        case steps.Sum():
+            _numbers(step.weights, len(step.members))
+            widths = {_outputs(member, width) for member in step.members}
+            require(len(widths) == 1, "The members of a sum differ in size.")
+            width = widths.pop()
+        case steps.Take():
+            width = _indices(step.columns, width)
+        case steps.Linear():
+            width = _numbers(step.bias, _numbers(step.weights, width, None))
+        case steps.Trees():
+            step.nodes.check(width)
+            width = step.nodes.value.shape[1]
+        case steps.Neighbors():
+            _numbers(step.rows, None, width)
+            width = _numbers(step.votes, len(step.rows), None)
+            require(step.k > 0 and (step.votes.sum(axis=1) > 0).all(), "A neighbour has no vote.")
+        case steps.Kernel():
+            _numbers(step.rows, None, width)
+            width = _numbers(step.weights, len(step.rows), None)
+        case Encoder():
+            width = _indices(step.source, width)
+            require(_indices(step.role, len(Role)) == width, "An encoder's sizes differ.")
+            for numbers in (step.value, step.center, step.scale):
+                _numbers(numbers, width)
+            require(step.low.shape == step.high.shape == (width,), "An encoder's sizes differ.")
+        case Recoder():
+            recoded = _indices(step.columns, width)
+            require(
+                step.codes.ndim == 2 and len(step.codes) == recoded, "A recoder's sizes differ."
+            )
+    require(0 < width <= limits.ENCODED_COLUMNS.most, "A step has no outputs, or too many.")
+    return width
+
+
+def _numbers(array: Array, *shape: int | None) -> int:
+    """Check for finite floats of this shape, where None is any length; return the last length."""
+    require(
+        array.dtype == np.float64
+        and array.ndim == len(shape)
+        and array.size
+        and all(wanted in (None, found) for wanted, found in zip(shape, array.shape, strict=True)),
+        "An array has the wrong shape or type.",
+    )
+    require(np.isfinite(array).all(), "An array holds a number that is not finite.")
+    return int(array.shape[-1])
+
+
+def _indices(array: Array, stop: int) -> int:
+    require(array.dtype == np.int64 and array.ndim == 1, "An index has the wrong shape or type.")
+    require(((array >= 0) & (array < stop)).all(), "An index is out of range.")
+    return len(array)

@@ -1,0 +1,1 @@
+"""What is predicted: each kind of outcome, and how it is read from a table."""

@@ -1,0 +1,1 @@
+"""What follows from held-out predictions: the choice, the estimates and the verdict."""

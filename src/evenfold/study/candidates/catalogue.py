@@ -1,0 +1,258 @@
+"""Every sampler, selector and model that a study knows by name."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.ensemble import GradientBoostingClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC, LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+from evenfold._core.labels import find
+from evenfold.ensemble import (
+    AdaBoostM1Classifier,
+    BaggedClassifier,
+    BalancedBaggingClassifier,
+    BalancedRandomForestClassifier,
+    EasyEnsembleClassifier,
+    RUSBoostClassifier,
+)
+from evenfold.learners import KNNClassifier, MarginClassifier, RidgeLogisticClassifier
+from evenfold.sampling import SAMPLERS
+from evenfold.selection import SELECTORS, ForestImportanceSelector, PearsonSelector
+from evenfold.study.candidates.recipe import (
+    CLASS_WEIGHT,
+    NO_SAMPLER,
+    Learner,
+    Part,
+    Recipe,
+    Setting,
+    View,
+)
+from evenfold.trees import (
+    C45Classifier,
+    RandomForestClassifier,
+    RandomTreeClassifier,
+    REPTreeClassifier,
+)
+
+
+def xgboost(**settings: Any) -> Any:
+    """Build an XGBoost classifier on one thread, so that it sums in one order on any machine."""
+    from xgboost import XGBClassifier
+
+    return XGBClassifier(n_jobs=1, **settings)
+
+
+def _regularised_xgboost(setting: Setting, *, speed: float = 1.0) -> Any:
+    # More events support more learning. With many classes each round grows a tree for each, so
+    # fewer, longer steps are taken.
+    learning = np.sqrt(np.clip(setting.events, 100, 2500)) / 3
+    rounds = round((100 if setting.classes == 2 else 50) / speed)
+    return xgboost(
+        n_estimators=rounds,
+        learning_rate=min(learning / rounds, 0.5),
+        max_depth=3,
+        min_child_weight=0.5,
+        subsample=0.8,
+        colsample_bytree=min(0.8, 40 / setting.columns),
+        max_bin=64,
+    )
+
+
+def _forest(setting: Setting) -> Any:
+    # Small samples steady the risks as large leaves would, and still let a tree find a sharp cut.
+    return RandomForestClassifier(
+        300 if setting.rows < 2000 else 150,
+        criterion="entropy",
+        min_samples_leaf=max(1, round(np.sqrt(setting.rows) / 20)),
+        max_features=int(np.ceil(min(setting.columns / 3, 2 * np.sqrt(setting.columns)))),
+        max_samples=float(np.clip(40 / setting.rows, 0.3, 1)),
+    )
+
+
+def plain(factory: Callable[..., Any], **settings: Any) -> Callable[[Setting], Any]:
+    """Make the builder of a classifier whose settings do not depend on the data."""
+    return partial(_built, factory, settings)
+
+
+def _built(factory: Callable[..., Any], settings: dict[str, Any], setting: Setting) -> Any:
+    return factory(**settings)
+
+
+def _radial_svm(setting: Setting) -> Any:
+    return MarginClassifier(SVC(gamma=1 / setting.columns))
+
+
+def _linear_svm(setting: Setting) -> Any:
+    return MarginClassifier(LinearSVC())
+
+
+def _bag(build: Callable[[Setting], Any], setting: Setting) -> Any:
+    return BaggedClassifier(build(setting))
+
+
+def bagged(learner: Learner) -> Learner:
+    """Return the mean of ten fits of a learner, each to a bootstrap sample."""
+    assert learner.build is not None
+    return replace(
+        learner,
+        name=f"bagged-{learner.name}",
+        description=f"The mean of ten {learner.name} models, each on a bootstrap sample.",
+        build=partial(_bag, learner.build),
+    )
+
+
+_BLENDED = (
+    Learner(
+        "logistic",
+        "Ridge logistic regression with piecewise-linear terms, penalised by marginal likelihood.",
+        plain(RidgeLogisticClassifier),
+        View.BENT,
+        calibrated=True,
+    ),
+    Learner(
+        "forest",
+        "A random forest whose trees each see 30% of the rows.",
+        _forest,
+        View.POOLED,
+        calibrated=True,
+    ),
+    Learner(
+        "xgboost",
+        "XGBoost with shallow trees and small steps.",
+        _regularised_xgboost,
+        calibrated=True,
+    ),
+)
+_SINGLE = (
+    *_BLENDED,
+    Learner(
+        "deep-forest",
+        "A random forest of 100 fully grown trees.",
+        plain(RandomForestClassifier),
+        View.POOLED,
+    ),
+    Learner("c45", "A pruned C4.5 tree (Weka's J48).", plain(C45Classifier), View.CODES),
+    Learner("random-tree", "Weka's unpruned RandomTree.", plain(RandomTreeClassifier), View.CODES),
+    Learner("rep-tree", "Weka's reduced-error-pruned tree.", plain(REPTreeClassifier), View.CODES),
+    Learner("cart", "A fully grown CART tree.", plain(DecisionTreeClassifier)),
+    Learner("adaboost", "AdaBoost.M1 with ten stumps.", plain(AdaBoostM1Classifier), View.CODES),
+    Learner("gradient-boosting", "Gradient boosting.", plain(GradientBoostingClassifier)),
+    Learner(
+        "stochastic-boosting",
+        "Gradient boosting on a random half of the rows at each step.",
+        plain(GradientBoostingClassifier, subsample=0.5),
+    ),
+    Learner("mlp", "A neural network with one hidden layer of 100 units.", plain(MLPClassifier)),
+    Learner("linear-svm", "A linear support vector machine.", _linear_svm),
+    Learner("svm", "A support vector machine with a radial kernel.", _radial_svm, stores_rows=True),
+    Learner(
+        "knn",
+        "The vote of the nearest rows, as many as the square root of their number, up to 100.",
+        plain(KNNClassifier),
+        stores_rows=True,
+    ),
+    Learner(
+        "knn-2",
+        "The vote of the two nearest rows.",
+        plain(KNNClassifier, n_neighbors=2),
+        stores_rows=True,
+    ),
+)
+_BALANCED = tuple(
+    Learner(name, description, plain(ensemble), View.POOLED)
+    for name, ensemble, description in (
+        (
+            "balanced-forest",
+            BalancedRandomForestClassifier,
+            "A forest of trees on balanced samples.",
+        ),
+        ("balanced-bagging", BalancedBaggingClassifier, "Ten trees on balanced bootstrap samples."),
+        (
+            "easy-ensemble",
+            EasyEnsembleClassifier,
+            "Ten sets of boosted stumps, each on an undersample.",
+        ),
+        ("rusboost", RUSBoostClassifier, "Boosted stumps, undersampling at every round."),
+    )
+)
+_BLEND = Learner(
+    "blend",
+    "A weighted mean of logistic regression, a random forest and XGBoost.",
+    None,
+    members=_BLENDED,
+    calibrated=True,
+)
+
+# In order of steadiness: where the data cannot tell models apart, the earlier is chosen.
+MODELS = {
+    learner.name: learner for learner in (_BLEND, *_SINGLE, *_BALANCED, *map(bagged, _SINGLE))
+}
+# Averaging smooths as small steps do, so each of the ten can take a quarter as many.
+MODELS["bagged-xgboost"] = bagged(
+    replace(MODELS["xgboost"], build=partial(_regularised_xgboost, speed=4))
+)
+
+_NOT_SAMPLING = {
+    NO_SAMPLER: "No resampling.",
+    CLASS_WEIGHT: "No resampling, but rows are weighted so that every class counts equally.",
+}
+
+
+def sampler(name: str) -> Part:
+    """Look up a sampler."""
+    found = find(name, [part.name for part in _NOT_SAMPLING] + list(SAMPLERS), "sampler")
+    return Part(found, SAMPLERS[found]() if found in SAMPLERS else None)
+
+
+def selector(name: str) -> Part:
+    """Look up a selector."""
+    found = find(name, SELECTORS, "selector")
+    return Part(found, SELECTORS[found]())
+
+
+def model(name: str) -> Learner:
+    """Look up a model."""
+    return MODELS[find(name, MODELS, "model")]
+
+
+PAPERS = {
+    recipe.paper: recipe
+    for recipe in (
+        Recipe(sampler("smote-enn"), model("deep-forest"), paper="smote-enn"),
+        Recipe(sampler("ros-rus"), model("knn-2"), (selector("pearson"),), paper="fhr-knn"),
+        Recipe(
+            sampler("enan-tomek"),
+            model("bagged-xgboost"),
+            (
+                Part("correlated", PearsonSelector(threshold=1.0, min_correlation=0.01)),
+                Part("forest-importance", ForestImportanceSelector()),
+            ),
+            paper="gout",
+        ),
+    )
+}
+
+
+def describe(part: Part) -> str:
+    """Say in a line what a sampler or selector does."""
+    if part in _NOT_SAMPLING and part.estimator is None:
+        return _NOT_SAMPLING[part]
+    settings = getattr(SAMPLERS.get(part.name), "keywords", {})
+    summary = str(part.estimator.__doc__).splitlines()[0]
+    return summary + "".join(f" With {name}={value!r}." for name, value in settings.items())
+
+
+def listing() -> list[tuple[str, str, str]]:
+    """Return the kind, name and description of everything that has a name."""
+    samplers = [*_NOT_SAMPLING, *map(sampler, SAMPLERS)]
+    return [
+        *(("sampler", part.name, describe(part)) for part in samplers),
+        *(("selector", part.name, describe(part)) for part in map(selector, SELECTORS)),
+        *(("model", name, learner.description) for name, learner in MODELS.items()),
+        *(("paper", name, recipe.name) for name, recipe in PAPERS.items()),
+    ]

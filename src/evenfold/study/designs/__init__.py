@@ -1,0 +1,1 @@
+"""How a study splits its rows into training and test rows."""

@@ -1,0 +1,116 @@
+"""Running tasks: on this machine's threads, or on a Dask cluster."""
+
+import logging
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from copy import copy
+from dataclasses import dataclass, field
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import TypeAlias
+from uuid import uuid4
+
+from evenfold._core.files import PathLike
+from evenfold._core.threads import serial_blas, thread_budget, thread_map
+from evenfold.errors import EvenfoldError
+from evenfold.study.candidates.recipe import Recipe
+from evenfold.study.designs.folds import Split
+from evenfold.study.fit.checkpoint import Checkpoint, code_version
+from evenfold.study.fit.tasks import Data, Task, Trial, make_tasks, run_task
+
+# Told the name of a stage, how much of it is done, and how much there is.
+Progress: TypeAlias = Callable[[str, int, int], None]
+Trials: TypeAlias = dict[Recipe, dict[Split, Trial]]
+
+_Finish: TypeAlias = Callable[[Task, list[Trial]], None]
+_CONNECT_SECONDS = 15
+_WORKER_SECONDS = 60
+
+
+@dataclass
+class Executor:
+    """Where tasks run, where finished ones are kept, and who is told of them."""
+
+    scheduler: str | None = None
+    checkpoint: PathLike | None = None
+    progress: Progress | None = None
+    resuming: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.resuming = self.checkpoint is not None and Path(self.checkpoint).exists()
+
+    def run(self, stage: str, data: Data, recipes: Iterable[Recipe], splits: list[Split]) -> Trials:
+        """Fit each recipe to each split."""
+        tasks = make_tasks(recipes, splits)
+        store = None if self.checkpoint is None else Checkpoint(self.checkpoint, data)
+        done = {task: found for task in tasks if store and (found := store.load(task))}
+        if done and self.resuming:
+            message = "Resuming: %d of %d folds are already fitted."
+            logging.getLogger("evenfold").info(message, len(done), len(tasks))
+
+        def finish(task: Task, trials: list[Trial]) -> None:
+            if store:
+                store.save(task, trials)
+            done[task] = trials
+            self.report(stage, len(done), len(tasks))
+
+        self.report(stage, len(done), len(tasks))
+        left = [task for task in tasks if task not in done]
+        if self.scheduler is not None:
+            _on_dask(self.scheduler, data, left, finish)
+        else:
+            with fitting(recipe for task in left for recipe in task.recipes):
+                thread_map(lambda task: finish(task, run_task(data, task)), left)
+        collected: Trials = {}
+        for task in tasks:
+            for recipe, trial in zip(task.recipes, done[task], strict=True):
+                collected.setdefault(recipe, {})[task.split] = trial
+        return collected
+
+    def report(self, stage: str, done: int, total: int) -> None:
+        """Pass progress on, if anyone is listening."""
+        if self.progress is not None:
+            self.progress(stage, done, total)
+
+
+@contextmanager
+def fitting(recipes: Iterable[Recipe]) -> Iterator[None]:
+    """Ready this process for fitting recipes on several threads."""
+    if any("xgboost" in recipe.name for recipe in recipes):
+        import_module("xgboost")  # Before `serial_blas` looks for thread pools to limit.
+    # Fallbacks are recorded by each fit. As warnings they would repeat for every fold.
+    with warnings.catch_warnings(action="ignore"), serial_blas:
+        yield
+
+
+def _on_dask(address: str, data: Data, tasks: list[Task], finish: _Finish) -> None:
+    try:
+        from distributed import Client, KilledWorker, as_completed
+    except ImportError:
+        raise EvenfoldError("--scheduler needs Dask. Install evenfold's 'dask' extra.") from None
+    try:
+        with Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+            # Submitted, not scattered, so that the scheduler can replace it if its holders die.
+            # Arguments are bound first, or Dask would take them apart in search of futures.
+            with warnings.catch_warnings(action="ignore"):
+                shared = client.submit(partial(copy, data), key=f"table-{uuid4()}")
+            work = {task: partial(_on_worker, code_version(), task) for task in tasks}
+            futures = {client.submit(work[task], shared, pure=False): task for task in tasks}
+            for future, trials in as_completed(futures, loop=client.loop, with_results=True):
+                finish(futures.pop(future), trials)
+    except EvenfoldError:
+        raise
+    except (OSError, ValueError, ImportError, KilledWorker) as error:
+        raise EvenfoldError(f"The Dask cluster at {address} cannot be used: {error}") from error
+
+
+def _on_worker(version: str, task: Task, data: Data) -> list[Trial]:
+    if version != code_version():
+        raise EvenfoldError(
+            "A Dask worker has other versions of evenfold or its libraries. Install the same ones."
+        )
+    with fitting(task.recipes), thread_budget(1):
+        return run_task(data, task)
