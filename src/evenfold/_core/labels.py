@@ -4,11 +4,12 @@ import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
 from numbers import Rational, Real
-from typing import TypeVar
+from typing import TypeAlias, TypeVar
 
 from evenfold.errors import EvenfoldError, listed, unknown
 
 T = TypeVar("T")
+Label: TypeAlias = bool | int | float | str
 
 
 def label_text(value: object) -> str:
@@ -42,15 +43,30 @@ def find(name: object, known: Iterable[T], what: str = "column") -> T:
     return matches[0]
 
 
+def find_all(names: Iterable[object], known: Iterable[T], what: str = "column") -> list[T]:
+    """Find several names, each given alone or in a list with commas."""
+    choices = list(known)
+    whole = set(map(label_key, choices))
+    parts = (
+        [name] if label_key(name) in whole else filter(str.strip, str(name).split(","))
+        for name in names
+    )
+    return list(dict.fromkeys(find(name, choices, what) for part in parts for name in part))
+
+
 def unused(
     patient: str | None, drop: Iterable[str] | None, subgroup: Iterable[str] | None = None
 ) -> list[str]:
     """Name the columns of which nothing is computed, and whose cells are so left as written."""
-    grouping = set(map(label_key, subgroup or ()))
+    grouping = set(map(label_key, _whole_and_split(subgroup)))
     return [
         *filter(None, [patient]),
-        *(name for name in drop or () if label_key(name) not in grouping),
+        *(name for name in _whole_and_split(drop) if label_key(name) not in grouping),
     ]
+
+
+def _whole_and_split(names: Iterable[str] | None) -> list[str]:
+    return list(dict.fromkeys(part for name in names or () for part in (name, *str(name).split(","))))
 
 
 def printable(text: object) -> str:

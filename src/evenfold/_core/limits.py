@@ -19,6 +19,9 @@ class Limit(NamedTuple):
             )
 
 
+# No output shows or stores what fewer patients than this have in common: it could point to one.
+FEWEST_PATIENTS_SHOWN = 5
+
 FILE_BYTES = Limit(4_000_000_000, "bytes")
 UNPACKED_BYTES = Limit(4_000_000_000, "bytes when unpacked")
 COLUMNS = Limit(20_000, "columns")

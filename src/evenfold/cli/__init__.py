@@ -10,6 +10,7 @@ from typing import Annotated
 import typer
 
 from evenfold.cli import models, papers, studies, tables
+from evenfold.cli.flags import as_flag
 from evenfold.cli.terminal import Notices, notice
 from evenfold.errors import EvenfoldError
 
@@ -58,7 +59,7 @@ def main(arguments: list[str] | None = None) -> None:
             warnings.showwarning = lambda message, *_, **__: notice(message)
             app(arguments, prog_name="evenfold")
     except EvenfoldError as error:
-        notice(f"Error: {error}")
+        notice(f"Error: {error.worded(as_flag)}")
         sys.exit(2)
     except MemoryError:
         notice("Error: There is not enough memory. Try fewer --jobs, or fewer rows or columns.")

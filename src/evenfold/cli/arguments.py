@@ -83,13 +83,13 @@ class Reader:
 
     def read(self, path: Path, **more: Iterable[str | None]) -> "pd.DataFrame":
         """Read a table, with `more` added to the repeatable options, and print what was assumed."""
-        from evenfold.tables import read_table
+        from evenfold.tables import notices_of, read_table
 
         options = {name: value for name, value in asdict(self).items() if value is not None}
         for name, values in more.items():
             options[name] = [*options.get(name, ()), *filter(None, values)]
         frame = read_table(path, **options)
-        for assumption in frame.attrs["assumptions"]:
+        for assumption in notices_of(frame):
             notice(assumption)
         return frame
 

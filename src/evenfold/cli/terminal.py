@@ -7,6 +7,8 @@ from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
 from evenfold._core.labels import printable
+from evenfold.cli.flags import as_flag
+from evenfold.errors import EvenfoldWarning, Notice
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -20,8 +22,9 @@ def say(text: object = "") -> None:
 
 
 def notice(text: object) -> None:
-    """Print something that is not the result."""
-    print(printable(text), file=sys.stderr)
+    """Print something that is not the result, with any remedies as flags."""
+    worded = text.worded(as_flag) if isinstance(text, Notice | EvenfoldWarning) else text
+    print(printable(worded), file=sys.stderr)
 
 
 class Notices(logging.Handler):

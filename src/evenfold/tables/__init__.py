@@ -6,9 +6,10 @@ rules (`frames`, `columns`, `measures`, `dates`) then decides what each column i
 reads alike in every format. `large` is only a short cut: it gives the same result or declines.
 """
 
+from evenfold.tables.conventions import Conventions, conventions_of, notices_of
 from evenfold.tables.dates import looks_like_dates
 from evenfold.tables.frames import tidy
 from evenfold.tables.read import read_table
 from evenfold.tables.write import write_csv
 
-__all__ = ["looks_like_dates", "read_table", "tidy", "write_csv"]
+__all__ = ["Conventions", "conventions_of", "looks_like_dates", "notices_of", "read_table", "tidy", "write_csv"]

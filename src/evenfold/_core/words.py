@@ -1,0 +1,48 @@
+"""Numbers and lists as a sentence or a table prints them."""
+
+import math
+from collections.abc import Iterable
+
+UNDEFINED = "n/a"
+
+
+def counted(count: int, noun: str) -> str:
+    """Print a count and its noun, such as "1 row" or "1,200 rows"."""
+    return f"1 {noun}" if count == 1 else f"{count:,} {noun}s"
+
+
+def number(value: float, digits: int = 3) -> str:
+    """Print a score, with no sign on a zero."""
+    return f"{value:z.{digits}f}" if math.isfinite(value) else UNDEFINED
+
+
+def ranged(value: float, low: float, high: float, digits: int = 3) -> str:
+    """Print an estimate and its interval."""
+    if not math.isfinite(low):
+        return number(value, digits)
+    return f"{number(value, digits)} ({number(low, digits)} to {number(high, digits)})"
+
+
+def percent(share: float) -> str:
+    """Print a share, with a decimal only where a whole percentage would mislead."""
+    if not math.isfinite(share):
+        return UNDEFINED
+    if 0 < share < 0.001:
+        return f"{100 * share:.1g}%"
+    return f"{share:.{int(0 < share < 0.095 or 0.995 <= share < 1)}%}"
+
+
+def measurement(value: float) -> str:
+    """Print a value in the table's own units, to three or more significant digits."""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:.{3 + (abs(value) >= 100)}g}"
+
+
+def in_sentence(text: str) -> str:
+    """Lower the first letter of a title or a sentence, unless it starts an abbreviation."""
+    return text if text[1:2].isupper() or text[1:2].isdigit() else text[:1].lower() + text[1:]
+
+
+def joined(items: Iterable[str]) -> str:
+    """Join words as a sentence lists them."""
+    *others, last = items
+    return f"{', '.join(others)} and {last}" if others else last
