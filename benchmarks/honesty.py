@@ -14,7 +14,9 @@ import evenfold
 from benchmarks.inputs import DATA, manifest, public, public_frame
 from evenfold import simulate
 from evenfold.sampling import SAMPLERS
+from evenfold.study.fit.executors import Executor
 from evenfold.study.fit.final import refit
+from evenfold.study.run import evaluate_candidates
 
 SMALL_TABLES = ("haberman", "heart_failure", "hepatitis", "birthwt", "pima")
 WEAK_COLUMNS = ["age", "systolic", "uric_acid_umol_l", "hospital_visits", "alcohol", "alt", "waist"]
@@ -76,10 +78,11 @@ def coverage():
 def slopes(rows=10_000, samplers=("class-weight", *SAMPLERS)):
     """Measure each sampler's final model on 50,000 new rows."""
     options = {"samplers": samplers, "models": "logistic,deep-forest"}
-    study = evenfold.run_study(common_outcome(rows, 0), "outcome", **options)
-    results, fresh = study.evaluation.results, common_outcome(50_000, 1)
+    asked = evenfold.Options(target="outcome", **options)
+    results = evaluate_candidates(common_outcome(rows, 0), asked, Executor()).results
+    fresh = common_outcome(50_000, 1)
     for recipe, candidate in results.candidates.items():
-        found = evenfold.validate_model(refit(results, candidate), fresh).estimate
+        found = evenfold.validate_model(refit(results, candidate, {}), fresh).estimate
         print(
             f"{recipe.name}: {found['calibration_slope'].value:.3f}, AUROC "
             f"{found['auroc'].value:.2f}"
@@ -119,11 +122,11 @@ def tables():
             frame, entry["target"], patient=entry["patient"], drop=entry["drop"]
         )
         study.save(f"benchmark-results/studies/{name}", force=True)
-        cohort, seconds = study.evaluation.results.cohort, time.perf_counter() - start
-        shape = f"{len(cohort.y):,} x {len(cohort.schema.columns)}"
+        sample, seconds = study.record.sample, time.perf_counter() - start
+        shape = f"{sample.rows:,} x {len(sample.predictors)}"
         auroc = "{:.2f} ({:.2f} to {:.2f})".format(*study.estimate["auroc"])
         failed = (study.scores["status"] == "failed").sum()
-        cells = name, shape, len(cohort.labels), study.chosen, auroc, failed, f"{seconds:.0f}"
+        cells = name, shape, len(sample.counts), study.chosen, auroc, failed, f"{seconds:.0f}"
         print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 

@@ -10,16 +10,17 @@ import pandas as pd
 
 from benchmarks.inputs import manifest, public_frame
 from evenfold import Options, stats
-from evenfold.cohort.roles import make_cohort
-from evenfold.metrics import Predictions, Scores
+from evenfold.cohort import make_cohort
+from evenfold.metrics import METRICS, Predictions, Tally
 from evenfold.model import DecisionRule
 from evenfold.papers import smote_enn
 from evenfold.study.candidates import catalogue
 from evenfold.study.candidates.recipe import NO_SAMPLER, Recipe
-from evenfold.study.designs.folds import Folds
+from evenfold.study.designs import CrossValidation
 from evenfold.study.fit.executors import Executor
-from evenfold.study.fit.runner import gather
+from evenfold.study.fit.runner import held_out_risks
 from evenfold.study.fit.tasks import Data
+from evenfold.study.fit.training import Rows
 
 SAMPLERS = [
     *(part.name for part in smote_enn.SAMPLERS),
@@ -36,25 +37,22 @@ def scores(name):
     frame, entry = public_frame(name)
     frame = frame.sample(min(len(frame), MOST_ROWS), random_state=0)
     cohort = make_cohort(frame, Options(target=entry["target"], patient=entry["patient"]))
-    y, classes = cohort.y, len(cohort.labels)
-    folds = Folds.deal(y, cohort.unit, 5, 1, 0)
+    outcome = cohort.outcome
+    design = CrossValidation.deal(outcome.strata, cohort.unit, 5, 1, 0)
     recipes = [Recipe(catalogue.sampler(s), catalogue.model(m)) for s in SAMPLERS for m in MODELS]
-    splits = list(folds.outer())
-    for recipe, outcomes in (
-        Executor().run("", Data(cohort.rows, folds, 0), recipes, splits).items()
+    splits, (row, _, fold) = design.outer(), design.tested
+    for recipe, trials in (
+        Executor().run("", Data(Rows.of(cohort), design, 0), recipes, splits).items()
     ):
-        risks = gather(folds, outcomes, splits, classes)
+        risks = held_out_risks(trials, splits)
         predicted = risks.argmax(axis=1)
         if recipe.sampler == NO_SAMPLER:
-            for test in map(folds.rows, splits):
-                predicted[test] = DecisionRule.balanced(y[~test], classes, cohort.positive)(
-                    risks[test]
-                )
-        found = Scores(
-            Predictions(y, risks, predicted, cohort.unit, folds.labels[0], cohort.positive)
-        )
+            for number, split in enumerate(splits):
+                rule = DecisionRule.balanced(outcome.take(design.train(split)))
+                predicted[fold == number] = rule(risks[fold == number])
+        tally = Tally(Predictions(outcome.take(row), risks, predicted, cohort.unit[row], fold))
         for metric in ("auroc", "balanced_accuracy"):
-            yield recipe.learner.name, metric, name, recipe.sampler.name, found[metric][0]
+            yield recipe.learner.name, metric, name, recipe.sampler.name, METRICS[metric](tally)[0]
 
 
 def gains(table):

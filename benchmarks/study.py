@@ -21,10 +21,10 @@ from benchmarks.inputs import manifest, public, simulated
 from evenfold.papers import smote_enn
 from evenfold.study.candidates import catalogue
 from evenfold.study.candidates.recipe import Recipe
-from evenfold.study.designs.folds import Folds
+from evenfold.study.designs import CrossValidation
 from evenfold.study.fit.executors import Executor
-from evenfold.study.fit.fitting import Rows
 from evenfold.study.fit.tasks import Data
+from evenfold.study.fit.training import Rows
 
 PEER_SAMPLERS = {
     "none": None,
@@ -43,9 +43,9 @@ TARGET = {"imbalanced-learn": 8}
 
 
 def ours(X, y, folds, recipes):
-    rows = Rows(X, np.zeros(X.shape[1], dtype=bool), y, y.max() + 1)
-    outcomes = Executor().run("", Data(rows, folds, 0), recipes, list(folds.outer()))
-    assert all(fit.risks is not None for fits in outcomes.values() for fit in fits.values())
+    rows = Rows.of_numbers(X, y)
+    trials = Executor().run("", Data(rows, folds, 0), recipes, folds.outer())
+    assert all(fit.risks is not None for fits in trials.values() for fit in fits.values())
 
 
 def theirs(X, y, folds, jobs):
@@ -55,11 +55,11 @@ def theirs(X, y, folds, jobs):
         rows = (X[~test], y[~test]) if sampler is None else sampler.fit_resample(X[~test], y[~test])
         return [classifier.fit(*rows).predict_proba(X[test]) for classifier in classifiers]
 
-    Parallel(-1)(delayed(fold)(folds.rows(split), *job) for job in jobs for split in folds.outer())
+    Parallel(-1)(delayed(fold)(folds.test(split), *job) for job in jobs for split in folds.outer())
 
 
 def deal(y, count):
-    return Folds.deal(y, np.arange(len(y)), count, 1, 0)
+    return CrossValidation.deal(y, np.arange(len(y)), count, 1, 0)
 
 
 def cross_validation(name, X, y):
@@ -72,7 +72,7 @@ def cross_validation(name, X, y):
 
 def whole_study(name, X, y):
     frame, folds = pd.DataFrame(X).assign(y=y), deal(y, 5)
-    options = {"samplers": STUDIED, "models": "deep-forest", "folds": folds.labels[0]}
+    options = {"samplers": STUDIED, "models": "deep-forest", "folds": folds.parts[0]}
     pipelines = [
         make_pipeline(StandardScaler(), PEER_SAMPLERS[s], RandomForestClassifier()) for s in STUDIED
     ]

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 from matplotlib.figure import Figure
 
-from evenfold.report.canvas import BLUE, ORANGE
+from evenfold.report.plots import BLUE, ORANGE
 from evenfold.sampling import SAMPLERS
 
 rng = np.random.default_rng(3)

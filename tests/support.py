@@ -8,6 +8,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from evenfold import Options
+from evenfold.study.fit.executors import Executor
+from evenfold.study.run import evaluate_candidates
+
 DATA = Path(os.environ.get("EVENFOLD_DATA", Path(__file__).parents[2] / "shared" / "data"))
 MANIFEST = {}
 if DATA.is_dir():
@@ -47,6 +51,11 @@ def clinic(rows=240, classes=2, seed=0):
     for column in ("glucose", "ward"):
         frame[column] = frame[column].mask(rng.random(rows) < 0.08)
     return frame
+
+
+def evaluated(frame, target="outcome", **options):
+    """Run a study as far as its choice, and return the live objects."""
+    return evaluate_candidates(frame, Options(target=target, **options), Executor())
 
 
 QUICK = {"samplers": "none", "models": "logistic", "repeats": 1}

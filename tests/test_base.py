@@ -70,9 +70,9 @@ def test_the_encoder_learns_from_training_rows_alone():
     )
 
 
-def test_bent_pieces_add_up_to_the_clipped_measurement():
+def test_spline_pieces_add_up_to_the_clipped_measurement():
     values = np.random.default_rng(0).lognormal(size=(300, 1))
-    encoder = Encoder.fit(values, np.array([False]), bend=True)
+    encoder = Encoder.fit(values, np.array([False]), splines=True)
     whole, *pieces = (encoder(values) * encoder.scale).T
     np.testing.assert_allclose(np.sum(pieces, axis=0), whole, atol=1e-9)
 
@@ -131,8 +131,8 @@ def test_a_pipe_or_device_is_written_to_and_not_replaced(tmp_path):
 
 
 def test_first_use_says_that_it_compiles_and_the_second_does_not(tmp_path):
-    code = "from evenfold.metrics.bootstrap import *; i = np.arange(2); "
-    code += "weighted_sums(draw_weights(2, 0), i, i)"
+    code = "from evenfold.metrics.draws import *; i = np.arange(2); "
+    code += "weighted_sums(draw_units(2, 0), i, i)"
     environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path)}
     first, second = (
         subprocess.run(

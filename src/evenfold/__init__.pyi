@@ -10,14 +10,16 @@ from . import selection as selection
 from . import simulate as simulate
 from . import stats as stats
 from . import trees as trees
-from .api.study import StudyResult as StudyResult
 from .api.study import check_table as check_table
 from .api.study import run_study as run_study
+from .api.study_result import StudyResult as StudyResult
+from .api.study_result import load_study as load_study
 from .api.validation import ValidationResult as ValidationResult
 from .api.validation import validate_model as validate_model
 from .errors import EvenfoldError as EvenfoldError
 from .errors import EvenfoldWarning as EvenfoldWarning
 from .errors import FallbackWarning as FallbackWarning
+from .errors import Notice as Notice
 from .model import Model as Model
 from .model import load_model as load_model
 from .model import save_model as save_model

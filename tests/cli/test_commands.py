@@ -16,7 +16,14 @@ from evenfold.cli import main
 from evenfold.sampling import SAMPLERS
 
 QUICK = "--samplers none --models logistic --repeats 1"
-FILES = {"report.html", "model.evenfold", "scores.csv", "predictions.csv", "summary.json"}
+FILES = {
+    "report.html",
+    "model.evenfold",
+    "scores.csv",
+    "predictions.csv",
+    "summary.json",
+    "record.zip",
+}
 
 
 @pytest.fixture

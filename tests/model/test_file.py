@@ -15,10 +15,12 @@ from support import QUICK, clinic
 
 from evenfold import EvenfoldError, load_model, run_study, save_model
 from evenfold._core import limits
-from evenfold.model.file.document import STEPS
+from evenfold.model.file.archive import STEPS
+from evenfold.model.predictor import Predictor
 from evenfold.model.steps import Function
+from evenfold.outcomes import Classes
 from evenfold.study.candidates import catalogue
-from evenfold.study.fit.fitting import Rows, TrainingSet
+from evenfold.study.fit.training import Rows, TrainingSet
 
 # Written by release 0.1 from simulated rows, and kept for good: they must never be regenerated.
 FORMAT_1 = Path(__file__).parent / "format-1"
@@ -34,6 +36,35 @@ def test_format_1_files_give_the_risks_that_they_gave(name):
     pd.testing.assert_frame_equal(
         found[list(expected)], pd.DataFrame(expected), check_dtype=False, atol=1e-9, rtol=0
     )
+
+
+@pytest.mark.parametrize("name", KEPT)
+def test_a_format_1_file_is_saved_again_whole(name, tmp_path):
+    old, rows = load_model(FORMAT_1 / f"{name}.evenfold"), pd.read_csv(FORMAT_1 / "rows.csv")
+    save_model(old, tmp_path / "m")
+    new, stored = load_model(tmp_path / "m"), json.loads(entries(name)["model.json"])["model"]
+    np.testing.assert_array_equal(new.predict_proba(rows), old.predict_proba(rows))
+    assert (new.recipe, list(new.conventions.missing)) == (stored["recipe"], stored["missing"])
+    assert (new.schema, new.profiles, new.rule) == (old.schema, old.profiles, old.rule)
+
+
+def test_a_model_names_its_parts_and_carries_its_card(tmp_path):
+    result = run_study(clinic(), "outcome", **{**QUICK, "models": "blend"})
+    save_model(result.model, tmp_path / "m")
+    model = load_model(tmp_path / "m")
+    members = model.predictor.members
+    assert [m.name for m in members] == [m.name for m in catalogue.model("blend").members]
+    assert sum(member.weight for member in members) == pytest.approx(1)
+    assert (model.card.patients, model.card.counts) == (240, (60, 180))
+    assert model.card.estimate["auroc"] == result.estimate["auroc"]
+
+
+def test_a_part_that_a_later_release_adds_asks_for_an_upgrade(tmp_path):
+    contents = entries("linear")
+    document = json.loads(contents["model.json"])
+    document["model"]["forecast"] = 1
+    with pytest.raises(EvenfoldError, match=r"later release.*'forecast'.*Upgrade"):
+        load_model(write(tmp_path / "m", {**contents, "model.json": json.dumps(document)}))
 
 
 def test_the_kept_files_hold_every_kind_of_step():
@@ -55,9 +86,11 @@ def test_every_model_saves_and_loads_with_equal_risks(name, classes, tmp_path):
     model = template(classes)
     fresh = model.encode(clinic(60, classes, seed=1))
     y = pd.factorize(frame["outcome"], sort=True)[0]
-    rows = Rows(model.encode(frame), model.schema.is_category, y, classes)
+    rows = Rows(
+        model.encode(frame), model.schema.is_category, Classes.numbered(y, classes), np.arange(48)
+    )
     fitted = TrainingSet(rows, (), catalogue.sampler("none"), (0,)).fit(catalogue.model(name))
-    save_model(replace(model, predictor=fitted.exported(rows.values)), tmp_path / "m")
+    save_model(replace(model, predictor=Predictor((fitted.exported(rows.values),))), tmp_path / "m")
     np.testing.assert_allclose(load_model(tmp_path / "m").risks(fresh), fitted(fresh), atol=2e-6)
 
 
@@ -80,8 +113,8 @@ def npy(array, **options):
 
 
 def test_a_newer_format_is_refused_as_such(tmp_path):
-    with pytest.raises(EvenfoldError, match=r"format 2.*Upgrade"):
-        load_model(write(tmp_path / "m", {"model.json": json.dumps({"format": 2})}))
+    with pytest.raises(EvenfoldError, match=r"format 3.*Upgrade"):
+        load_model(write(tmp_path / "m", {"model.json": json.dumps({"format": 3})}))
 
 
 @pytest.mark.parametrize(

@@ -77,7 +77,7 @@ def test_an_honest_predictor_is_left_alone(name, cells):
 
 def test_a_leak_stops_a_study_until_it_is_named():
     frame = FRAME.assign(copy=ILL * 1)
-    with pytest.raises(EvenfoldError, match=r"(?s)'copy'.*--drop copy.*--keep copy"):
+    with pytest.raises(EvenfoldError, match=r"(?s)'copy'.*drop='copy'.*keep='copy'"):
         run_study(frame, "outcome", **QUICK)
     assert "copy" not in run_study(frame, "outcome", drop="COPY", **QUICK).model.schema.names
     kept = run_study(frame, "outcome", keep="copy", **QUICK)

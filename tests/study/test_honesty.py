@@ -9,13 +9,14 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.dummy import DummyClassifier
-from support import QUICK, clinic
+from support import QUICK, clinic, evaluated
 
 from evenfold import EvenfoldError, run_study, simulate
-from evenfold.metrics import Scores
-from evenfold.model.calibration import fit_calibration
+from evenfold.metrics import METRICS, Tally
+from evenfold.outcomes import Classes
 from evenfold.study.assess.evaluation import choose
-from evenfold.study.designs.folds import Folds
+from evenfold.study.designs import CrossValidation
+from evenfold.study.fit.calibrator import FREE
 
 EVERY_STAGE = {
     "samplers": "class-weight,smote-enn",
@@ -71,7 +72,7 @@ def test_no_fit_predicts_a_patient_that_it_was_trained_on():
     result = run_study(frame, "outcome", patient="who", samplers="none", models=[Spy()], repeats=2)
     assert Spy.seen[:30] == [set()] * 30
     assert result.predictions.groupby("who")["fold"].nunique().max() == 1
-    assert len(result.evaluation.weights) == len(set(patient))
+    assert len(evaluated(frame, patient="who", **QUICK).left_out) == len(set(patient))
 
 
 @given(st.integers(0, 999), st.integers(2, 12), st.booleans())
@@ -79,14 +80,16 @@ def test_folds_are_stratified_whole_and_nested(seed, count, grouped):
     rng = np.random.default_rng(seed)
     y = rng.permutation(np.repeat([0, 1, 2], [90, 25, 2]))
     unit = pd.factorize(rng.integers(50, size=len(y)))[0] if grouped else np.arange(len(y))
-    folds = Folds.deal(y, unit, count, 2, seed)
+    folds = CrossValidation.deal(y, unit, count, 2, seed)
     for parts in folds.parts:
         assert pd.Series(parts).groupby(unit).nunique().max() == 1
     if not grouped:
-        assert np.ptp(pd.crosstab(folds.labels[0], y).to_numpy(), axis=0).max() <= 1
+        assert np.ptp(pd.crosstab(folds.parts[0] // folds.width, y).to_numpy(), axis=0).max() <= 1
     for outer in folds.outer():
-        test = folds.rows(outer)
-        inner = np.array([folds.rows(split) for split in folds.inner(outer)])
+        test = folds.test(outer)
+        inner = np.array([folds.test(split) for split in folds.inner(outer)])
+        assert (folds.train(outer) == ~test).all()
+        assert (np.array([folds.train(split) for split in folds.inner(outer)]) == ~inner).all()
         assert inner[:, test].all()
         assert (inner[:, ~test].sum(axis=0) == 1).all()
 
@@ -127,12 +130,12 @@ def test_a_lucky_lead_does_not_displace_the_steadiest():
 def test_risks_are_calibrated_after_each_sampler():
     cohort = simulate.missed_abortion(10_000)
     options = {"samplers": "smote,smote-enn", "models": "logistic,deep-forest"}
-    results = run_study(cohort.frame, cohort.target, **options).evaluation.results
+    results = evaluated(cohort.frame, cohort.target, **options).results
     inflated = []
     for candidate in results.candidates.values():
-        scores = Scores(results.predictions(candidate))
-        assert 0.9 < scores["calibration_slope"][0] < 1.1
-        assert abs(scores["calibration_intercept"][0]) < 0.05
+        tally = Tally(results.predictions(candidate))
+        assert 0.9 < METRICS["calibration_slope"](tally)[0] < 1.1
+        assert abs(METRICS["calibration_intercept"](tally)[0]) < 0.05
         inflated.append(candidate.raw[:, 1].mean() - candidate.risks[:, 1].mean())
     assert max(inflated) > 0.1
 
@@ -142,7 +145,7 @@ def test_a_backward_ranking_is_turned_round_only_on_strong_evidence(rows, revers
     rng = np.random.default_rng(0)
     risk = rng.uniform(0.2, 0.8, rows)
     y = (rng.random(rows) > risk).astype(int)
-    calibration = fit_calibration(np.column_stack([1 - risk, risk]), y, trusted=False)
+    calibration = FREE.fit(np.column_stack([1 - risk, risk]), Classes.numbered(y, 2))
     low, high = calibration(np.array([[0.7, 0.3], [0.3, 0.7]]))[:, 1]
     assert (high < low) == reversed_
 
@@ -151,7 +154,10 @@ def test_calibrating_does_not_spoil_a_calibrated_model_on_a_small_table():
     harm = []
     for seed in range(8):
         cohort = simulate.missed_abortion(150, seed=seed)
-        chosen = run_study(cohort.frame, cohort.target, **QUICK).evaluation.chosen
-        truth = cohort.risks.to_numpy()
+        evaluation = evaluated(cohort.frame, cohort.target, **QUICK)
+        chosen, truth = (
+            evaluation.chosen,
+            cohort.risks.to_numpy()[evaluation.results.design.tested.row],
+        )
         harm.append((truth * np.log(chosen.raw / chosen.risks)).sum(axis=1).mean())
     assert np.mean(harm) < 0.003

@@ -60,7 +60,7 @@ def test_the_answer_comes_first_and_the_methods_last(studied):
         "TRIPOD+AI",
         "5-fold",
         "each patient's rows (nhs_number)",
-        "class balancing (smote)",
+        "was tried (smote)",
     ):
         assert phrase in text
 

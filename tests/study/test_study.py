@@ -31,7 +31,7 @@ def test_the_default_candidates():
     assert {recipe.paper for recipe in planned.recipes} == {"", "smote-enn", "fhr-knn", "gout"}
     assert all(recipe.unsampled in planned.recipes for recipe in planned.recipes)
     barred = {recipe.learner.name for recipe in planned.recipes if not planned.may_save(recipe)}
-    assert barred == {"knn", "knn-2", "svm"}
+    assert barred == {"knn", "knn-2", "svm", "deep-forest"}
 
 
 def test_a_model_that_stores_rows_is_chosen_when_named():
@@ -44,7 +44,7 @@ def test_one_seed_gives_the_same_files_on_any_number_of_threads(tmp_path):
         folder = tmp_path / f"{jobs}-{seed}"
         study(models="blend", samplers="smote", jobs=jobs, seed=seed, folds=3).save(folder)
         contents.append({path.name: path.read_bytes() for path in folder.iterdir()})
-    assert len(contents[0]) == 5
+    assert len(contents[0]) == 6
     assert contents[0] == contents[1]
     assert contents[0]["predictions.csv"] != contents[2]["predictions.csv"]
 
@@ -61,7 +61,7 @@ def test_the_summary_keeps_its_contract(tmp_path):
     for name in ("auroc", "log_loss", "brier", "mcc", "sensitivity"):
         found = summary["estimate"][name]
         assert found["low"] < found["value"] < found["high"]
-    with pytest.raises(EvenfoldError, match="--force"):
+    with pytest.raises(EvenfoldError, match="force=True"):
         study().save(tmp_path)
 
 
@@ -155,7 +155,7 @@ def test_an_estimator_that_cannot_be_saved_works_in_memory(tmp_path):
     study().save(tmp_path)
     with pytest.warns(EvenfoldWarning, match="cannot be saved"):
         result.save(tmp_path, force=True)
-    assert len(list(tmp_path.iterdir())) == 4
+    assert len(list(tmp_path.iterdir())) == 5
 
 
 class Shuffler(SMOTE):
@@ -169,7 +169,8 @@ def test_the_verdict_is_paired():
     assert table["verdict"].to_dict() == {"ros + logistic": "unclear", "harmful + logistic": "hurt"}
     low, high = table.loc["ros + logistic", ["auroc_low", "auroc_high"]]
     assert low < 0 < high
-    assert high - low < (result.estimate["auroc"].high - result.estimate["auroc"].low) / 2
+    unpaired = np.sqrt(2) * (result.estimate["auroc"].high - result.estimate["auroc"].low)
+    assert high - low < unpaired / 2
 
 
 @pytest.mark.parametrize(

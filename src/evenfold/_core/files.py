@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from evenfold.errors import EvenfoldError, listed
+from evenfold.errors import EvenfoldError, listed, refusal, remedy
 
 PathLike = str | os.PathLike[str]
 
@@ -37,20 +37,22 @@ def protect(inputs: Iterable[PathLike], outputs: Iterable[PathLike]) -> None:
     sources = [Path(path) for path in inputs if Path(path).exists()]
     for output in map(Path, outputs):
         if output.exists() and any(output.samefile(source) for source in sources):
-            raise EvenfoldError(
-                f"Writing {str(output)!r} would overwrite an input. Choose another --out."
-            )
+            text = f"Writing {str(output)!r} would overwrite an input."
+            raise refusal("overwrites_input", text, remedy("to write elsewhere", path=None))
 
 
 def claim_folder(folder: PathLike, names: Iterable[str], *, force: bool) -> None:
     """Refuse a folder that already holds one of these results, unless told to replace them."""
     path = Path(folder)
     if blocking := next((part for part in (path, *path.parents) if part.is_file()), None):
-        raise EvenfoldError(f"{str(blocking)!r} is a file, but --out names a folder.")
+        text = f"{str(blocking)!r} is a file, where the results need a folder."
+        raise refusal("not_a_folder", text, remedy("to name another", folder=None))
     if not force and (taken := [name for name in names if (path / name).exists()]):
-        raise EvenfoldError(
-            f"{str(path)!r} already holds results ({listed(taken)}). "
-            "Pass --force to replace them, or choose another --out."
+        raise refusal(
+            "folder_taken",
+            f"{str(path)!r} already holds results ({listed(taken)}).",
+            remedy("to replace them", force=True),
+            remedy("to name another folder", folder=None),
         )
 
 

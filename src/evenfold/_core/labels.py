@@ -66,7 +66,9 @@ def unused(
 
 
 def _whole_and_split(names: Iterable[str] | None) -> list[str]:
-    return list(dict.fromkeys(part for name in names or () for part in (name, *str(name).split(","))))
+    return list(
+        dict.fromkeys(part for name in names or () for part in (name, *str(name).split(",")))
+    )
 
 
 def printable(text: object) -> str:

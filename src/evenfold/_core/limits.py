@@ -1,4 +1,4 @@
-"""Sizes past which input is refused before anything is allocated for it."""
+"""Sizes past which input is refused, and below which nothing is shown or claimed."""
 
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ class Limit(NamedTuple):
 
 # No output shows or stores what fewer patients than this have in common: it could point to one.
 FEWEST_PATIENTS_SHOWN = 5
+# With fewer patients than this on either side, a group gets no score and a study makes no claim.
+FEWEST_EVENTS_SCORED = 10
 
 FILE_BYTES = Limit(4_000_000_000, "bytes")
 UNPACKED_BYTES = Limit(4_000_000_000, "bytes when unpacked")

@@ -4,12 +4,13 @@ import itertools
 import os
 import sys
 import threading
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from contextvars import ContextVar, copy_context
 from functools import cache, lru_cache
-from typing import Any, TypeVar
+from typing import Any, Generic, TypeVar
 
 import joblib
 from threadpoolctl import ThreadpoolController
@@ -20,6 +21,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 _budget: ContextVar[int | None] = ContextVar("evenfold_thread_budget", default=None)
+_quiet: ContextVar[bool] = ContextVar("evenfold_quiet", default=False)
 _MOST_THREADS = 1024
 
 
@@ -85,23 +87,21 @@ def spans(length: int, size: int) -> list[tuple[int, int]]:
     return [(start, min(start + size, length)) for start in range(0, length, size)]
 
 
-class _SerialBlas:
-    """Hold BLAS to one thread. The setting is process-wide, so overlapping uses are counted."""
+class _Shared(Generic[T]):
+    """A process-wide setting that holds from the first of overlapping uses to the last."""
 
-    def __init__(self) -> None:
+    def __init__(self, setting: Callable[[], AbstractContextManager[T]]) -> None:
+        self._setting = setting
         self._lock = threading.Lock()
         self._users = 0
         self._restore = ExitStack()
-        self._loaded: Any = None
 
-    def __enter__(self) -> Any:
+    def __enter__(self) -> T:
         with self._lock:
             if not self._users:
-                # Only the outermost use looks: doing so while another thread imports can deadlock.
-                self._loaded = _libraries(len(sys.modules))
-                self._restore.enter_context(self._loaded.limit(limits=1, user_api="blas"))
+                self._value = self._restore.enter_context(self._setting())
             self._users += 1
-            return self._loaded
+            return self._value
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
@@ -110,7 +110,38 @@ class _SerialBlas:
                 self._restore.close()
 
 
-serial_blas = _SerialBlas()
+@contextmanager
+def _one_blas_thread() -> Iterator[Any]:
+    # Only the outermost use looks: doing so while another thread imports can deadlock.
+    loaded = _libraries(len(sys.modules))
+    with loaded.limit(limits=1, user_api="blas"):
+        yield loaded
+
+
+class _WhenQuiet(type):
+    def __subclasscheck__(cls, subclass: type) -> bool:
+        return _quiet.get()
+
+
+class _AnyWarningWhenQuiet(Warning, metaclass=_WhenQuiet):
+    """A category that holds every warning of code that runs `quietly`, and no other."""
+
+
+serial_blas = _Shared(_one_blas_thread)
+_quiet_filter = _Shared(
+    lambda: warnings.catch_warnings(action="ignore", category=_AnyWarningWhenQuiet)
+)
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Ignore the warnings of this code and of its `thread_map`s, but not those of other threads."""
+    token = _quiet.set(True)
+    try:
+        with _quiet_filter:
+            yield
+    finally:
+        _quiet.reset(token)
 
 
 @contextmanager

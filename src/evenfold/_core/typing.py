@@ -1,6 +1,6 @@
-"""Names for the arrays that pass between modules."""
+"""Names for the arrays and numbers that pass between modules."""
 
-from typing import Any, TypeAlias
+from typing import Annotated, Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,3 +13,12 @@ Array: TypeAlias = NDArray[Any]
 # A NumPy array, nested lists, a pandas or polars frame, or a SciPy sparse matrix.
 TableLike: TypeAlias = Any
 Seed: TypeAlias = int | np.random.RandomState | np.random.Generator | None
+Undefinable: TypeAlias = Annotated[float, "NaN where it is undefined"]
+
+
+class Interval(NamedTuple):
+    """An estimate and its 95% interval. Any of them is NaN where it is undefined."""
+
+    value: Undefinable
+    low: Undefinable
+    high: Undefinable

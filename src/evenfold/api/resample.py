@@ -6,11 +6,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from evenfold._core.findings import Finding
-from evenfold._core.labels import find, label_text
+from evenfold._core.labels import find, find_all
 from evenfold.cohort.screening import is_code, screen
-from evenfold.errors import EvenfoldError
-from evenfold.outcomes.classes import missing_outcomes, read_outcome
+from evenfold.errors import Notice, refusal, remedy
+from evenfold.outcomes.reading import read_classes
 from evenfold.sampling import SAMPLERS
 
 # No made-up row should carry what identifies a real one.
@@ -22,7 +21,7 @@ class Resampled(NamedTuple):
 
     table: pd.DataFrame
     stages: pd.DataFrame
-    notes: list[str]
+    notes: list[Notice]
 
 
 def resample_table(
@@ -42,30 +41,27 @@ def resample_table(
     """
     estimator = SAMPLERS[find(sampler, SAMPLERS, "sampler")]()
     target = find(target, frame.columns)
-    drop, keep, codes = (
-        [find(n, frame.columns) for n in names] for names in (drop, keep, categorical)
-    )
-    labels, y = read_outcome(target, frame[target])
-    notes = [finding.message for finding in missing_outcomes(target, y)]
-    if notes:
-        frame, y = frame[y >= 0], y[y >= 0]
+    drop, keep, codes = (find_all(names, frame.columns) for names in (drop, keep, categorical))
+    outcome, position, notes = read_classes(target, frame[target])
+    if len(position) < len(frame):
+        frame = frame.iloc[position]
 
-    others: dict[str, Finding | None] = dict.fromkeys((target, *drop))
+    others: dict[str, Notice | None] = dict.fromkeys((target, *drop))
     for name in frame.columns.drop([*others, *keep, *codes], errors="ignore"):
         if finding := screen(name, frame[name]):
             others[name] = finding
-            notes.append(
-                f"Column {name!r} ({finding.code.replace('_', ' ')}) is not used in distances."
-            )
+            text = f"Column {name!r} ({finding.code.replace('_', ' ')}) is not used in distances."
+            notes.append(Notice(finding.code, text, (name,)))
         elif is_code(name, frame[name]):
             codes.append(name)
     features = frame.drop(columns=list(others))
     if features.columns.empty:
-        raise EvenfoldError("No column is left to resample by. Name some with --keep.")
+        text = "No column is left to resample by."
+        raise refusal("no_predictors", text, remedy("to name some", keep=None))
     settings = {"random_state": seed, "categorical_features": [n for n in codes if n in features]}
     estimator.set_params(**{key: settings[key] for key in settings.keys() & estimator.get_params()})
-    names = np.array([label_text(label) for label in labels], dtype=object)
-    resampled = estimator.fit_resample(features, names[y])[0].reset_index(drop=True)
+    names = np.array(outcome.names, dtype=object)
+    resampled = estimator.fit_resample(features, names[outcome.y])[0].reset_index(drop=True)
 
     source, synthetic = estimator.provenance_.source, estimator.provenance_.synthetic
     inherited = frame[list(others)].iloc[source].reset_index(drop=True)

@@ -49,6 +49,10 @@ Jobs: TypeAlias = Annotated[int | None, Option(metavar="N", help="Threads. [defa
 Scheduler: TypeAlias = Annotated[
     str | None, Option(metavar="ADDRESS", help="Fit on a Dask cluster, which is sent the table.")
 ]
+SmallCounts: TypeAlias = Annotated[
+    bool,
+    Option("--small-counts", help="Show counts of 1 to 4 patients, which could identify them."),
+]
 Force: TypeAlias = Annotated[bool, Option("--force", help="Replace the results that are in DIR.")]
 
 

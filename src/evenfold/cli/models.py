@@ -8,7 +8,7 @@ from typer import Option
 from evenfold._core.files import protect
 from evenfold.cli import arguments as arg
 from evenfold.cli.outputs import deliver, reserve
-from evenfold.cli.terminal import notice, say, show
+from evenfold.cli.terminal import notice, say, show, unsaid
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -45,6 +45,7 @@ def validate(
     target: Annotated[str | None, arg.column_option("The outcome. [default: the model's]")] = None,
     patient: arg.Patient = None,
     subgroup: arg.Subgroup = None,
+    small_counts: arg.SmallCounts = False,
     seed: arg.Seed = 0,
     force: arg.Force = False,
     reader: arg.Reader,
@@ -55,17 +56,25 @@ def validate(
     """
     loaded, frame = _load(model, table, reader, patient)
     from evenfold.api.validation import ValidationResult, validate_model
-    from evenfold.report import frames
+    from evenfold.report.sections import answer
 
     reserve(out, ValidationResult.FILES, [model, table], force=force)
     result = validate_model(
-        loaded, frame, target=target, patient=patient, subgroup=subgroup or (), seed=seed
+        loaded,
+        frame,
+        target=target,
+        patient=patient,
+        subgroup=subgroup or (),
+        small_counts=small_counts,
+        seed=seed,
     )
     result.save(out, force=force)
-    for finding in result.findings:
-        notice(finding.message)
-    show(frames.estimates(result.estimate), words=(0, 2))
-    say("\n".join(["", *result.performance.in_words(), "", f"Report: {out / 'report.html'}"]))
+    for finding in unsaid(result.findings, frame):
+        notice(finding)
+    show(result.tables["estimates"].cells, words=(0, 2))
+    found = result.record.performance
+    say("\n".join(["", *answer.in_words(found), answer.expected_and_observed(found)]))
+    say(f"\nReport: {out / 'report.html'}")
 
 
 def _load(
@@ -75,5 +84,5 @@ def _load(
 
     loaded = load_model(model)
     return loaded, reader.read(
-        table, **{**loaded.reading, "text": [*loaded.reading["text"], patient]}
+        table, **{**loaded.reader.options, "text": [*loaded.reader.options["text"], patient]}
     )

@@ -9,7 +9,7 @@ from typer import Argument
 from evenfold._core.labels import unused
 from evenfold.cli import arguments as arg
 from evenfold.cli.outputs import reserve, resumable
-from evenfold.cli.terminal import notice, say, show
+from evenfold.cli.terminal import notice, say, show, unsaid
 
 
 class PaperName(StrEnum):
@@ -53,7 +53,8 @@ def reproduce(
     with resumable(out) as running:
         result = papers.reproduce(table=frame, **options, **running)
         result.save(out, force=force)
-    for finding in result.findings:
-        notice(finding.message)
-    show(result.table)
-    say(f"\n{result.leakage}\n\nReport: {out / 'report.html'}")
+    for finding in unsaid(result.findings, frame):
+        notice(finding)
+    show(result.tables["protocols"].cells)
+    say(f"\nThe class to detect is {result.sample.target} = {result.positive}.")
+    say(f"{result.leakage}\n\nReport: {out / 'report.html'}")

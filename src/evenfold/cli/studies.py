@@ -10,8 +10,10 @@ from typer import Option
 
 from evenfold._core.labels import unused
 from evenfold.cli import arguments as arg
+from evenfold.cli.flags import as_flag
 from evenfold.cli.outputs import reserve, resumable
-from evenfold.cli.terminal import notice, say, show
+from evenfold.cli.terminal import notice, say, show, unsaid
+from evenfold.errors import stop_on
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -55,6 +57,7 @@ def study(
         float | None, Option(metavar="S", help="Instead, set the threshold to find this share.")
     ] = None,
     subgroup: arg.Subgroup = None,
+    small_counts: arg.SmallCounts = False,
     folds: Annotated[int, Option(metavar="K", help="Folds of the cross-validation.")] = 5,
     repeats: Annotated[
         int | None, Option(metavar="R", help="Repeats of it. [default: 2 on a small table, else 1]")
@@ -67,7 +70,8 @@ def study(
 ) -> None:
     """Compare models, and write a report and the best model.
 
-    Writes report.html, model.evenfold, scores.csv, predictions.csv and summary.json into DIR.
+    Writes report.html, model.evenfold, scores.csv, predictions.csv, summary.json and record.zip
+    into DIR.
     """
     options = {k: v for k, v in locals().items() if k not in ("table", "out", "force", "reader")}
     frame = reader.read(table, text=unused(patient, drop, subgroup))
@@ -105,18 +109,18 @@ def check(
     """
     options = {k: v for k, v in locals().items() if k not in ("table", "reader")}
     frame = reader.read(table, text=unused(patient, drop))
-    from evenfold._core.findings import stop_on
-    from evenfold.cohort.roles import make_cohort
-    from evenfold.study.options import Options
+    from evenfold.cohort import Roles, make_cohort
 
-    cohort = make_cohort(frame, Options(**options))
-    classes = ", ".join(f"{name}: {count:,}" for name, count in cohort.counts.items())
-    say(f"{len(cohort.y):,} rows and {len(cohort.schema.columns):,} predictors.")
-    say(f"Classes of {cohort.target}: {classes}.")
-    for finding in cohort.findings:
+    cohort = make_cohort(frame, Roles(**options))
+    outcome = cohort.outcome
+    classes = ", ".join(f"{name}: {count:,}" for name, count in outcome.counts.items())
+    say(f"{len(outcome.y):,} rows and {len(cohort.schema.columns):,} predictors.")
+    say(f"Classes of {outcome.target}: {classes}.")
+    say(f"The class to detect is {outcome.target} = {outcome.names[outcome.positive]}.")
+    for finding in unsaid(cohort.notices, frame):
         if not finding.stops:
-            say(f"[{finding.code}] {finding.message}")
-    stop_on(cohort.findings)
+            say(f"[{finding.code}] {finding.worded(as_flag)}")
+    stop_on(cohort.notices)
 
 
 def _run(
@@ -128,23 +132,27 @@ def _run(
     source: str,
     options: dict[str, Any],
 ) -> None:
-    from evenfold.api.study import StudyResult, run_study
-    from evenfold.report import frames
-    from evenfold.report.study import performance_of
+    from evenfold.api.study import run_study
+    from evenfold.api.study_result import StudyResult
+    from evenfold.report.sections.answer import in_words
 
     reserve(out, StudyResult.FILES, inputs, force=force)
     with resumable(out) as running:
-        result = replace(run_study(frame, **options, **running), source=source)
+        result = run_study(frame, **options, **running)
+        if source:
+            sample = replace(result.record.sample, source=source)
+            result = replace(result, record=replace(result.record, sample=sample))
         running["progress"]("Writing the report", 0, 1)
         result.save(out, force=force)
-    for finding in result.findings:
-        notice(finding.message)
-    for row in result.scores[result.scores["status"] == "failed"].itertuples():
+    for finding in unsaid(result.findings, frame):
+        notice(finding)
+    for row in result.scores.query("status == 'failed'").itertuples():
         notice(f"{row.candidate} failed: {row.notes}")
-    ranking = frames.ranking(result.scores, result.evaluation.results.options.metric, ranges=False)
-    show(ranking.rename(columns={"Sensitivity": "Sens.", "Specificity": "Spec."}))
-    say(f"\nChosen: {result.chosen}.")
-    for sentence in performance_of(result.evaluation, result.model).in_words():
+    if ranking := result.tables.get("candidates"):
+        show(ranking.cells.rename(columns={"Sensitivity": "Sens.", "Specificity": "Spec."}))
+        say()
+    say(f"Chosen: {result.chosen}.")
+    for sentence in in_words(result.record.performance):
         say(sentence)
     say(result.verdict.text)
     say(f"\nReport: {out / 'report.html'}\nModel:  {out / 'model.evenfold'}")

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager, nullcontext
 from typing import TYPE_CHECKING
 
@@ -25,6 +25,14 @@ def notice(text: object) -> None:
     """Print something that is not the result, with any remedies as flags."""
     worded = text.worded(as_flag) if isinstance(text, Notice | EvenfoldWarning) else text
     print(printable(worded), file=sys.stderr)
+
+
+def unsaid(findings: Iterable[Notice], frame: "pd.DataFrame | None") -> list[Notice]:
+    """Return a result's findings, but for those that were printed when its table was read."""
+    from evenfold.tables import notices_of
+
+    said = {(n.code, n.text) for n in (() if frame is None else notices_of(frame))}
+    return [finding for finding in findings if (finding.code, finding.text) not in said]
 
 
 class Notices(logging.Handler):

@@ -4,9 +4,9 @@ import numpy as np
 from scipy.special import xlogy
 from sklearn.tree import DecisionTreeClassifier
 
-from evenfold._core.findings import Finding, flag
 from evenfold._core.schema import Column, Kind
 from evenfold._core.typing import Bools, Floats, Ints
+from evenfold.errors import Notice, remedy
 
 # The best honest single predictors in our public tables reach a balanced accuracy of 0.94.
 _GIVES_AWAY = 0.96
@@ -27,7 +27,7 @@ class LeakFinder:
         self._y = y[self._rows]
         self._counts = np.bincount(self._y, minlength=len(labels))
 
-    def find(self, column: Column, values: Floats) -> Finding | None:
+    def find(self, column: Column, values: Floats) -> Notice | None:
         """Return the finding that stops a study, if this column leaks."""
         gaps = np.isnan(values)
         if gaps.any():
@@ -84,10 +84,11 @@ class LeakFinder:
         return bool(balanced_accuracy >= _GIVES_AWAY or gain >= _NEARLY_ALL_INFORMATION * entropy)
 
 
-def _stop(code: str, column: Column, how: str) -> Finding:
+def _stop(code: str, column: Column, how: str) -> Notice:
     name = column.name
-    message = (
-        f"Column {name!r} {how} the outcome away.\nLeave it out with {flag('--drop', name)}, "
-        f"or pass {flag('--keep', name)} if it is known at the time of prediction."
+    remedies = (
+        remedy("to leave it out", drop=name),
+        remedy("if it is known at the time of prediction", keep=name),
     )
-    return Finding(code, (name,), message, stops=True)
+    text = f"Column {name!r} {how} the outcome away."
+    return Notice(code, text, (name,), remedies=remedies, stops=True)

@@ -1,4 +1,4 @@
-"""Findings that do not stop a study: duplicate rows, codes for missing values, sample size."""
+"""Notices that do not stop a study: duplicate rows, codes for missing values, sample size."""
 
 import math
 
@@ -7,16 +7,16 @@ import pandas as pd
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from evenfold._core.findings import Finding
 from evenfold._core.schema import Column, Kind, Schema
 from evenfold._core.typing import Floats, Ints
+from evenfold.errors import Notice, remedy
 from evenfold.model.encoding import MOST_LEVELS
 
 _SENTINELS = (-9999, -999, -99, -9, -1, 77, 88, 99, 777, 888, 999, 7777, 8888, 9999, 99999)
 _LARGEST_UNIT = 0.05  # A larger share of the rows, held together, would unbalance the folds.
 
 
-def join_duplicates(values: Floats, unit: Ints) -> tuple[Ints, Finding | None]:
+def join_duplicates(values: Floats, unit: Ints) -> tuple[Ints, Notice | None]:
     """Merge the units of identical rows, if there are more of them than chance explains."""
     pattern, repeats = _patterns(values, unit)
     if not repeats:
@@ -35,7 +35,7 @@ def join_duplicates(values: Floats, unit: Ints) -> tuple[Ints, Finding | None]:
         f"{repeats:,} rows repeat another in every predictor, where chance explains about "
         f"{by_chance:,}. Identical rows were kept in one fold, so that none is tested on its twin."
     )
-    return joined, Finding("duplicate_rows", (), message)
+    return joined, Notice("duplicate_rows", message)
 
 
 def _patterns(values: Floats, unit: Ints) -> tuple[Ints, int]:
@@ -47,7 +47,7 @@ def _patterns(values: Floats, unit: Ints) -> tuple[Ints, int]:
     return pattern, len(pd.unique(pattern * len(unit) + unit)) - (pattern.max() + 1)
 
 
-def missing_code(column: Column, values: Floats) -> Finding | None:
+def missing_code(column: Column, values: Floats) -> Notice | None:
     """Notice a 0 or a 999 that lies apart from the rest of a measurement."""
     if column.kind in (Kind.CATEGORY, Kind.FLAG):
         return None
@@ -67,15 +67,14 @@ def missing_code(column: Column, values: Floats) -> Finding | None:
             count = np.count_nonzero(values == code)
             message = (
                 f"Column {column.name!r} is {code:g} in {count:,} "
-                f"{'row' if count == 1 else 'rows'}, far from its other values. If that means "
-                "missing, pass "
-                f'--missing "{column.name}={code:g}".'
+                f"{'row' if count == 1 else 'rows'}, far from its other values."
             )
-            return Finding("missing_code", (column.name,), message)
+            blank = remedy("if that means missing", missing=f"{column.name}={code:g}")
+            return Notice("missing_code", message, (column.name,), (f"{code:g}",), (blank,))
     return None
 
 
-def sample_size(schema: Schema, y: Ints, units: int) -> Finding:
+def sample_size(schema: Schema, y: Ints, units: int) -> Notice:
     """Compare the number of patients with the criteria of Riley et al. (BMJ 2020;368:m441)."""
     parameters = int(np.clip(schema.level_counts - 1, 1, MOST_LEVELS).sum())
     needed = max(riley_minimum(parameters, count / len(y)) for count in np.bincount(y))
@@ -85,7 +84,7 @@ def sample_size(schema: Schema, y: Ints, units: int) -> Finding:
         f"parameters and this outcome, and there are {units:,}. "
         + ("That is enough for a regression." if enough else "Expect an unstable model.")
     )
-    return Finding("sample_size" if enough else "small_sample", (), message)
+    return Notice("sample_size" if enough else "small_sample", message)
 
 
 def riley_minimum(parameters: int, prevalence: float, explained: float = 0.15) -> int:

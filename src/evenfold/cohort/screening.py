@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from evenfold._core.findings import Finding, flag
 from evenfold._core.schema import holds_numbers
+from evenfold.errors import Notice, remedy
 from evenfold.tables import looks_like_dates
 
 _PERSON = (
@@ -28,22 +28,25 @@ _MANY = 20  # Fewer distinct values than this are a category, whatever the colum
 _MOST_ROWS_EACH = 10
 
 
-def screen(name: str, cells: pd.Series) -> Finding | None:
+def screen(name: str, cells: pd.Series) -> Notice | None:
     """Say why a column cannot be a predictor, if it cannot."""
     known = cells.dropna()
     distinct = known.nunique()
     if not distinct:
-        return Finding("empty", (name,), f"Column {name!r} is empty, and was left out.")
+        return Notice("empty", f"Column {name!r} is empty, and was left out.", (name,))
     if distinct == 1 and len(known) == len(cells):
-        return Finding("constant", (name,), f"Column {name!r} never varies, and was left out.")
+        return Notice("constant", f"Column {name!r} never varies, and was left out.", (name,))
     if _repeats_patients(name, known, distinct):
-        return Finding(
+        return Notice(
             "repeated_identifier",
-            (name,),
             f"Column {name!r} looks like a patient identifier, and it repeats: {distinct:,} values "
-            f"in {len(known):,} rows. A patient in both training and test rows flatters a model.\n"
-            f"Pass {flag('--patient', name)} to keep each patient's rows together, or "
-            f"{flag('--drop', name)} or {flag('--keep', name)} if it is something else.",
+            f"in {len(known):,} rows. A patient in both training and test rows flatters a model.",
+            (name,),
+            remedies=(
+                remedy("to keep each patient's rows together", patient=name),
+                remedy("to leave it out", drop=name),
+                remedy("if it is a predictor", keep=name),
+            ),
             stops=True,
         )
     if looks_like_dates(known):
@@ -69,9 +72,9 @@ def is_code(name: str, cells: pd.Series) -> bool:
     return len(words) > 1 and words[-1] in _CODE_WORDS and _whole(cells) and cells.nunique() > 2
 
 
-def _left_out(code: str, name: str, reason: str) -> Finding:
-    message = f"Column {name!r} {reason}, and was left out. To use it, pass {flag('--keep', name)}."
-    return Finding(code, (name,), message)
+def _left_out(code: str, name: str, reason: str) -> Notice:
+    text = f"Column {name!r} {reason}, and was left out."
+    return Notice(code, text, (name,), remedies=(remedy("to use it", keep=name),))
 
 
 def _repeats_patients(name: str, known: pd.Series, distinct: int) -> bool:

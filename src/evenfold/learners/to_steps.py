@@ -11,6 +11,7 @@ from sklearn.ensemble import (
     RandomForestClassifier,
 )
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
 from sklearn.neural_network import MLPClassifier
 from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import StandardScaler
@@ -30,8 +31,8 @@ from evenfold.model.steps import (
     Step,
     Sum,
     Trees,
+    among_classes,
     chain,
-    spread,
 )
 from evenfold.trees.nodes import Nodes
 
@@ -43,7 +44,7 @@ class NotExportableError(Exception):
 
 
 @singledispatch
-def export(estimator: Any) -> Step:
+def to_steps(estimator: Any) -> Step:
     """Return steps that give what the estimator's `predict_proba` (or `transform`) gives."""
     if hasattr(estimator, "nodes_"):
         return _own_trees(estimator)
@@ -63,32 +64,32 @@ def _own_trees(estimator: Any) -> Step:
     return chain(Recoder.from_tables(tables), Trees(estimator.nodes_))
 
 
-@export.register
+@to_steps.register
 def _(estimator: KNNClassifier) -> Step:
     return estimator.neighbors_
 
 
-@export.register
+@to_steps.register
 def _(estimator: RidgeLogisticClassifier) -> Step:
-    return export(estimator.estimator_)
+    return to_steps(estimator.estimator_)
 
 
-@export.register(LogisticRegression)
+@to_steps.register(LogisticRegression)
 def _(estimator: Any) -> Step:
     return _from_margins(_margins(estimator), len(estimator.classes_))
 
 
-@export.register
+@to_steps.register
 def _(estimator: MarginClassifier) -> Step:
     count = len(estimator.estimators_)
     placed = (
-        chain(_margins(member), spread(np.array([position]), count))
+        chain(_margins(member), among_classes(np.array([position]), count))
         for position, member in enumerate(estimator.estimators_)
     )
     return _from_margins(Sum(tuple(placed), np.ones(count)), len(estimator.classes_))
 
 
-@export.register(MLPClassifier)
+@to_steps.register(MLPClassifier)
 def _(estimator: Any) -> Step:
     *hidden, last = map(Linear, estimator.coefs_, estimator.intercepts_)
     bend = Activation(Function(estimator.activation))
@@ -96,15 +97,15 @@ def _(estimator: Any) -> Step:
     return _from_margins(layers, len(estimator.classes_))
 
 
-@export.register(DecisionTreeClassifier)
-@export.register(ExtraTreesClassifier)
-@export.register(RandomForestClassifier)
+@to_steps.register(DecisionTreeClassifier)
+@to_steps.register(ExtraTreesClassifier)
+@to_steps.register(RandomForestClassifier)
 def _(estimator: Any) -> Step:
     trees = getattr(estimator, "estimators_", [estimator])
     return Trees(Nodes.concatenate([_cart(tree.tree_, tree.tree_.value[:, 0]) for tree in trees]))
 
 
-@export.register(GradientBoostingClassifier)
+@to_steps.register(GradientBoostingClassifier)
 def _(estimator: Any) -> Step:
     rates = np.eye(estimator.estimators_.shape[1]) * estimator.learning_rate
     trees = [
@@ -116,14 +117,14 @@ def _(estimator: Any) -> Step:
     return _boosted(trees, origin, estimator.decision_function(origin), len(estimator.classes_))
 
 
-@export.register
+@to_steps.register
 def _(estimator: BaggedClassifier) -> Step:
     members = _members(estimator, vote=estimator.voting == "hard")
     return Sum(members, np.full(len(members), 1 / len(members)))
 
 
-@export.register(AdaBoostM1Classifier)
-@export.register(SAMMEClassifier)
+@to_steps.register(AdaBoostM1Classifier)
+@to_steps.register(SAMMEClassifier)
 def _(estimator: Any) -> Step:
     if len(estimator.estimators_) == 1:
         return _members(estimator, vote=False)[0]
@@ -132,17 +133,23 @@ def _(estimator: Any) -> Step:
     )
 
 
-@export.register(StandardScaler)
+@to_steps.register(GridSearchCV)
+@to_steps.register(RandomizedSearchCV)
+def _(estimator: Any) -> Step:
+    return to_steps(estimator.best_estimator_)
+
+
+@to_steps.register(StandardScaler)
 def _(estimator: Any) -> Step:
     origin = np.zeros((1, estimator.n_features_in_))
     scale = estimator.scale_ if estimator.with_std else np.ones(origin.size)
     return Linear(np.diag(1 / scale), estimator.transform(origin)[0])
 
 
-@export.register(Pipeline)
+@to_steps.register(Pipeline)
 def _(estimator: Any) -> Step:
     return chain(
-        *(export(step) for _, step in estimator.steps if not hasattr(step, "fit_resample"))
+        *(to_steps(step) for _, step in estimator.steps if not hasattr(step, "fit_resample"))
     )
 
 
@@ -150,9 +157,9 @@ def _members(ensemble: Any, *, vote: bool) -> tuple[Step, ...]:
     finish = Activation(Function.VOTE if vote else Function.IDENTITY)
     return tuple(
         chain(
-            export(member) if len(positions) > 1 else certain(),
+            to_steps(member) if len(positions) > 1 else one_class(),
             finish,
-            spread(positions, len(ensemble.classes_)),
+            among_classes(positions, len(ensemble.classes_)),
         )
         for member, positions in zip(
             ensemble.estimators_, ensemble.estimators_classes_, strict=True
@@ -160,7 +167,7 @@ def _members(ensemble: Any, *, vote: bool) -> tuple[Step, ...]:
     )
 
 
-def certain() -> Step:
+def one_class() -> Step:
     """Return the step of a classifier that met only one class: it gives 1, gaps or not."""
     return Trees(Nodes.from_binary([0], [0.0], [-1], [-1], [True], [[1.0]]))
 

@@ -1,6 +1,6 @@
 """Scores for imbalanced outcomes, and their bootstrap intervals."""
 
-from evenfold.metrics.bootstrap import Interval, draw_weights, interval
+from evenfold._core.typing import Interval
 from evenfold.metrics.imbalance import (
     classification_report_imbalanced,
     geometric_mean_score,
@@ -9,17 +9,17 @@ from evenfold.metrics.imbalance import (
     sensitivity_specificity_support,
     specificity_score,
 )
-from evenfold.metrics.scores import METRICS, Predictions, Scores
+from evenfold.metrics.predictions import Predictions, Tally
+from evenfold.metrics.scores import METRICS, Metric
 
 __all__ = [
     "METRICS",
     "Interval",
+    "Metric",
     "Predictions",
-    "Scores",
+    "Tally",
     "classification_report_imbalanced",
-    "draw_weights",
     "geometric_mean_score",
-    "interval",
     "make_index_balanced_accuracy",
     "sensitivity_score",
     "sensitivity_specificity_support",

@@ -1,59 +1,100 @@
-"""Curves of one class against the rest, as frames of a size fit to draw."""
+"""Curves of the positive class against the rest, as frames of a size fit to draw."""
 
 import numpy as np
 import pandas as pd
-from scipy.stats import binomtest
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from evenfold._core.typing import Bools, Floats
+from evenfold.metrics.draws import weighted_sums
+from evenfold.metrics.intervals import proportion_interval
+from evenfold.metrics.predictions import Predictions, Tally
+from evenfold.metrics.scores import ratio
 
 _MOST_POINTS = 400
+_BINS = 25
 
 
-def roc(event: Bools, risk: Floats) -> pd.DataFrame:
-    """Return the ROC curve."""
-    false_alarms, sensitivity, _ = roc_curve(event, risk)
-    return _thinned(pd.DataFrame({"false_alarms": false_alarms, "sensitivity": sensitivity}))
+def roc(rows: Predictions) -> pd.DataFrame:
+    """Return the sensitivity at each false positive rate."""
+    event, risk, weight = _positive(rows)
+    rate, sensitivity, _ = roc_curve(event, risk, sample_weight=weight)
+    return _thinned(pd.DataFrame({"false_positive_rate": rate, "sensitivity": sensitivity}))
 
 
-def precision_recall(event: Bools, risk: Floats) -> pd.DataFrame:
+def precision_recall(rows: Predictions) -> pd.DataFrame:
     """Return the precision at each sensitivity."""
-    precision, sensitivity, _ = precision_recall_curve(event, risk, drop_intermediate=True)
+    event, risk, weight = _positive(rows)
+    precision, sensitivity, _ = precision_recall_curve(
+        event, risk, sample_weight=weight, drop_intermediate=True
+    )
     return _thinned(pd.DataFrame({"sensitivity": sensitivity, "precision": precision}).iloc[:-1])
 
 
-def reliability(event: Bools, risk: Floats, copies: int = 1) -> pd.DataFrame:
-    """Return the mean risk and the share of events in up to ten groups of similar risk.
-
-    The limits are Wilson's, for rows that each appear `copies` times.
-    """
-    groups = int(np.clip(event.sum() // (8 * copies), 4, 10))
+def reliability(tally: Tally) -> pd.DataFrame:
+    """Return the mean risk and the share of events in up to ten groups of similar risk."""
+    rows = tally.predictions
+    event, risk, weight = _positive(rows)
+    groups = int(np.clip(rows.patients(event) // 8, 4, 10))
     # Groups of equal size would put all of a rare outcome's events in the last one, so each row
     # counts by its risk as well as by itself.
-    shares = np.linspace(0, 1, groups + 1)[1:-1]
-    edges = np.unique(
-        np.quantile(risk, shares, weights=risk + risk.mean() / 2 + 1e-12, method="inverted_cdf")
+    shares, size = np.linspace(0, 1, groups + 1)[1:-1], risk + risk.mean() / 2 + 1e-12
+    edges = np.quantile(risk, shares, weights=size, method="inverted_cdf")
+    group = np.unique(np.searchsorted(edges, risk), return_inverse=True)[1]
+    total, events = (
+        weighted_sums(tally.draws, rows.unit, values, group, group.max() + 1)
+        for values in (weight, weight * event)
     )
-    rows = pd.DataFrame({"risk": risk, "event": event}).groupby(np.searchsorted(edges, risk))
-    curve = rows.agg(risk=("risk", "mean"), observed=("event", "mean"), rows=("event", "size"))
-    sizes = np.maximum(curve["rows"] // copies, 1)
-    curve[["low", "high"]] = [
-        binomtest(round(share * size), size).proportion_ci(method="wilson")
-        for share, size in zip(curve["observed"], sizes, strict=True)
-    ]
-    return curve.reset_index(drop=True)
+    expected = np.bincount(group, weight * risk) / total[:, 0]
+    lines = []
+    for number, observed in enumerate(ratio(events, total)):
+        patients = rows.patients(group == number)
+        found = proportion_interval(observed[0], patients, observed[1:])
+        lines.append([expected[number], *found, patients])
+    return pd.DataFrame(lines, columns=["predicted", "observed", "low", "high", "patients"])
 
 
-def net_benefit(event: Bools, risk: Floats, thresholds: Floats) -> pd.DataFrame:
-    """Return the net benefit of acting on the model, and on everyone, at each risk threshold."""
-    harm = thresholds / (1 - thresholds)
+def net_benefit(rows: Predictions, thresholds: Floats) -> pd.DataFrame:
+    """Return the net benefit of acting on the model, and on everyone, at each risk threshold.
+
+    At a threshold t it is (true positives - false positives x t / (1 - t)) / patients. See Vickers
+    and Elkin (2006), Medical Decision Making 26:565-574.
+    """
+    event, risk, weight = _positive(rows)
+    reached, size = np.searchsorted(thresholds, risk, side="right"), len(thresholds) + 1
     true, false = (
-        (len(risks) - np.searchsorted(np.sort(risks), thresholds)) / len(risk)
-        for risks in (risk[event], risk[~event])
+        np.bincount(reached, weight * side, size)[::-1].cumsum()[::-1] / weight.sum()
+        for side in (event, ~event)
     )
-    everyone = event.mean() - (1 - event.mean()) * harm
-    return pd.DataFrame({"threshold": thresholds, "model": true - false * harm, "all": everyone})
+    harm = thresholds / (1 - thresholds)
+    model, everyone = true[1:] - false[1:] * harm, true[0] - false[0] * harm
+    return pd.DataFrame({"threshold": thresholds, "model": model, "all": everyone})
+
+
+def distribution(rows: Predictions) -> pd.DataFrame:
+    """Return the share of the events, and of the others, whose risk is in each band.
+
+    The last band also holds the few risks above it.
+    """
+    event, risk, weight = _positive(rows)
+    edges = np.linspace(0, highest_usual_risk(rows), _BINS + 1)
+    bands = pd.DataFrame({"from": edges[:-1], "to": edges[1:]})
+    for name, side in (("events", event), ("others", ~event)):
+        totals = np.histogram(np.minimum(risk[side], edges[-1]), edges, weights=weight[side])[0]
+        bands[name] = totals / totals.sum()
+    return bands
+
+
+def highest_usual_risk(rows: Predictions) -> float:
+    """Return a risk that few rows exceed, even among the events."""
+    event, risk, _ = _positive(rows)
+    return float(min(max(np.quantile(risk[event], 0.98) * 1.1, 2 * event.mean()), 1))
+
+
+def _positive(rows: Predictions) -> tuple[Bools, Floats, Floats]:
+    outcome = rows.outcome
+    return outcome.y == outcome.positive, rows.risks[:, outcome.positive], outcome.weights
 
 
 def _thinned(curve: pd.DataFrame) -> pd.DataFrame:
-    return curve.iloc[np.unique(np.linspace(0, len(curve) - 1, _MOST_POINTS).round().astype(int))]
+    kept = np.unique(np.linspace(0, len(curve) - 1, _MOST_POINTS).round().astype(int))
+    return curve.iloc[kept].reset_index(drop=True)

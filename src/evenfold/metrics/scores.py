@@ -1,203 +1,219 @@
-"""Every score of a set of predictions, on the sample and on all its bootstrap draws at once."""
+"""Every score, as a value: its title, its direction, its formula and its kind of interval."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
-from typing import NamedTuple
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+from typing import TypeAlias
 
 import numpy as np
-from scipy.special import expit, logit
 
-from evenfold._core.typing import Bools, Floats, Ints
-from evenfold.metrics.bootstrap import Weights, ranking_scores, weighted_sums
+from evenfold._core.typing import Bools, Floats, Interval
+from evenfold.metrics import calibration
+from evenfold.metrics.intervals import percentile_interval, proportion_interval
+from evenfold.metrics.predictions import Predictions, Tally
 
-_SMALLEST_RISK = 1e-12
-
-
-class Metric(NamedTuple):
-    """A score's name in print, and whether more (1) or less (-1) is better, or neither (0)."""
-
-    title: str
-    direction: int
-
-
-METRICS = {
-    "auroc": Metric("AUROC", 1),
-    "average_precision": Metric("Average precision", 1),
-    "log_loss": Metric("Log loss", -1),
-    "brier": Metric("Brier score", -1),
-    "calibration_slope": Metric("Calibration slope", 0),
-    "calibration_intercept": Metric("Calibration intercept", 0),
-    "sensitivity": Metric("Sensitivity", 1),
-    "specificity": Metric("Specificity", 1),
-    "precision": Metric("Precision (PPV)", 1),
-    "npv": Metric("Negative predictive value", 1),
-    "f1": Metric("F1", 1),
-    "mcc": Metric("MCC", 1),
-    "g_mean": Metric("Geometric mean", 1),
-    "balanced_accuracy": Metric("Balanced accuracy", 1),
-    "accuracy": Metric("Accuracy", 1),
-}
+# How many independent trials a score of this value rests on.
+Trials: TypeAlias = Callable[[Predictions, float], float]
 
 
 @dataclass(frozen=True)
-class Predictions:
-    """Risks and decisions for rows whose classes, numbered from 0, are known.
+class Metric:
+    """A score of weighted predictions. Calling it gives its value under each draw of a tally.
 
-    `unit` is each row's line in the bootstrap weights, and `fold` the model that predicted it.
-    With two classes, scores describe `positive`; with more, they are averaged over the classes.
+    Attributes
+    ----------
+    name, title : str
+    direction : int
+        1 if more is better, -1 if less is, and 0 if neither.
+    formula : callable
+        It gives NaN where the score is undefined, as for 0 of 0.
+    trials : callable, optional
+        For a score that lies from `lowest` to 1, and so has the interval of a proportion.
     """
 
-    y: Ints
-    risks: Floats
-    predicted: Ints
-    unit: Ints
-    fold: Ints
-    positive: int
+    name: str
+    title: str
+    direction: int
+    formula: Callable[[Tally], Floats]
+    trials: Trials | None = None
+    lowest: float = 0.0
 
-    @property
-    def scored_classes(self) -> list[int]:
-        """The classes that are each scored against the rest."""
-        classes = self.risks.shape[1]
-        return [self.positive] if classes == 2 else list(range(classes))
+    def __call__(self, tally: Tally) -> Floats:
+        """Return the score of the sample, and then of each draw."""
+        return self.formula(tally)
 
-    def take(self, rows: Bools) -> "Predictions":
-        """Return the predictions for some of the rows."""
-        arrays = ("y", "risks", "predicted", "unit", "fold")
-        return replace(self, **{name: getattr(self, name)[rows] for name in arrays})
+    def estimate(self, tally: Tally) -> Interval:
+        """Return the score of the sample, with its interval."""
+        return self.interval(self(tally), tally.predictions)
 
-
-class Scores:
-    """Map each name in `METRICS` to an array with its score under each column of `weights`.
-
-    Scores are computed when first asked for. Without `weights` there is one: the sample's.
-    """
-
-    def __init__(self, predictions: Predictions, weights: Weights | None = None) -> None:
-        self._rows = predictions
-        if weights is None:
-            weights = np.ones((predictions.unit.max() + 1, 1), dtype=np.uint8)
-        self._weights = weights
-
-    def __getitem__(self, name: str) -> Floats:
-        rows, support = self._rows, self.support
-        total = support.sum(axis=0)
-        match name:
-            case "log_loss":
-                own = rows.risks[np.arange(len(rows.y)), rows.y]
-                return _ratio(self._sum(-np.log(np.maximum(own, _SMALLEST_RISK))), total)
-            case "brier":
-                errors = sum((rows.risks[:, k] - (rows.y == k)) ** 2 for k in rows.scored_classes)
-                return _ratio(self._sum(np.asarray(errors)), total)
-            case "accuracy":
-                return _ratio(np.trace(self.confusion), total)
-            case "balanced_accuracy":
-                return _mean(self.rates["sensitivity"])
-            case "g_mean":
-                with np.errstate(divide="ignore"):
-                    return np.exp(_mean(np.log(self.rates["sensitivity"])))
-            case "mcc":
-                called = self.confusion.sum(axis=0)
-                agreement = np.trace(self.confusion) * total - (called * support).sum(axis=0)
-                spread = (total**2 - (called**2).sum(axis=0)) * (
-                    total**2 - (support**2).sum(axis=0)
-                )
-                return _ratio(agreement, np.sqrt(spread), undefined=0.0)
-        events = support[rows.scored_classes]
-        # A class of a few rows has a wild calibration line, which would swamp a plain mean.
-        by_size = name.startswith("calibration")
-        return _mean(self.by_class(name), events if by_size else np.minimum(events, 1))
-
-    def by_class(self, name: str) -> Floats:
-        """Score each of `Predictions.scored_classes` against the rest."""
-        if name in ("auroc", "average_precision"):
-            return np.array([pair[name != "auroc"] for pair in self._rankings])
-        if name.startswith("calibration"):
-            slope = name == "calibration_slope"
-            return np.array([self._calibration(k, slope) for k in self._rows.scored_classes])
-        return self.rates[name][self._rows.scored_classes]
-
-    @cached_property
-    def confusion(self) -> Floats:
-        """Counts by true class, predicted class and draw."""
-        rows, classes = self._rows, self._rows.risks.shape[1]
-        cells = rows.y * classes + rows.predicted
-        counts = weighted_sums(self._weights, rows.unit, np.ones(len(cells)), cells, classes**2)
-        return counts.reshape(classes, classes, -1)
-
-    @cached_property
-    def support(self) -> Floats:
-        """Counts by true class and draw."""
-        counts: Floats = self.confusion.sum(axis=1)
-        return counts
-
-    @cached_property
-    def rates(self) -> dict[str, Floats]:
-        """Sensitivity, specificity, precision, NPV and F1, by class and draw."""
-        hits, called = np.diagonal(self.confusion).T, self.confusion.sum(axis=0)
-        total = self.support.sum(axis=0)
-        cleared = total - self.support - called + hits
-        return {
-            "sensitivity": _ratio(hits, self.support),
-            "specificity": _ratio(cleared, total - self.support),
-            "precision": _ratio(hits, called, undefined=0.0),
-            "npv": _ratio(cleared, total - called, undefined=0.0),
-            "f1": _ratio(2 * hits, called + self.support, undefined=0.0),
-        }
-
-    @cached_property
-    def _rankings(self) -> list[tuple[Floats, Floats]]:
-        rows = self._rows
-        return [
-            ranking_scores(self._weights, rows.unit, rows.risks[:, k], rows.y == k, rows.fold)
-            for k in rows.scored_classes
-        ]
-
-    def _sum(self, values: Floats) -> Floats:
-        total: Floats = weighted_sums(self._weights, self._rows.unit, values)[0]
-        return total
-
-    def _calibration(self, k: int, slope: bool) -> Floats:
-        """Regress the outcome on the log odds: for their slope, or with that fixed at 1 the level.
-
-        Each draw takes one Newton step from the sample's fit, in place of a fit of its own.
-        """
-        event = self._rows.y == k
-        odds = logit(np.clip(self._rows.risks[:, k], _SMALLEST_RISK, 1 - _SMALLEST_RISK))
-        ones = np.ones_like(odds)
-        design = np.array([ones, odds - odds.mean()] if slope else [ones])
-        offset = 0 * odds if slope else odds
-        fit = _logistic_fit(design, offset, event)
-        if fit is None:
-            return np.full(self._weights.shape[1], np.nan)
-        risk = expit(offset + fit @ design)
-        gradient = np.array([self._sum(x * (event - risk)) for x in design]).T
-        spread = risk * (1 - risk)
-        hessian = np.array([[self._sum(a * b * spread) for a in design] for b in design]).T
-        step = np.linalg.pinv(hessian, hermitian=True) @ gradient[:, :, None]
-        return np.asarray(fit[-1] + step[:, -1, 0])
+    def interval(self, scores: Floats, predictions: Predictions) -> Interval:
+        """Summarise the scores of a sample (first) and of its draws."""
+        if self.trials is None:
+            return percentile_interval(float(scores[0]), scores[1:])
+        span = 1 - self.lowest
+        shares = (scores - self.lowest) / span
+        value = float(shares[0])
+        found = proportion_interval(value, self.trials(predictions, value), shares[1:])
+        return Interval(*(self.lowest + span * share for share in found))
 
 
-def _logistic_fit(design: Floats, offset: Floats, event: Bools) -> Floats | None:
-    """Fit a small logistic regression by damped Newton steps; None if it has no finite optimum."""
-    fit = np.zeros(len(design))
-    for _ in range(50):
-        risk = expit(offset + fit @ design)
-        hessian = (design * (risk * (1 - risk))) @ design.T
-        if np.linalg.eigvalsh(hessian)[0] < 1e-9:
-            break
-        step = np.linalg.solve(hessian, design @ (event - risk))
-        if np.abs(step).max() < 1e-8:
-            return fit
-        fit += step / max(1.0, np.abs(step @ design).mean())
-    return None
-
-
-def _ratio(part: Floats, whole: Floats, undefined: float = np.nan) -> Floats:
-    ratio: Floats = np.divide(part, whole, out=np.full(part.shape, undefined), where=whole > 0)
-    return ratio
+def ratio(part: Floats, whole: Floats) -> Floats:
+    """Divide, giving NaN for a share of nothing."""
+    return np.asarray(np.divide(part, whole, out=np.full(part.shape, np.nan), where=whole > 1e-9))
 
 
 def _mean(by_class: Floats, weights: Floats | float = 1.0) -> Floats:
     """Average over the classes for which the score is defined."""
     known = ~np.isnan(by_class)
-    return _ratio((np.where(known, by_class, 0) * weights).sum(0), (known * weights).sum(0))
+    return ratio((np.where(known, by_class, 0) * weights).sum(0), (known * weights).sum(0))
+
+
+def _against_the_rest(tally: Tally, by_class: Floats) -> Floats:
+    """Average a score of the scored classes over those that occur."""
+    return _mean(by_class, (tally.observed[tally.predictions.scored_classes] > 0).astype(float))
+
+
+def _rate(tally: Tally, part: Floats, whole: Floats) -> Floats:
+    return _against_the_rest(tally, ratio(part, whole)[tally.predictions.scored_classes])
+
+
+def _auroc(tally: Tally) -> Floats:
+    return _against_the_rest(tally, tally.rankings[0])
+
+
+def _average_precision(tally: Tally) -> Floats:
+    return _against_the_rest(tally, tally.rankings[1])
+
+
+def _log_loss(tally: Tally) -> Floats:
+    rows = tally.predictions
+    own = rows.risks[np.arange(len(rows.risks)), rows.outcome.y]
+    return ratio(tally.sum(-np.log(np.maximum(own, calibration.SMALLEST_RISK))), tally.total)
+
+
+def _brier(tally: Tally) -> Floats:
+    rows, classes = tally.predictions, tally.predictions.risks.shape[1]
+    errors = ((rows.risks - (rows.outcome.y[:, None] == np.arange(classes))) ** 2).sum(axis=1)
+    # With two classes the two errors are one and the same, and are counted once.
+    return ratio(tally.sum(errors / 2 if classes == 2 else errors), tally.total)
+
+
+def _calibration(coefficient: Callable[[Tally, int], Floats], tally: Tally) -> Floats:
+    scored = tally.predictions.scored_classes
+    # A class of a few rows has a wild calibration line, which would swamp a plain mean.
+    return _mean(np.array([coefficient(tally, k) for k in scored]), tally.observed[scored])
+
+
+def _observed_expected(tally: Tally) -> Floats:
+    positive = tally.predictions.outcome.positive
+    return ratio(tally.observed[positive], tally.sum(tally.predictions.risks[:, positive]))
+
+
+def _sensitivity(tally: Tally) -> Floats:
+    return _rate(tally, tally.true_positives, tally.observed)
+
+
+def _specificity(tally: Tally) -> Floats:
+    return _rate(tally, tally.true_negatives, tally.total - tally.observed)
+
+
+def _precision(tally: Tally) -> Floats:
+    return _rate(tally, tally.true_positives, tally.called)
+
+
+def _npv(tally: Tally) -> Floats:
+    return _rate(tally, tally.true_negatives, tally.total - tally.called)
+
+
+def _f1(tally: Tally) -> Floats:
+    return _rate(tally, 2 * tally.true_positives, tally.called + tally.observed)
+
+
+def _mcc(tally: Tally) -> Floats:
+    total, called, observed = tally.total, tally.called, tally.observed
+    agreement = tally.true_positives.sum(axis=0) * total - (called * observed).sum(axis=0)
+    variances = (total**2 - (called**2).sum(axis=0)) * (total**2 - (observed**2).sum(axis=0))
+    return ratio(agreement, np.sqrt(np.maximum(variances, 0)))
+
+
+def _balanced_accuracy(tally: Tally) -> Floats:
+    return _mean(ratio(tally.true_positives, tally.observed))
+
+
+def _geometric_mean(tally: Tally) -> Floats:
+    with np.errstate(divide="ignore"):
+        return np.exp(_mean(np.log(ratio(tally.true_positives, tally.observed))))
+
+
+def _accuracy(tally: Tally) -> Floats:
+    return ratio(tally.true_positives.sum(axis=0), tally.total)
+
+
+def _of_a_mean(trials: list[float]) -> float:
+    """Return the trials that make one proportion as precise as the mean of several."""
+    some = np.array([count for count in trials if count > 0])
+    return float(len(some) ** 2 / (1 / some).sum()) if len(some) else 0.0
+
+
+def _among(denominator: Callable[[Predictions, int], Bools]) -> Trials:
+    """Count the patients in a rate's denominator."""
+
+    def trials(rows: Predictions, value: float) -> float:
+        return _of_a_mean([rows.patients(denominator(rows, k)) for k in rows.scored_classes])
+
+    return trials
+
+
+def _every_class(rows: Predictions, value: float) -> float:
+    return _of_a_mean([rows.patients(rows.outcome.y == k) for k in range(rows.risks.shape[1])])
+
+
+def _everyone(rows: Predictions, value: float) -> float:
+    return rows.patients(np.ones(len(rows.risks), dtype=bool))
+
+
+def _pairs(rows: Predictions, area: float) -> float:
+    """Return the trials that match Hanley and McNeil's variance, in Newcombe's symmetrical form.
+
+    See Newcombe (2006), Statistics in Medicine 25:559-573.
+    """
+    shared = (1 - area) / (2 - area) + area / (1 + area)
+    y = rows.outcome.y
+    sizes = ((rows.patients(y == k), rows.patients(y != k)) for k in rows.scored_classes)
+    return _of_a_mean([m * n / (1 + ((m + n) / 2 - 1) * shared) for m, n in sizes if m and n])
+
+
+_EVENTS = _among(lambda rows, k: rows.outcome.y == k)
+_NON_EVENTS = _among(lambda rows, k: rows.outcome.y != k)
+_FLAGGED = _among(lambda rows, k: rows.predicted == k)
+_CLEARED = _among(lambda rows, k: rows.predicted != k)
+_EITHER = _among(lambda rows, k: (rows.outcome.y == k) | (rows.predicted == k))
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("auroc", "AUROC", 1, _auroc, _pairs),
+        Metric("average_precision", "Average precision", 1, _average_precision, _EVENTS),
+        Metric("log_loss", "Log loss", -1, _log_loss),
+        Metric("brier", "Brier score", -1, _brier),
+        Metric(
+            "calibration_slope", "Calibration slope", 0, partial(_calibration, calibration.slope)
+        ),
+        Metric(
+            "calibration_intercept",
+            "Calibration intercept",
+            0,
+            partial(_calibration, calibration.intercept),
+        ),
+        Metric("observed_expected", "Observed over expected", 0, _observed_expected),
+        Metric("sensitivity", "Sensitivity", 1, _sensitivity, _EVENTS),
+        Metric("specificity", "Specificity", 1, _specificity, _NON_EVENTS),
+        Metric("precision", "Precision (PPV)", 1, _precision, _FLAGGED),
+        Metric("npv", "Negative predictive value", 1, _npv, _CLEARED),
+        Metric("f1", "F1", 1, _f1, _EITHER),
+        Metric("mcc", "MCC", 1, _mcc, _everyone, lowest=-1),
+        Metric("g_mean", "Geometric mean", 1, _geometric_mean, _every_class),
+        Metric("balanced_accuracy", "Balanced accuracy", 1, _balanced_accuracy, _every_class),
+        Metric("accuracy", "Accuracy", 1, _accuracy, _everyone),
+    )
+}

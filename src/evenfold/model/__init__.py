@@ -1,8 +1,9 @@
 """The saved model: plain arrays that predict without scikit-learn or XGBoost."""
 
+from evenfold.model.card import Card
 from evenfold.model.file.archive import load_model, save_model
 from evenfold.model.model import Model
 from evenfold.model.profile import Profile
 from evenfold.model.rule import DecisionRule
 
-__all__ = ["DecisionRule", "Model", "Profile", "load_model", "save_model"]
+__all__ = ["Card", "DecisionRule", "Model", "Profile", "load_model", "save_model"]

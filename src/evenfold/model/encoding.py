@@ -63,14 +63,14 @@ class Encoder:
         is_category: Bools,
         *,
         scale: bool = True,
-        bend: bool = False,
+        splines: bool = False,
         textbook: bool = False,
     ) -> "Encoder":
         """Learn medians, common levels, where gaps occur, and means and standard deviations.
 
-        With `bend`, outliers are pulled in, and each measurement also gets piecewise-linear terms
-        on a smaller scale, so that a ridge penalty lets its effect curve only on good evidence.
-        With `textbook`, gaps take the mean and are not marked.
+        With `splines`, outliers are pulled in, and each measurement also gets piecewise-linear
+        terms on a smaller scale, so that a ridge penalty lets its effect curve only on good
+        evidence. With `textbook`, gaps take the mean and are not marked.
         """
         sources, outputs = [], []
         for position, column in enumerate(values.T):
@@ -78,7 +78,7 @@ class Encoder:
             made = list(
                 _levels(known, 1.0 if textbook else _FLAG_UNIT)
                 if is_category[position]
-                else _numbers(known, len(column), scale=scale, bend=bend, textbook=textbook)
+                else _numbers(known, len(column), scale=scale, splines=splines, textbook=textbook)
             )
             if not textbook and min(len(known), len(column) - len(known)) >= _FEWEST_ROWS:
                 made.append(_Output(Role.GAP, scale=_FLAG_UNIT))
@@ -158,7 +158,7 @@ def _levels(known: Floats, unit: float) -> Iterator[_Output]:
 
 
 def _numbers(
-    known: Floats, rows: int, *, scale: bool, bend: bool, textbook: bool
+    known: Floats, rows: int, *, scale: bool, splines: bool, textbook: bool
 ) -> Iterator[_Output]:
     ordered = np.sort(known)
     if not len(known) or ordered[0] == ordered[-1]:
@@ -174,7 +174,7 @@ def _numbers(
 
     if not textbook and ((ordered == ordered[0]) | (ordered == ordered[-1])).all():
         yield _Output(Role.NUMBER, fill, center=ordered[0], scale=np.ptp(ordered) * _FLAG_UNIT)
-    elif not bend:
+    elif not splines:
         yield piece(-np.inf, np.inf)
     else:
         shares = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99])

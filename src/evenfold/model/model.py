@@ -1,23 +1,21 @@
 """A finished model: from a table with the right columns to risks, decisions and warnings."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evenfold._core.labels import find, label_key, label_text
-from evenfold._core.schema import Kind, Schema, is_frame
+from evenfold._core.labels import Label, find, label_key, label_text
+from evenfold._core.schema import Kind, Schema
 from evenfold._core.threads import spans
 from evenfold._core.typing import Array, Floats, TableLike
-from evenfold.errors import EvenfoldError, listed
+from evenfold.model.card import Card
 from evenfold.model.explain import contributions
+from evenfold.model.predictor import Predictor
 from evenfold.model.profile import Profile
+from evenfold.model.reading import ModelReader
 from evenfold.model.rule import DecisionRule
-from evenfold.model.steps import Step
-from evenfold.tables import tidy
-
-Label = bool | int | float | str
+from evenfold.tables import Conventions
 
 _BLOCK_CELLS = 2_000_000
 _MAIN_FEATURES = 3
@@ -43,8 +41,12 @@ class Model:
         The columns that it needs, with `profiles` summarising each in training.
     rule : DecisionRule
         How risks become a predicted class.
-    missing, not_missing : tuple of str
-        The spellings that the training file was read with, which hold for new tables too.
+    conventions : Conventions
+        How the training table was read, which holds for new tables too.
+    predictor : Predictor
+        The named members that give the risks, and their calibration.
+    card : Card or None
+        On whom it was built, and how well it did. A file of format 1 has none.
     """
 
     recipe: str
@@ -54,9 +56,9 @@ class Model:
     schema: Schema
     profiles: tuple[Profile, ...]
     rule: DecisionRule
-    missing: tuple[str, ...]
-    not_missing: tuple[str, ...]
-    predictor: Step
+    conventions: Conventions
+    predictor: Predictor
+    card: Card | None = None
 
     def __repr__(self) -> str:
         return f"<Model of {self.target!r} by {self.recipe}, on {len(self.profiles)} columns>"
@@ -72,20 +74,13 @@ class Model:
         return self.rule.threshold
 
     @property
-    def reading(self) -> dict[str, Any]:
-        """The options with which `read_table` reads a new table as the training table was read."""
-        worded = [c.name for c in self.schema.columns if not all(map(_is_plain_number, c.levels))]
-        return {
-            "text": [*worded, *filter(None, [self.patient])],
-            "numeric": [c.name for c in self.schema.columns if c.kind is not Kind.CATEGORY],
-            "used": self.schema.names,
-            "missing": self.missing,
-            "not_missing": self.not_missing,
-        }
+    def reader(self) -> ModelReader:
+        """What reads a new table as the training table was read."""
+        return ModelReader(self.schema, self.patient, self.conventions)
 
     def predict_proba(self, table: TableLike) -> Floats:
         """Return each row's risk of each class."""
-        return self.risks(self.encode(self.tidied(table)))
+        return self.risks(self.encode(self.reader.tidied(table)))
 
     def predict(self, table: TableLike) -> Array:
         """Return each row's predicted class, by the saved rule."""
@@ -96,7 +91,7 @@ class Model:
 
         With `explain`, there are also the three columns that move each row's risk the most.
         """
-        frame = self.tidied(table)
+        frame = self.reader.tidied(table)
         values = self.encode(frame)
         risks = self.risks(values)
         predicted = self.rule(risks)
@@ -117,7 +112,7 @@ class Model:
         The class is the positive one unless `label` names another. The typical patient has every
         column's training median or commonest level.
         """
-        frame = self.tidied(table)
+        frame = self.reader.tidied(table)
         known = self.labels
         of_class = self.rule.positive if label is None else known.index(find(label, known, "class"))
         moves = self._contributions(self.encode(frame))[:, :, of_class]
@@ -128,17 +123,9 @@ class Model:
         # Halved, because what one class gains the others lose.
         return np.asarray(np.abs(self._contributions(values)).sum(axis=2).mean(axis=0) / 2)
 
-    def tidied(self, table: TableLike) -> pd.DataFrame:
-        """Read a frame's cells as the training table's were read."""
-        if not is_frame(table):
-            raise EvenfoldError(
-                f"The model takes a data frame with the columns {listed(self.schema.names)}."
-            )
-        return tidy(table, **self.reading)
-
     def encode(self, frame: pd.DataFrame) -> Floats:
         """Encode the columns that the model needs, from a tidied frame."""
-        return self.schema.encode(self.needed(frame))
+        return self.schema.encode(self.reader.needed(frame))
 
     def risks(self, values: Floats) -> Floats:
         """Return the risks of encoded rows."""
@@ -147,22 +134,11 @@ class Model:
             risks[start:stop] = self.predictor(values[start:stop])
         return risks
 
-    def needed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Pick the model's columns out of a tidied frame."""
-        exact = set(frame.columns)
-        present = set(map(label_key, exact))
-        if absent := [name for name in self.schema.names if label_key(name) not in present]:
-            raise EvenfoldError(
-                f"The table lacks {listed(absent)}, which the model needs. "
-                "Add each of them, with empty cells where a value is not known."
-            )
-        return frame[[n if n in exact else find(n, frame.columns) for n in self.schema.names]]
-
     def _contributions(self, values: Floats) -> Floats:
         return contributions(self.risks, values, np.array([p.typical for p in self.profiles]))
 
     def _warnings(self, frame: pd.DataFrame, values: Floats) -> list[str]:
-        cells = self.needed(frame)
+        cells = self.reader.needed(frame)
         given = cells.notna().to_numpy()
         notes: list[list[str]] = [[] for _ in range(len(values))]
         for at, (column, profile) in enumerate(
@@ -182,7 +158,7 @@ class Model:
         return ["; ".join(note) for note in notes]
 
     def _main_features(self, frame: pd.DataFrame, moves: Floats) -> dict[str, Array]:
-        cells, names = self.needed(frame).to_numpy(dtype=object), np.array(self.schema.names)
+        cells, names = self.reader.needed(frame).to_numpy(dtype=object), np.array(self.schema.names)
         rows = np.arange(len(moves))
         out = {}
         ranked = np.argsort(-np.abs(moves), axis=1, kind="stable")[:, :_MAIN_FEATURES]
@@ -199,10 +175,3 @@ def risk_table(labels: tuple[Label, ...], risks: Floats, predicted: Array) -> pd
     """Lay out risks as a `p_<label>` column for each class, and then `predicted`."""
     texts = np.array([label_text(label) for label in labels], dtype=object)
     return pd.DataFrame(risks, columns="p_" + texts).assign(predicted=texts[predicted])
-
-
-def _is_plain_number(level: str) -> bool:
-    try:
-        return label_text(float(level)) == level
-    except ValueError:
-        return False

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from evenfold._core.typing import Floats, Ints
+from evenfold.outcomes import Outcome
 
 
 @dataclass(frozen=True)
@@ -20,11 +21,10 @@ class DecisionRule:
     threshold: float | None
 
     @classmethod
-    def balanced(cls, y: Ints, classes: int, positive: int) -> "DecisionRule":
+    def balanced(cls, outcome: Outcome) -> "DecisionRule":
         """Make the default rule. For two classes it is a threshold at the prevalence."""
-        counts = np.maximum(np.bincount(y, minlength=classes), 0.5)
-        prevalence = tuple((counts / counts.sum()).tolist())
-        return cls(prevalence, positive, prevalence[positive] if classes == 2 else None)
+        prevalence, positive = tuple(outcome.prevalence.tolist()), outcome.positive
+        return cls(prevalence, positive, prevalence[positive] if len(prevalence) == 2 else None)
 
     def __call__(self, risks: Floats) -> Ints:
         """Return the position of each row's predicted class."""

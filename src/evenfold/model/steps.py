@@ -1,7 +1,7 @@
 """The few steps from which every saved predictor is built. Each maps a matrix to a matrix.
 
 A logistic regression is a `Chain` of an `Encoder`, a `Linear` and a softmax; a network has more of
-them; a blend is a `Sum`. Names and fields are those of the model file, so they are fixed.
+them; a bagged model is a `Sum`. Names and fields are those of the model file, so they are fixed.
 """
 
 from collections.abc import Callable
@@ -160,6 +160,6 @@ def chain(*steps: Step) -> Chain:
     return Chain(tuple(step for part in parts for step in part))
 
 
-def spread(positions: Ints, classes: int) -> Linear:
+def among_classes(positions: Ints, classes: int) -> Linear:
     """Place the risks of the classes that a classifier saw among those of all the classes."""
     return Linear(np.eye(classes)[positions], np.zeros(classes))

@@ -1,1 +1,6 @@
 """What is predicted: each kind of outcome, and how it is read from a table."""
+
+from evenfold.outcomes.base import Outcome
+from evenfold.outcomes.classes import Classes
+
+__all__ = ["Classes", "Outcome"]

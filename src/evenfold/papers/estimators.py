@@ -4,21 +4,22 @@ They take frames with text and gaps. Their risks are not calibrated: resampling 
 the rare classes. `run_study` repairs that, and so does scikit-learn's `CalibratedClassifierCV`.
 """
 
-import warnings
 from abc import ABC, abstractmethod
 from dataclasses import replace
 from typing import Any, Self
 
+import numpy as np
+
 from evenfold._core.inputs import generator, read_columns
-from evenfold._core.labels import label_text
 from evenfold._core.typing import Floats, Seed, TableLike
 from evenfold.ensemble import BaggedClassifier
 from evenfold.learners import KNNClassifier
+from evenfold.outcomes import Classes
 from evenfold.sampling import SMOTE, SMOTEENN
 from evenfold.selection import MissingShareSelector, PearsonSelector
-from evenfold.study.candidates.catalogue import PAPERS, plain, xgboost
-from evenfold.study.candidates.recipe import Learner, Part, Recipe, Setting, View
-from evenfold.study.fit.fitting import Rows, TrainingSet, name_classes
+from evenfold.study.candidates.catalogue import PAPERS, fixed, xgboost
+from evenfold.study.candidates.recipe import Encoding, Learner, Part, Recipe, Setting
+from evenfold.study.fit.training import Rows, TrainingSet
 from evenfold.trees import RandomForestClassifier
 from evenfold.trees.base import TableClassifier
 
@@ -35,12 +36,9 @@ class _PaperClassifier(TableClassifier, ABC):
         """Select, resample and fit, on these rows alone."""
         values, codes, _ = self._learn(X, y, None)
         recipe, seed = self.recipe(), int(generator(self.random_state).integers(2**31))
-        rows = Rows(values, self.schema_.is_category, codes, len(self.classes_))
-        with warnings.catch_warnings(record=True) as caught:
-            training = TrainingSet(rows, recipe.select, recipe.sampler, (seed,))
-        for warning in caught:
-            named = name_classes(str(warning.message), list(map(label_text, self.classes_)))
-            warnings.warn(named, warning.category, stacklevel=2)
+        outcome = Classes("y", tuple(self.classes_.tolist()), codes, positive=0, leads=False)
+        rows = Rows(values, self.schema_.is_category, outcome, np.arange(len(codes)))
+        training = TrainingSet(rows, recipe.select, recipe.sampler, (seed,))
         self.fitted_ = training.fit(recipe.learner)
         return self
 
@@ -80,7 +78,7 @@ class SMOTEENNForestClassifier(_PaperClassifier):
         """Describe the steps."""
         sampler = SMOTEENN(smote=SMOTE(k_neighbors=self.k_neighbors), scale=self.scale)
         return Recipe(
-            Part("smote-enn", sampler), Learner("Random forest", "", self._forest, View.CODES)
+            Part("smote-enn", sampler), Learner("Random forest", "", self._forest, Encoding.CODES)
         )
 
     def _forest(self, setting: Setting) -> Any:
@@ -116,14 +114,14 @@ class FHRKNNClassifier(_PaperClassifier):
 
     def recipe(self) -> Recipe:
         """Describe the steps."""
-        knn = plain(KNNClassifier, n_neighbors=self.n_neighbors)
+        knn = fixed(KNNClassifier, n_neighbors=self.n_neighbors)
         return Recipe(
             PAPERS["fhr-knn"].sampler,
             Learner(
                 f"KNN, k = {self.n_neighbors}",
                 "",
                 knn,
-                View.TEXTBOOK if self.scale else View.UNSCALED,
+                Encoding.MEAN_IMPUTED if self.scale else Encoding.UNSCALED,
             ),
             (Part(f"pearson {self.threshold}", PearsonSelector(self.threshold)),),
         )
@@ -149,7 +147,9 @@ class GoutClassifier(_PaperClassifier):
         return replace(
             published,
             select=(Part("missing-share", MissingShareSelector()), *published.select),
-            learner=Learner("bagged-xgboost", "", self._bagged, View.TEXTBOOK),
+            learner=Learner(
+                "bagged-xgboost", "", self._bagged, Encoding.MEAN_IMPUTED, imports=("xgboost",)
+            ),
         )
 
     def _bagged(self, setting: Setting) -> Any:

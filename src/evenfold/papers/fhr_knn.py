@@ -1,24 +1,24 @@
 """Sukamto et al. 2023: Pearson selection, hybrid random resampling and KNN."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from sklearn.linear_model import LogisticRegression
 
 from evenfold import simulate
+from evenfold._core.words import number
 from evenfold.learners import KNNClassifier
 from evenfold.papers import paper
 from evenfold.papers.estimators import FHRKNNClassifier
-from evenfold.papers.protocols import Experiment, Protocol, class_counts, stages_of
-from evenfold.report.canvas import COLOURS, LINES, MARKERS, picture, short
-from evenfold.report.formats import number
-from evenfold.report.page import Block, Section, Table
+from evenfold.papers.protocols import Experiment, Protocol, stages_of
+from evenfold.report import plots
+from evenfold.report.document import Block, Section, Table
+from evenfold.report.figure import Figure, short
 from evenfold.study.candidates import catalogue
-from evenfold.study.candidates.recipe import NO_SAMPLER, Learner, Recipe, View
-from evenfold.study.fit.fitting import TrainingSet
+from evenfold.study.candidates.recipe import NO_SAMPLER, Encoding, Learner, Recipe
+from evenfold.study.designs import CrossValidation
+from evenfold.study.fit.training import Rows, TrainingSet
 
 RECIPE = FHRKNNClassifier(scale=False).recipe()
 METRICS = ("accuracy", "precision", "sensitivity", "f1", "mcc", "auroc")
@@ -28,8 +28,8 @@ _NEIGHBORS = range(1, 16)
 _SAMPLERS = ("none", "ros", "rus", "near-miss-1", "borderline-smote", "smote", "ros-rus")
 _CLASSIFIERS = (
     *map(catalogue.model, ("cart", "deep-forest", "gradient-boosting", "linear-svm", "adaboost")),
-    Learner("logistic", "", catalogue.plain(LogisticRegression)),
-    Learner("knn-5", "", catalogue.plain(KNNClassifier, n_neighbors=5), View.UNSCALED),
+    Learner("logistic", "", catalogue.fixed(LogisticRegression)),
+    Learner("knn-5", "", catalogue.fixed(KNNClassifier, n_neighbors=5), Encoding.UNSCALED),
     catalogue.model("svm"),
 )
 _ENSEMBLES = ("bagged-cart", "deep-forest", "adaboost", "stochastic-boosting")
@@ -50,6 +50,7 @@ def _grids(experiment: Experiment) -> list[Section]:
     samplers = {n: replace(RECIPE, sampler=catalogue.sampler(n)) for n in _SAMPLERS}
     ensembles = {n: replace(RECIPE.unsampled, learner=catalogue.model(n)) for n in _ENSEMBLES}
     ranking = paper.bar_chart(
+        "correlation",
         "The Pearson ranking on the whole table: each column's strongest correlation with a class.",
         "Absolute correlation",
         paper.correlations(experiment.cohort),
@@ -63,15 +64,14 @@ def _grids(experiment: Experiment) -> list[Section]:
     ]
 
 
-def _lines(axes: Axes, table: pd.DataFrame) -> None:
-    for k, (name, values) in enumerate(table.items()):
-        style = MARKERS[k] + LINES[k % len(LINES)]
-        axes.plot(values.index, values, style, color=COLOURS[k], markersize=3, label=name)
+def _lines(name: str, table: pd.DataFrame, caption: str, labels: tuple[str, str]) -> Figure:
+    data = table.reset_index(names="x").melt("x", var_name="series", value_name="y")
+    return Figure(name, data, plots.Lines("x", "y"), caption, labels, wide=table.shape[1] > 3)
 
 
 def _error_against_k(experiment: Experiment) -> list[Block]:
     recipes = [FHRKNNClassifier(n_neighbors=k, scale=False).recipe() for k in _NEIGHBORS]
-    rows, training = experiment.cohort.rows, experiment.on_whole_table(RECIPE)
+    rows, training = Rows.of(experiment.cohort), experiment.on_whole_table(RECIPE)
     fitted = (training.fit(recipe.learner)(rows.values).argmax(axis=1) for recipe in recipes)
     errors = {"Training": [np.mean(predicted != rows.y) for predicted in fitted]}
     for name, protocol in (
@@ -82,8 +82,8 @@ def _error_against_k(experiment: Experiment) -> list[Block]:
             1 - cell.scores["accuracy"] for cell in protocol("Error against k", recipes)
         ]
     caption = "Error against k: on the training patients, and on test rows under each protocol."
-    panel = partial(_lines, table=pd.DataFrame(errors, index=_NEIGHBORS))
-    return [picture(caption, [("", panel)], labels=("Neighbours, k", "Error rate"))]
+    table = pd.DataFrame(errors, index=_NEIGHBORS)
+    return [_lines("error against k", table, caption, ("Neighbours, k", "Error rate"))]
 
 
 def _thresholds(experiment: Experiment) -> list[Block]:
@@ -95,20 +95,17 @@ def _thresholds(experiment: Experiment) -> list[Block]:
     found = [cell.scores["accuracy"] for cell in experiment.in_fold("Thresholds", recipes)]
     names = [learner.name for learner in _CLASSIFIERS]
     accuracy = pd.DataFrame(np.reshape(found, (-1, len(names))), _THRESHOLDS, names)
-    commonest = np.bincount(experiment.cohort.y).max() / len(experiment.cohort.y)
+    commonest = np.bincount(experiment.cohort.outcome.y).max() / len(experiment.cohort.outcome.y)
     caption = (
         "Accuracy with no resampling, as columns that correlate above each threshold are dropped "
         f"inside the folds. Always answering the commonest class scores {number(commonest)}. "
         "Published, on the paper's own table: 0.90 to 0.99."
     )
+    cells = accuracy.T.map(number).reset_index(names="Classifier")
+    labels = "Correlation threshold", "Accuracy"
     return [
-        Table(accuracy.T.map(number).reset_index(names="Classifier"), caption),
-        picture(
-            "The same accuracies, drawn.",
-            [("", partial(_lines, table=accuracy))],
-            labels=("Correlation threshold", "Accuracy"),
-            wide=True,
-        ),
+        Table("thresholds", accuracy.T, cells, caption),
+        _lines("thresholds", accuracy, "The same accuracies, drawn.", labels),
     ]
 
 
@@ -124,7 +121,9 @@ def _compared(experiment: Experiment, heading: str, recipes: dict[str, Recipe]) 
     for protocol, cells in protocols.items():
         table[protocol] = [", ".join(number(c.scores[m], 2) for m in shown) for c in cells.values()]
     table["In-fold MCC"] = [number(cell.scores["mcc"], 2) for cell in in_fold.values()]
-    return [Table(table, "Accuracy, precision and recall."), paper.fallback_notes(in_fold)]
+    data = pd.concat({name: paper.score_frame(cells, METRICS) for name, cells in protocols.items()})
+    caption = "Accuracy, precision and recall."
+    return [Table(heading, data, table, caption), paper.fallback_notes(in_fold)]
 
 
 def _counts(experiment: Experiment, samplers: dict[str, Recipe]) -> list[Block]:
@@ -135,19 +134,22 @@ def _counts(experiment: Experiment, samplers: dict[str, Recipe]) -> list[Block]:
     ]
     counts = [(name, np.bincount(training.resampled.y)) for name, training in after.items()]
 
-    training = TrainingSet(cohort.rows, (), RECIPE.sampler, (experiment.seed,))
+    training = TrainingSet(Rows.of(cohort), (), RECIPE.sampler, (experiment.seed,))
     columns, shown = paper.two_best_columns(cohort), paper.sample_rows(training.resampled.y)
     points = training.resampled.values[shown][:, columns]
     added = training.sampler.provenance_.synthetic[shown].astype(np.int64)
     first, second = (short(cohort.schema.names[column]) for column in columns)
-    panel = partial(paper.scatter, points=points, group=added, names=["Original", "Added"])
     return [
-        Table(class_counts(counts + stages, cohort.names), "Rows in each class after each stage."),
-        picture(
+        paper.class_counts(
+            counts + stages, cohort.outcome.names, "Rows in each class after each stage."
+        ),
+        Figure(
+            "resampled",
+            paper.points(points, added, ["Original", "Added"]),
+            plots.scatter,
             "A sample of the resampled table. Every added row is an exact copy of a real one, so "
             "under the published protocol most test rows have a twin among the training rows.",
-            [("", panel)],
-            labels=(first, second),
+            (first, second),
         ),
     ]
 
@@ -158,13 +160,13 @@ PAPER = paper.Paper(
         "Sukamto, Hadiyanto and Kurnianingsih (2023), Ingénierie des Systèmes d'Information "
         "28(2):483-490, doi:10.18280/isi.280225."
     ),
-    protocol=(
+    account=(
         "The paper states no split, but its class counts imply that the whole table was resampled "
         "before testing, so that copies of one patient are on both sides. Here each of five "
         "stratified 80:20 splits is tested in turn."
     ),
     recipe=RECIPE,
-    design=Protocol(folds=5, tested_folds=5, resamples_first=True),
+    protocol=Protocol(CrossValidation, folds=5, resamples_first=True),
     metrics=METRICS,
     published={"preeclampsia, private": {"accuracy": 0.99, "precision": 0.95, "sensitivity": 0.95}},
     simulate=simulate.preeclampsia,

@@ -1,7 +1,6 @@
 """Si et al. 2024: correlation and forest selection, ENaNSMOTE-Tomek and bagged XGBoost."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,28 +9,31 @@ from sklearn.manifold import TSNE
 from evenfold import simulate
 from evenfold._core.threads import native_threads, thread_budget, thread_map
 from evenfold._core.typing import Floats, Ints
+from evenfold._core.words import joined, number
 from evenfold.learners import KNNClassifier
 from evenfold.model.encoding import Encoder
 from evenfold.papers import paper
 from evenfold.papers.estimators import GoutClassifier
-from evenfold.papers.protocols import Cell, Experiment, Protocol, class_counts, stages_of
-from evenfold.report import frames
-from evenfold.report.canvas import picture
-from evenfold.report.formats import joined
-from evenfold.report.page import Block, Picture, Section, Table, Text
+from evenfold.papers.protocols import Cell, Experiment, Protocol, stages_of
+from evenfold.report import plots
+from evenfold.report.document import Block, Section, Table, Text
+from evenfold.report.figure import Figure
+from evenfold.report.figures import stacked
+from evenfold.report.tables import confusion
 from evenfold.study.candidates import catalogue
-from evenfold.study.candidates.recipe import NO_SAMPLER, Learner, View
-from evenfold.study.fit.fitting import Rows, TrainingSet
+from evenfold.study.candidates.recipe import NO_SAMPLER, Encoding, Learner
+from evenfold.study.designs import HoldOut
+from evenfold.study.fit.training import Rows, TrainingSet
 
 RECIPE = GoutClassifier().recipe()
 METRICS = ("accuracy", "precision", "sensitivity", "f1", "mean_tpr_tnr", "auroc", "mcc")
 
 _CLASSIFIERS = tuple(
-    replace(learner, view=View.TEXTBOOK)
+    replace(learner, encoding=Encoding.MEAN_IMPUTED)
     for learner in (
-        Learner("xgboost", "", catalogue.plain(catalogue.xgboost)),
+        Learner("xgboost", "", catalogue.fixed(catalogue.xgboost), imports=("xgboost",)),
         catalogue.model("svm"),
-        Learner("knn-5", "", catalogue.plain(KNNClassifier, n_neighbors=5)),
+        Learner("knn-5", "", catalogue.fixed(KNNClassifier, n_neighbors=5)),
         *map(catalogue.model, ("gradient-boosting", "cart", "mlp")),
     )
 )
@@ -66,17 +68,18 @@ def _grids(experiment: Experiment) -> list[Section]:
         title: {name: cells[r] for name, r in rows.items()} for title, rows in tables.items()
     }
     training = experiment.on_whole_table(RECIPE)
-    names = experiment.cohort.names
+    names = experiment.cohort.outcome.names
     matrices = [
-        Table(
-            frames.confusion(results[title]["xgboost"].confusion, names),
+        confusion(
+            f"confusion, {title.lower()}",
+            results[title]["xgboost"].confusion,
+            names,
             f"XGBoost: {title.lower()}.",
         )
         for title in list(tables)[:3]
     ]
-    counts = Table(
-        class_counts(stages_of(training), names), "Rows after each stage, on the whole table."
-    )
+    caption = "Rows after each stage, on the whole table."
+    counts = paper.class_counts(stages_of(training), names, caption)
     return [
         Section("Feature selection", _selection(experiment, training)),
         Section("Classifiers and samplers", [b for pair in results.items() for b in _table(*pair)]),
@@ -86,13 +89,14 @@ def _grids(experiment: Experiment) -> list[Section]:
 
 
 def _table(title: str, cells: dict[str, Cell]) -> list[Block]:
-    table = paper.score_table(cells, METRICS, title)
+    data = paper.score_frame(cells, METRICS)
+    table = data.map(number).reset_index(names=title)
     table["Published"] = _PRINTED[title].split()
     caption = (
         f'{title}: every step inside the split. Published is accuracy/"AUC" in percent on the '
         "paper's private gout table."
     )
-    return [Table(table, caption), paper.fallback_notes(cells)]
+    return [Table(title, data, table, caption), paper.fallback_notes(cells)]
 
 
 def _selection(experiment: Experiment, training: TrainingSet) -> list[Block]:
@@ -109,11 +113,13 @@ def _selection(experiment: Experiment, training: TrainingSet) -> list[Block]:
             "under 0.01 with every class, and those outside the top 95% of the forest's importance."
         ),
         paper.bar_chart(
+            "correlation",
             "Correlation with the outcome.",
             "Absolute correlation",
             paper.correlations(experiment.cohort),
         ),
         paper.bar_chart(
+            "importance",
             "Importance in a random forest.",
             "Share of the Gini decrease",
             importance.sort_values(ascending=False, kind="stable"),
@@ -121,7 +127,7 @@ def _selection(experiment: Experiment, training: TrainingSet) -> list[Block]:
     ]
 
 
-def _embedding(training: TrainingSet, names: list[str]) -> Picture:
+def _embedding(training: TrainingSet, names: list[str]) -> Figure:
     encoder = Encoder.fit(training.real.values, training.real.is_category, textbook=True)
 
     def embed(rows: Rows) -> tuple[Floats, Ints]:
@@ -134,25 +140,26 @@ def _embedding(training: TrainingSet, names: list[str]) -> Picture:
             return tsne.fit_transform(encoder(rows.values[shown])), rows.y[shown]
 
     embedded = thread_map(embed, [training.real, training.resampled])
-    panels = [
-        (title, partial(paper.scatter, points=points, group=group, names=names))
+    panels = {
+        title: paper.points(points, group, names)
         for title, (points, group) in zip(("Before", "After"), embedded, strict=True)
-    ]
+    }
     caption = f"t-SNE of up to {paper.MOST_POINTS} rows, before and after ENaNSMOTE-Tomek."
-    return picture(caption, panels, height=4.8, projection="3d")
+    data = stacked("panel", panels)
+    return Figure("t-SNE", data, plots.scatter, caption, height=4.8, projection="3d")
 
 
 PAPER = paper.Paper(
     title="ENaNSMOTE-Tomek with bagged XGBoost",
     citation="Si, Wang, Xu, Wang and Cheng (2024), Algorithms 17(3):122, doi:10.3390/a17030122.",
-    protocol=(
+    account=(
         "The paper appears to impute, standardise and select on the whole table, and then splits "
         "it 80:20 once and resamples only the training rows. That leaks little, but one split is "
         "noisy. "
         'Its "AUC" is the mean of the true positive and true negative rates, and is so named here.'
     ),
     recipe=RECIPE,
-    design=Protocol(folds=5, tested_folds=1, resamples_first=False),
+    protocol=Protocol(HoldOut, folds=5, resamples_first=False),
     metrics=METRICS,
     published={
         "gout, private": {

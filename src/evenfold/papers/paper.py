@@ -2,19 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import partial
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from evenfold._core.typing import Floats, Ints
-from evenfold.cohort.roles import Cohort
+from evenfold.cohort import Cohort
 from evenfold.papers.protocols import Cell, Experiment, Protocol
-from evenfold.report import figures
-from evenfold.report.canvas import COLOURS, MARKERS, picture, short
-from evenfold.report.formats import number
-from evenfold.report.page import Items, Picture, Section
+from evenfold.report import plots
+from evenfold.report.document import Items, Section, Table
+from evenfold.report.figure import Figure
 from evenfold.selection import PearsonSelector
 from evenfold.simulate import SimulatedCohort
 from evenfold.study.candidates.recipe import Recipe
@@ -37,7 +34,7 @@ _MOST_BARS = 25
 
 @dataclass(frozen=True)
 class Paper:
-    """A paper's recipe and design, its published figures, and the rest of its experiment.
+    """A paper's recipe and protocol, its published figures, and the rest of its experiment.
 
     `published` maps the data that figures came from to the figures. `grids` runs the comparisons
     and returns their sections.
@@ -45,19 +42,25 @@ class Paper:
 
     title: str
     citation: str
-    protocol: str
+    account: str
     recipe: Recipe
-    design: Protocol
+    protocol: Protocol
     metrics: tuple[str, ...]
     published: Mapping[str, Mapping[str, float]]
     simulate: Callable[..., SimulatedCohort]
     grids: Callable[[Experiment], list[Section]]
 
 
-def score_table(cells: Mapping[str, Cell], metrics: Sequence[str], heading: str) -> pd.DataFrame:
-    """Tabulate some scores of each cell."""
-    lines = [[name, *(number(cell.scores[m]) for m in metrics)] for name, cell in cells.items()]
-    return pd.DataFrame(lines, columns=[heading, *(TITLES[metric] for metric in metrics)])
+def score_frame(cells: Mapping[str, Cell], metrics: Sequence[str]) -> pd.DataFrame:
+    """Return some scores of each cell, under their titles."""
+    scores = pd.DataFrame({name: cell.scores for name, cell in cells.items()}).T
+    return scores[list(metrics)].rename(columns=TITLES)
+
+
+def class_counts(stages: Sequence[tuple[str, Ints]], names: Sequence[str], caption: str) -> Table:
+    """Tabulate the rows of each class under each heading."""
+    data = pd.DataFrame([counts for _, counts in stages], [title for title, _ in stages], names)
+    return Table("class counts", data, data.map("{:,}".format).reset_index(names=""), caption)
 
 
 def fallback_notes(cells: Mapping[str, Cell]) -> Items:
@@ -68,15 +71,14 @@ def fallback_notes(cells: Mapping[str, Cell]) -> Items:
 def correlations(cohort: Cohort) -> pd.Series:
     """Return each column's absolute correlation with the outcome, the strongest first."""
     selector = PearsonSelector(categorical_features=cohort.schema.is_category)
-    found = selector.fit(cohort.values, cohort.y).correlations_
+    found = selector.fit(cohort.values, cohort.outcome.y).correlations_
     return pd.Series(found, cohort.schema.names).sort_values(ascending=False, kind="stable")
 
 
-def bar_chart(caption: str, label: str, values: pd.Series) -> Picture:
+def bar_chart(name: str, caption: str, label: str, values: pd.Series) -> Figure:
     """Draw the first of some named values as bars."""
-    top = values.head(_MOST_BARS)
-    panels = [("", partial(figures.bars, values=top))]
-    return picture(caption, panels, labels=(label, ""), height=figures.bar_height(len(top)))
+    top = values.head(_MOST_BARS).rename_axis("predictor").reset_index(name=name)
+    return Figure(name, top, plots.bars, caption, (label, ""), plots.bar_height(len(top)))
 
 
 def sample_rows(y: Ints) -> Ints:
@@ -84,18 +86,10 @@ def sample_rows(y: Ints) -> Ints:
     return np.sort(np.random.default_rng(0).permutation(len(y))[:MOST_POINTS])
 
 
-def scatter(axes: Axes, points: Floats, group: Ints, names: Sequence[str]) -> None:
-    """Draw points of two or three dimensions, with a colour and a shape for each group."""
-    for k, name in enumerate(names):
-        axes.plot(
-            *points[group == k].T,
-            MARKERS[(k + k // len(MARKERS)) % len(MARKERS)],
-            color=COLOURS[k % len(COLOURS)],
-            markersize=3.5,
-            markeredgewidth=0,
-            alpha=0.7,
-            label=f" {short(name)}",  # Matplotlib leaves a label that starts with _ out of legends.
-        )
+def points(places: Floats, group: Ints, names: Sequence[str]) -> pd.DataFrame:
+    """Lay out points of two or three dimensions for `plots.scatter`."""
+    frame = pd.DataFrame(places, columns=list("xyz")[: places.shape[1]])
+    return frame.assign(series=pd.Categorical.from_codes(group, names))
 
 
 def two_best_columns(cohort: Cohort) -> list[int]:

@@ -1,23 +1,26 @@
 """`reproduce`: a paper's experiment on any table, beside what its protocol hides."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
 import pandas as pd
 
-from evenfold._core.findings import Finding, stop_on
-from evenfold._core.labels import find
+from evenfold._core.files import PathLike
+from evenfold._core.labels import Label, find
 from evenfold._core.threads import count_threads, thread_budget
 from evenfold._core.typing import TableLike
-from evenfold.api.result import Result, describe_findings
-from evenfold.cohort.roles import Cohort, make_cohort
-from evenfold.errors import EvenfoldError
+from evenfold._core.words import number, percent
+from evenfold.api.result import Result
+from evenfold.cohort import make_cohort
+from evenfold.cohort.sample import Sample
+from evenfold.errors import EvenfoldError, Notice, refusal, remedy, stop_on
 from evenfold.papers import fhr_knn, gout, smote_enn
 from evenfold.papers.paper import TITLES, Paper
 from evenfold.papers.protocols import Experiment
-from evenfold.report.formats import number, percent
-from evenfold.report.page import Block, Items, Section, Table, Text, render
+from evenfold.report.document import Block, Document, Items, Section, Table, Text
+from evenfold.report.summary import sample_summary
 from evenfold.study.fit.executors import Executor, Progress, fitting
 from evenfold.study.options import Options
 
@@ -45,7 +48,9 @@ class Reproduction(Result):
     """
 
     name: str
-    cohort: Cohort
+    sample: Sample
+    positive: str
+    splits_patients: bool
     protocols: dict[str, dict[str, float]]
     sections: list[Section]
 
@@ -56,23 +61,28 @@ class Reproduction(Result):
 
     @property
     def _simulated(self) -> str:
-        return "simulated " if self.cohort.simulated else ""
+        return "simulated " if self.sample.source else ""
 
     @property
-    def findings(self) -> tuple[Finding, ...]:
+    def findings(self) -> tuple[Notice, ...]:
         """What was noticed about the table before fitting."""
-        return self.cohort.findings
+        return self.sample.notices
 
-    @property
-    def table(self) -> pd.DataFrame:
-        """The published figures and the four protocols' scores, as text."""
+    def _table(self) -> Table:
         rows = {f"As published ({data})": found for data, found in self.paper.published.items()}
         rows |= {_PROTOCOLS[name]: found for name, found in self.protocols.items()}
-        metrics = self.paper.metrics
-        lines = [
-            [title, *(number(f[m]) if m in f else "" for m in metrics)] for title, f in rows.items()
-        ]
-        return pd.DataFrame(lines, columns=["", *map(TITLES.get, metrics)])
+        data = pd.DataFrame.from_dict(rows, "index").reindex(list(rows), columns=self.paper.metrics)
+        cells = data.map(number, na_action="ignore").fillna("").rename(columns=TITLES)
+        scored = "are averaged over the classes"
+        if len(self.sample.counts) == 2:
+            scored = f"describe {self.sample.target} = {self.positive}"
+        caption = (
+            f"The paper's recipe. Scores {scored}; an undefined ratio counts as 0. Each is the "
+            f"mean of {_REPEATS} runs, of which the tables below use the first. The marked row is "
+            "the one to believe."
+        )
+        marked = [len(self.paper.published) + 1]
+        return Table("protocols", data, cells.reset_index(names=""), caption, marked=marked)
 
     @property
     def leakage(self) -> str:
@@ -82,9 +92,9 @@ class Reproduction(Result):
         share = "Any leakage is too small to see"
         if gap > _NOISE and published > 0:
             share = f"So {percent(min(gap / published, 1))} of the first score is leakage"
-            if not self.paper.design.resamples_first:
+            if not self.paper.protocol.resamples_first:
                 share += ", or the noise of so few splits"
-        if self.cohort.unit.max() + 1 < len(self.cohort.y):
+        if self.splits_patients:
             share += " (the published protocol also splits a patient's rows, and identical rows)"
         fake, fair = (
             self.protocols[f"{name}_shuffled"]["auroc"] for name in ("published", "in_fold")
@@ -101,40 +111,29 @@ class Reproduction(Result):
         """The content of `summary.json`."""
         return {
             "paper": self.name,
-            "simulated": bool(self.cohort.simulated),
-            "target": self.cohort.target,
-            "rows": len(self.cohort.y),
-            "classes": self.cohort.counts,
-            "features": self.cohort.schema.names,
-            "findings": describe_findings(self.findings),
+            "simulated": bool(self.sample.source),
+            **sample_summary(self.sample),
+            "positive": self.positive,
             "as_published": self.paper.published,
             "protocols": self.protocols,
             "leakage": self.leakage,
         }
 
     @cached_property
-    def html(self) -> str:
-        """The content of `report.html`."""
-        cohort, paper = self.cohort, self.paper
-        scored = "are averaged over the classes"
-        if len(cohort.labels) == 2:
-            scored = f"describe {cohort.target} = {cohort.names[cohort.positive]}"
-        caption = (
-            f"The paper's recipe. Scores {scored}; an undefined ratio counts as 0. Each is the "
-            f"mean of {_REPEATS} runs, of which the tables below use the first. The marked row is "
-            "the one to believe."
-        )
-        answer: list[Block] = [
-            *[Text(self.cohort.simulated, "caution")] * bool(self.cohort.simulated),
+    def report(self) -> Document:
+        """The report, as sections of text, tables and figures."""
+        sample, paper = self.sample, self.paper
+        answer: list[Block] = [Text(sample.source, "caution")] if sample.source else []
+        answer += [
             Text(self.leakage, "lead"),
-            Table(self.table, caption, marked=[len(paper.published) + 1]),
-            Text(paper.protocol),
+            self._table(),
+            Text(paper.account),
             Text(paper.citation, "note"),
         ]
-        findings = Items([finding.message for finding in self.findings])
+        findings = Items([finding.text for finding in self.findings])
         sections = [Section("The answer", answer), *self.sections, Section("Findings", [findings])]
-        subtitle = f"{len(cohort.y):,} {self._simulated}rows; the outcome is {cohort.target!r}."
-        return render(f"Reproducing {paper.title}", subtitle, sections)
+        subtitle = f"{sample.rows:,} {self._simulated}rows; the outcome is {sample.target!r}."
+        return Document(f"Reproducing {paper.title}", subtitle, sections)
 
 
 def reproduce(
@@ -143,8 +142,18 @@ def reproduce(
     target: str | None = None,
     *,
     grids: bool = True,
+    positive: Label | None = None,
+    patient: str | None = None,
+    drop: Sequence[str] = (),
+    keep: Sequence[str] = (),
+    categorical: Sequence[str] = (),
+    missing: Sequence[str | float] = (),
+    not_missing: Sequence[str | float] = (),
+    seed: int = 0,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    checkpoint: PathLike | None = None,
     progress: Progress | None = None,
-    **options: Any,
 ) -> Reproduction:
     """Run a paper's experiment under its own protocol and inside the folds, and on shuffled labels.
 
@@ -157,29 +166,33 @@ def reproduce(
         The outcome column of `table`.
     grids : bool, default=True
         Whether to run the paper's comparisons too, or only its own recipe.
-    progress : callable, optional
-    **options
-        As for `run_study`: `positive`, `patient`, `drop`, `keep`, `categorical`, `seed`, `jobs`,
-        `scheduler` and `checkpoint`.
+    positive, patient, drop, keep, categorical, missing, not_missing
+    seed, jobs, scheduler, checkpoint, progress
+        As for `run_study`.
     """
     name = find(paper, PAPERS, "paper")
     if table is None:
-        made = PAPERS[name].simulate(seed=options.get("seed", 0))
+        made = PAPERS[name].simulate(seed=seed)
         table, target = made.frame, target or made.target
     elif target is None:
-        raise EvenfoldError("Name the table's outcome column with --target.")
-    asked = Options(target=target, **options)
+        text = "The table's outcome is not named."
+        raise refusal("no_target", text, remedy("to name its column", target=None))
+    asked = Options.among_arguments(locals())
     executor = Executor(asked.scheduler, asked.checkpoint, progress)
     with thread_budget(count_threads(asked.jobs)), fitting([PAPERS[name].recipe]):
         cohort = make_cohort(table, asked)
-        stop_on(cohort.findings)
-        experiment = Experiment(cohort, PAPERS[name].design, asked.seed, executor)
+        stop_on(cohort.notices)
+        experiment = Experiment(cohort, PAPERS[name].protocol, asked.seed, executor)
         repeats = [experiment.again(repeat) for repeat in range(_REPEATS)]
         protocols = _both_protocols(PAPERS[name], repeats)
         shuffled = _both_protocols(PAPERS[name], [repeat.shuffled() for repeat in repeats])
         protocols |= {f"{protocol}_shuffled": found for protocol, found in shuffled.items()}
         sections = PAPERS[name].grids(experiment) if grids else []
-    return Reproduction(name, cohort, protocols, sections)
+    event, related = (
+        cohort.outcome.names[cohort.outcome.positive],
+        cohort.unit.max() + 1 < len(cohort.unit),
+    )
+    return Reproduction(name, Sample.of(cohort), event, bool(related), protocols, sections)
 
 
 def _both_protocols(paper: Paper, experiments: list[Experiment]) -> dict[str, dict[str, float]]:

@@ -1,23 +1,25 @@
 """Yang et al. 2022: twelve samplers by six tree classifiers."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from evenfold import simulate, stats
+from evenfold._core.words import number
 from evenfold.ensemble import AdaBoostM1Classifier, BaggedClassifier
+from evenfold.outcomes import Classes
 from evenfold.papers import paper
 from evenfold.papers.estimators import SMOTEENNForestClassifier
-from evenfold.papers.protocols import Cell, Experiment, Protocol, class_counts
-from evenfold.report.canvas import picture, short
-from evenfold.report.formats import number
-from evenfold.report.page import Block, Picture, Section, Table, Text
+from evenfold.papers.protocols import Cell, Experiment, Protocol
+from evenfold.report import plots
+from evenfold.report.document import Block, Section, Table, Text
+from evenfold.report.figure import Figure, short
+from evenfold.report.figures import stacked
 from evenfold.study.candidates import catalogue
-from evenfold.study.candidates.recipe import NO_SAMPLER, Learner, Part, Recipe, View
-from evenfold.study.fit.fitting import Rows, TrainingSet
+from evenfold.study.candidates.recipe import NO_SAMPLER, Encoding, Learner, Part, Recipe
+from evenfold.study.designs import CrossValidation
+from evenfold.study.fit.training import Rows, TrainingSet
 from evenfold.trees import RandomTreeClassifier
 
 RECIPE = SMOTEENNForestClassifier(scale=False).recipe()
@@ -50,9 +52,9 @@ ENSEMBLES = (
         "AdaBoost",
         "",
         lambda _: AdaBoostM1Classifier(RandomTreeClassifier(), resample=True),
-        View.CODES,
+        Encoding.CODES,
     ),
-    Learner("Bagging", "", lambda _: BaggedClassifier(RandomTreeClassifier()), View.CODES),
+    Learner("Bagging", "", lambda _: BaggedClassifier(RandomTreeClassifier()), Encoding.CODES),
 )
 
 Grid = dict[str, dict[str, Cell]]  # By classifier, and then by sampler.
@@ -77,10 +79,10 @@ def _grids(experiment: Experiment) -> list[Section]:
     counts = [
         (name, np.nan_to_num(c.confusion).sum(axis=1).astype(int)) for name, c in by_sampler.items()
     ]
-    table = class_counts(counts, experiment.cohort.names)
     caption = "Rows in each class after resampling the whole table."
+    table = paper.class_counts(counts, experiment.cohort.outcome.names, caption)
     return [
-        Section("Class counts", [Table(table, caption), paper.fallback_notes(by_sampler)]),
+        Section("Class counts", [table, paper.fallback_notes(by_sampler)]),
         Section("Samplers by classifiers", [_both_protocols(grids, one.name) for one in learners]),
         Section("Wilcoxon and Friedman tests", _tests(grids)),
         Section("Before and after sampling", _scatters(experiment)),
@@ -88,11 +90,11 @@ def _grids(experiment: Experiment) -> list[Section]:
 
 
 def _both_protocols(grids: dict[str, Grid], learner: str) -> Table:
-    published, in_fold = (paper.score_table(g[learner], METRICS, learner) for g in grids.values())
-    table = published + " / " + in_fold
-    table[learner] = published[learner]
+    scores = {name: paper.score_frame(grid[learner], METRICS) for name, grid in grids.items()}
+    published, in_fold = (frame.map(number) for frame in scores.values())
+    cells = (published + " / " + in_fold).reset_index(names=learner)
     caption = f"{learner}: the published protocol (optimistic) / resampling inside the folds."
-    return Table(table, caption, marked=[len(SAMPLERS) - 1])
+    return Table(learner, pd.concat(scores), cells, caption, marked=[len(SAMPLERS) - 1])
 
 
 def _tests(grids: dict[str, Grid]) -> list[Block]:
@@ -103,43 +105,40 @@ def _tests(grids: dict[str, Grid]) -> list[Block]:
     )
     blocks: list[Block] = [Text(caution, "caution")]
     for protocol, grid in grids.items():
-        wilcoxon = pd.DataFrame({"smote-enn against": [part.name for part in SAMPLERS[1:-1]]})
-        friedman = []
-        for learner in ENSEMBLES:
-            scores = _sampler_scores(grid[learner.name])
-            tests = stats.wilcoxon_holm(scores, "smote-enn")
-            wilcoxon[f"{learner.name}: R+, R-"] = list(
-                map("{:g}, {:g}".format, tests["r_plus"], tests["r_minus"])
-            )
-            wilcoxon[f"{learner.name}: p"] = tests["pvalue"].map(number)
-            found, rank = stats.friedman(scores), stats.mean_ranks(scores)["smote-enn"]
-            figures = rank, found.chi_square, found.f, found.critical_f
-            friedman.append([learner.name, *(number(x, 2) for x in figures), f"{found.pvalue:.2g}"])
-        header = [
-            "Ensemble",
-            "Mean rank of smote-enn",
-            "Chi-square",
-            "Iman-Davenport F",
-            "5% limit",
-            "p",
-        ]
-        forest = _sampler_scores(grid[RECIPE.learner.name])
-        blocks += [
-            Table(wilcoxon, f"{protocol}: Wilcoxon's test, with exact two-sided p-values."),
-            Table(pd.DataFrame(friedman, columns=header), f"{protocol}: Friedman's test."),
-            picture(
-                f"{protocol}: the samplers' mean ranks with the forest. Bars join those that "
-                "cannot be told apart.",
-                [("", partial(_diagram, forest))],
-                height=2.8,
-                wide=True,
-            ),
-        ]
+        scores = {learner.name: _sampler_scores(grid[learner.name]) for learner in ENSEMBLES}
+        diagram = Figure(
+            f"{protocol}: ranks",
+            scores[RECIPE.learner.name],
+            lambda axes, data: stats.critical_difference_diagram(data, ax=axes),
+            f"{protocol}: the samplers' mean ranks with the forest. Bars join those that cannot be "
+            "told apart.",
+            height=2.8,
+            wide=True,
+        )
+        blocks += [_wilcoxon(protocol, scores), _friedman(protocol, scores), diagram]
     return blocks
 
 
-def _diagram(scores: pd.DataFrame, axes: Axes) -> None:
-    stats.critical_difference_diagram(scores, ax=axes)
+def _wilcoxon(protocol: str, scores: dict[str, pd.DataFrame]) -> Table:
+    tests = {name: stats.wilcoxon_holm(table, "smote-enn") for name, table in scores.items()}
+    cells = pd.DataFrame({"smote-enn against": [part.name for part in SAMPLERS[1:-1]]})
+    for name, found in tests.items():
+        cells[f"{name}: R+, R-"] = list(map("{:g}, {:g}".format, found["r_plus"], found["r_minus"]))
+        cells[f"{name}: p"] = found["pvalue"].map(number)
+    caption = f"{protocol}: Wilcoxon's test, with exact two-sided p-values."
+    return Table(f"{protocol}: Wilcoxon", pd.concat(tests), cells, caption)
+
+
+def _friedman(protocol: str, scores: dict[str, pd.DataFrame]) -> Table:
+    lines = []
+    for table in scores.values():
+        found, rank = stats.friedman(table), stats.mean_ranks(table)["smote-enn"]
+        lines.append([rank, found.chi_square, found.f, found.critical_f, found.pvalue])
+    header = ["Mean rank of smote-enn", "Chi-square", "Iman-Davenport F", "5% limit", "p"]
+    data = pd.DataFrame(lines, list(scores), header)
+    cells = data.map(number, digits=2).assign(p=data["p"].map("{:.2g}".format))
+    caption = f"{protocol}: Friedman's test."
+    return Table(f"{protocol}: Friedman", data, cells.reset_index(names="Ensemble"), caption)
 
 
 def _sampler_scores(cells: dict[str, Cell]) -> pd.DataFrame:
@@ -156,36 +155,36 @@ def _scatters(experiment: Experiment) -> list[Block]:
     first, second = (short(cohort.schema.names[column], 24) for column in columns)
     return [
         _four_panels(
+            "simulated points",
             "What the samplers do, on simulated points.",
-            Rows(toy, np.zeros(2, dtype=bool), y, 2),
+            replace(
+                Rows.of_numbers(toy, y), outcome=Classes("", ("Majority", "Minority"), y, 1, True)
+            ),
             [0, 1],
-            ["Majority", "Minority"],
             ("", ""),
         ),
         _four_panels(
+            "this table",
             f"The same on this table (up to {paper.MOST_POINTS} rows of each). ENN deletes the "
             "rows that are hard to classify, which is why testing on its output flatters a model.",
-            cohort.rows,
+            Rows.of(cohort),
             columns,
-            cohort.names,
             (first, second),
         ),
     ]
 
 
 def _four_panels(
-    caption: str, rows: Rows, columns: list[int], names: list[str], labels: tuple[str, str]
-) -> Picture:
-    panels = []
+    name: str, caption: str, rows: Rows, columns: list[int], labels: tuple[str, str]
+) -> Figure:
+    panels = {}
     for sampler in SAMPLERS:
         if sampler.name in ("none", "smote", "enn", "smote-enn"):
             after = TrainingSet(rows, (), sampler, (0,)).resampled
             shown = paper.sample_rows(after.y)
-            points, group = after.values[shown][:, columns], after.y[shown]
-            panels.append(
-                (sampler.name, partial(paper.scatter, points=points, group=group, names=names))
-            )
-    return picture(caption, panels, labels=labels)
+            places = after.values[shown][:, columns]
+            panels[sampler.name] = paper.points(places, after.y[shown], rows.outcome.names)
+    return Figure(name, stacked("panel", panels), plots.scatter, caption, labels)
 
 
 PAPER = paper.Paper(
@@ -194,13 +193,13 @@ PAPER = paper.Paper(
         "Yang, Wang, Sun, Zhai, Song and Wang (2022), BMC Medical Informatics and Decision Making "
         "22:344, doi:10.1186/s12911-022-02075-2."
     ),
-    protocol=(
+    account=(
         "The paper resamples the whole table and then cross-validates in ten folds. Its test rows "
         "thus include synthetic relatives of training rows, and ENN has already deleted the hard "
         "cases."
     ),
     recipe=RECIPE,
-    design=Protocol(folds=10, tested_folds=10, resamples_first=True),
+    protocol=Protocol(CrossValidation, folds=10, resamples_first=True),
     metrics=METRICS,
     published={
         "missed abortion, private": {"sensitivity": 0.939, "mcc": 0.956},

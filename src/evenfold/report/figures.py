@@ -1,100 +1,168 @@
-"""What each panel of a performance figure draws."""
+"""The figures of a report, each made from a record's numbers."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import Any
 
-import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
-from matplotlib.axis import Axis
-from matplotlib.ticker import MaxNLocator, PercentFormatter
 
-from evenfold._core.typing import Bools, Floats
-from evenfold.metrics import curves
-from evenfold.report.canvas import BLUE, GREY, ORANGE, short
+from evenfold.report import plots
+from evenfold.report.figure import Figure
+from evenfold.report.plots import BLUE, GREY, ORANGE, Lines
+from evenfold.study.assess.performance import Performance
+
+_MOST_BARS = 15
+_STYLES = {
+    "Model": ("-", BLUE),
+    "Decision rule": ("o", ORANGE),
+    "Act on all": ("--", ORANGE),
+    **dict.fromkeys(["Chance", "Prevalence", "Ideal", "Act on none"], (":", GREY)),
+}
+
+_Curves = Mapping[str, pd.DataFrame]
 
 
-def roc(axes: Axes, event: Bools, risk: Floats, called: Bools) -> None:
+def roc(performance: Performance) -> Figure:
     """Draw the ROC curve, and the point at which the decision rule works."""
-    curve = curves.roc(event, risk)
-    axes.plot(curve["false_alarms"], curve["sensitivity"], color=BLUE, label="Model")
-    axes.plot([0, 1], [0, 1], ":", color=GREY, label="Chance")
-    axes.plot(called[~event].mean(), called[event].mean(), "o", color=ORANGE, label="Decision rule")
+
+    def panel(curves: _Curves) -> pd.DataFrame:
+        rule = curves["rule"]
+        point = {"false_positive_rate": 1 - rule["specificity"], "sensitivity": rule["sensitivity"]}
+        chance = {"false_positive_rate": [0.0, 1.0], "sensitivity": [0.0, 1.0]}
+        return _series({"Model": curves["roc"], "Chance": chance, "Decision rule": point})
+
+    return Figure(
+        "roc",
+        _panels(performance, panel),
+        Lines("false_positive_rate", "sensitivity", _STYLES),
+        "ROC curve. The nearer the top left corner, the better the classes are separated."
+        + _classes_left_out(performance),
+        ("1 - specificity", "Sensitivity"),
+    )
 
 
-def precision_recall(axes: Axes, event: Bools, risk: Floats, called: Bools) -> None:
+def precision_recall(performance: Performance) -> Figure:
     """Draw precision against sensitivity, above the prevalence."""
-    curve = curves.precision_recall(event, risk)
-    axes.plot(curve["sensitivity"], curve["precision"], color=BLUE, label="Model")
-    axes.axhline(event.mean(), linestyle=":", color=GREY, label="Prevalence")
-    precision = event[called].mean() if called.any() else np.nan
-    axes.plot(called[event].mean(), precision, "o", color=ORANGE, label="Decision rule")
-    axes.set(xlim=(-0.05, 1.05), ylim=(-0.05, 1.05))
 
-
-def calibration(axes: Axes, event: Bools, risks: Mapping[str, Floats], copies: int) -> None:
-    """Draw observed against predicted risk. The last of `risks` is the main one."""
-    top = 0.0
-    for (name, risk), main in zip(risks.items(), [False, True][-len(risks) :], strict=True):
-        curve = curves.reliability(event, risk, copies)
-        colour = BLUE if main else ORANGE
-        axes.plot(
-            curve["risk"],
-            curve["observed"],
-            "o-" if main else "s--",
-            color=colour,
-            ms=4,
-            label=name,
+    def panel(curves: _Curves) -> pd.DataFrame:
+        level = {"sensitivity": [0.0, 1.0], "precision": curves["rule"]["prevalence"].item()}
+        point = curves["rule"][["sensitivity", "precision"]]
+        return _series(
+            {"Model": curves["precision_recall"], "Prevalence": level, "Decision rule": point}
         )
-        if main:
-            axes.vlines(curve["risk"], curve["low"], curve["high"], color=colour, linewidth=0.8)
-        top = max(top, curve["risk"].max(), curve["high" if main else "observed"].max())
-    axes.plot([0, top], [0, top], ":", color=GREY, label="Ideal")
-    _in_percent(axes.xaxis, axes.yaxis)
+
+    return Figure(
+        "precision_recall",
+        _panels(performance, panel),
+        Lines("sensitivity", "precision", _STYLES, floor=-0.05),
+        "Precision and recall: how many of those flagged have the outcome, as more are found.",
+        ("Sensitivity (recall)", "Precision"),
+    )
 
 
-def decision_curve(axes: Axes, event: Bools, risk: Floats) -> None:
+def calibration(performance: Performance) -> Figure:
+    """Draw observed against predicted risk."""
+    recalibrated = "uncalibrated" in performance.curves
+
+    def panel(curves: _Curves) -> pd.DataFrame:
+        lines: dict[str, Any] = {"Model": curves["calibration"]}
+        if recalibrated:
+            lines = {"Before": curves["uncalibrated"][["predicted", "observed"]], **lines}
+        top = _series(lines)[["predicted", "observed", "high"]].max(axis=None)
+        return _series(lines | {"Ideal": {"predicted": [0.0, top], "observed": [0.0, top]}})
+
+    styles = _STYLES | {"Model": ("o-", BLUE), "Before": ("s--", ORANGE)}
+    before = " The dashed line is the model before it was recalibrated." if recalibrated else ""
+    return Figure(
+        "calibration",
+        _panels(performance, panel),
+        Lines("predicted", "observed", styles, percent="xy"),
+        "Calibration. Each point is a group of similar risk, with its 95% interval. Points on the "
+        f"diagonal mean that the risks can be taken at face value.{before}",
+        ("Predicted risk", "Observed share"),
+    )
+
+
+def decision_curve(performance: Performance) -> Figure:
     """Draw net benefit over the thresholds that the model's risks reach."""
-    curve = curves.net_benefit(event, risk, np.linspace(0, _top(event, risk, 0.95), 101)[1:])
-    axes.plot(curve["threshold"], curve["model"], color=BLUE, label="Model")
-    axes.plot(curve["threshold"], curve["all"], "--", color=ORANGE, label="Act on all")
-    axes.axhline(0, linestyle=":", color=GREY, label="Act on none")
-    axes.set_ylim(-0.2 * event.mean(), 1.1 * event.mean())
-    _in_percent(axes.xaxis)
+
+    def panel(curves: _Curves) -> pd.DataFrame:
+        curve = curves["decision"]
+        benefits = {"Model": curve["model"], "Act on all": curve["all"], "Act on none": 0.0}
+        return _series(
+            {
+                name: {"threshold": curve["threshold"], "net_benefit": y}
+                for name, y in benefits.items()
+            }
+        )
+
+    return Figure(
+        "decision_curve",
+        _panels(performance, panel),
+        Lines("threshold", "net_benefit", _STYLES, percent="x", floor=-0.2),
+        "Decision curve. The model is of use at the thresholds where its line lies above both of "
+        "the others.",
+        ("Risk at which one would act", "Net benefit"),
+    )
 
 
-def distributions(axes: Axes, event: Bools, risk: Floats, threshold: float | None) -> None:
-    """Draw the risks of rows in the class above the axis, and of the others below it."""
-    edges = np.linspace(0, _top(event, risk, 1.0), 26)
-    for rows, side, colour, name in (
-        (event, 1, ORANGE, "In the class"),
-        (~event, -1, BLUE, "Not in it"),
-    ):
-        counts = np.histogram(np.minimum(risk[rows], edges[-1]), edges)[0]
-        axes.stairs(side * counts / rows.sum(), edges, fill=True, color=colour, label=name)
-    if threshold is not None:
-        axes.axvline(threshold, linestyle="--", color="black", linewidth=1, label="Threshold")
-    _in_percent(axes.xaxis)
-    axes.yaxis.set_major_formatter(lambda share, _: f"{abs(share):.0%}")
+def risk_distribution(performance: Performance) -> Figure:
+    """Draw the risks of those with the outcome, and of the others."""
+    data = _panels(performance, lambda curves: curves["distribution"])
+    ruled = data["panel"] == _title(performance, performance.names[performance.positive])
+    data["threshold"] = pd.Series(performance.threshold, data.index, dtype=float).where(ruled)
+    return Figure(
+        "risk_distribution",
+        data,
+        plots.mirrored_histogram,
+        "Predicted risks of the patients with the outcome (above) and of the others (below).",
+        ("Predicted risk", "Share of the group"),
+        height=2.8,
+        wide=True,
+    )
 
 
-def bars(axes: Axes, values: pd.Series) -> None:
-    """Draw a bar for each name, the first at the top."""
-    axes.barh(np.arange(len(values)), values, color=BLUE)
-    axes.set_yticks(np.arange(len(values)), [short(name, 40) for name in values.index])
-    axes.set_ylim(len(values) - 0.4, -0.6)
+def importance(sizes: Mapping[str, float]) -> Figure:
+    """Draw a bar for each of the predictors that matter most."""
+    top = list(sizes.items())[:_MOST_BARS]
+    return Figure(
+        "importance",
+        pd.DataFrame([(name, 100 * size) for name, size in top], columns=["predictor", "points"]),
+        plots.bars,
+        "How far each predictor moves a patient's risk from a typical patient's, on average "
+        "(estimated Shapley values of the final model). This describes the model, not causes.",
+        ("Mean change in risk (percentage points)", ""),
+        height=plots.bar_height(len(top)),
+        wide=True,
+    )
 
 
-def bar_height(count: int) -> float:
-    """Return the inches that a figure needs for so many rows."""
-    return 0.9 + 0.2 * count
+def _series(lines: Mapping[str, Any]) -> pd.DataFrame:
+    return stacked("series", {name: pd.DataFrame(line) for name, line in lines.items()})
 
 
-def _top(event: Bools, risk: Floats, most: float) -> float:
-    """Return a risk that few rows exceed, even among those in the class."""
-    return float(min(max(np.quantile(risk[event], 0.98) * 1.1, 2 * event.mean()), most))
+def _panels(performance: Performance, panel: Callable[[_Curves], pd.DataFrame]) -> pd.DataFrame:
+    """Make a panel of each class's curves."""
+    panels = {}
+    for name in performance.curves["rule"]["class"]:
+        own = {
+            kind: curve[curve["class"] == name].drop(columns="class")
+            for kind, curve in performance.curves.items()
+        }
+        panels[_title(performance, name)] = panel(own)
+    return stacked("panel", panels)
 
 
-def _in_percent(*axes: Axis) -> None:
-    for axis in axes:
-        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
-        axis.set_major_formatter(PercentFormatter(1))
+def stacked(column: str, frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
+    """Join frames end to end, with a first column that says which each row is from."""
+    return pd.concat(frames, names=[column]).reset_index(column).reset_index(drop=True)
+
+
+def _title(performance: Performance, name: str) -> str:
+    return performance.event if len(performance.names) == 2 else name
+
+
+def _classes_left_out(performance: Performance) -> str:
+    drawn = len(performance.curves["rule"])
+    if 1 < drawn < len(performance.names):
+        return f" The figures draw {drawn} of the {len(performance.names)} classes."
+    return ""

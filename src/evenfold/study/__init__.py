@@ -1,7 +1,6 @@
-"""Comparing recipes on one table, on real patients only.
+"""Comparing recipes on one cohort, on real patients only.
 
-`cohort` settles what is predicted from what, with `findings` about the table. `plan` lists the
-candidates from the `catalogue`. `folds` says which fits are needed, `runner` has `executors` do
-them, and `calibration` turns their output into `Results`. `evaluation` and `verdict` are pure
-functions of those, and `final` refits the winner as a `Model`.
+`candidates` lists what is to be fitted, and `designs` says to which rows. `fit` does the fitting,
+and `assess` draws the choice, the estimates and the verdict from the held-out predictions. `run`
+takes those steps in turn, and keeps what they found in a `record`.
 """

@@ -3,23 +3,24 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from numbers import Integral
-from typing import Any, TypeAlias
+from typing import Any, NoReturn, TypeAlias
 
 from evenfold._core.files import PathLike
 from evenfold._core.labels import find
 from evenfold._core.threads import count_threads
-from evenfold.errors import EvenfoldError
+from evenfold.cohort import Roles
+from evenfold.errors import refusal, remedy
 from evenfold.metrics import METRICS
+from evenfold.study.designs.cross_validation import MOST_FOLDS
 
 # Catalogue names and estimators of your own, or a map from a name to either.
 Parts: TypeAlias = str | Sequence[Any] | Mapping[str, Any]
 
-MOST_FOLDS = 50
 MOST_REPEATS = 100
 
 
 @dataclass(kw_only=True)
-class Options:
+class Options(Roles):
     """The options of `run_study`, which are those of `evenfold study`.
 
     Parameters
@@ -36,6 +37,9 @@ class Options:
         Columns to use although they look like identifiers or leaks.
     categorical : list of str
         Columns of numbers that are codes.
+    missing, not_missing : list of str
+        More codes or spellings of a missing value, such as 999 or "BMI=0", and spellings that are
+        values in this table.
     samplers, models, select : list or dict, optional
         Names from `evenfold methods`, and estimators of your own. Each sampler is tried with each
         model, always beside "none". The selectors run one after another before either.
@@ -49,6 +53,8 @@ class Options:
         Instead, the sensitivity that the threshold should reach.
     subgroup : list of str
         Columns by which to break the results down.
+    small_counts : bool, default=False
+        Whether the report shows counts of one to four patients, which could identify them.
     folds : int or array-like, default=5
         The number of folds, or each row's fold.
     repeats : int, optional
@@ -62,12 +68,6 @@ class Options:
         A folder in which to keep finished folds, so that an interrupted study resumes.
     """
 
-    target: str
-    positive: Any = None
-    patient: str | None = None
-    drop: Sequence[str] = ()
-    keep: Sequence[str] = ()
-    categorical: Sequence[str] = ()
     samplers: Parts | None = None
     models: Parts | None = None
     select: Parts | None = None
@@ -75,7 +75,7 @@ class Options:
     metric: str = "log_loss"
     threshold: float | None = None
     sensitivity: float | None = None
-    subgroup: Sequence[str] = ()
+    small_counts: bool = False
     folds: int | Sequence[Any] = 5
     repeats: int | None = None
     seed: int = 0
@@ -84,25 +84,38 @@ class Options:
     checkpoint: PathLike | None = None
 
     def __post_init__(self) -> None:
-        for name in ("drop", "keep", "categorical", "subgroup"):
-            given = getattr(self, name)
-            setattr(self, name, (given,) if isinstance(given, str) else tuple(given or ()))
+        super().__post_init__()
         rankable = [name for name, metric in METRICS.items() if metric.direction]
         self.metric = find(self.metric.replace("-", "_"), rankable, "metric")
         if self.threshold is not None and self.sensitivity is not None:
-            raise EvenfoldError("Give --threshold or --sensitivity, not both.")
+            raise refusal(
+                "bad_option",
+                "The rule is set by a threshold or by a sensitivity, not both.",
+                remedy("alone", threshold=self.threshold),
+                remedy("alone", sensitivity=self.sensitivity),
+            )
         if self.threshold is not None and not 0 < self.threshold < 1:
-            raise EvenfoldError(f"--threshold is a risk between 0 and 1, not {self.threshold}.")
+            _refuse("threshold", self.threshold, "a risk between 0 and 1")
         if self.sensitivity is not None and not 0 < self.sensitivity <= 1:
-            raise EvenfoldError(f"--sensitivity is between 0 and 1, not {self.sensitivity}.")
+            _refuse("sensitivity", self.sensitivity, "a share between 0 and 1")
         if not hasattr(self.folds, "__len__"):
-            _check_whole("--folds", self.folds, 2, MOST_FOLDS)
+            _check_whole("folds", self.folds, 2, MOST_FOLDS)
         if self.repeats is not None:
-            _check_whole("--repeats", self.repeats, 1, MOST_REPEATS)
-        _check_whole("--seed", self.seed, 0, 2**32 - 1)
+            _check_whole("repeats", self.repeats, 1, MOST_REPEATS)
+        _check_whole("seed", self.seed, 0, 2**32 - 1)
         count_threads(self.jobs)
 
+    @property
+    def sets_threshold(self) -> bool:
+        """Whether the positive class has a threshold of the user's choosing."""
+        return self.threshold is not None or self.sensitivity is not None
 
-def _check_whole(flag: str, value: object, low: int, high: int) -> None:
+
+def _check_whole(option: str, value: object, low: int, high: int) -> None:
     if not isinstance(value, Integral) or not low <= int(value) <= high:
-        raise EvenfoldError(f"{flag} is a whole number from {low} to {high}, not {value}.")
+        _refuse(option, value, f"a whole number from {low} to {high}")
+
+
+def _refuse(option: str, value: object, wanted: str) -> NoReturn:
+    text = f"The {option} cannot be {value}."
+    raise refusal("bad_option", text, remedy(f"as {wanted}", **{option: None}))

@@ -12,4 +12,12 @@ from evenfold.tables.frames import tidy
 from evenfold.tables.read import read_table
 from evenfold.tables.write import write_csv
 
-__all__ = ["Conventions", "conventions_of", "looks_like_dates", "notices_of", "read_table", "tidy", "write_csv"]
+__all__ = [
+    "Conventions",
+    "conventions_of",
+    "looks_like_dates",
+    "notices_of",
+    "read_table",
+    "tidy",
+    "write_csv",
+]

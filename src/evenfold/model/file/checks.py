@@ -3,18 +3,12 @@
 import numpy as np
 
 from evenfold._core import limits
+from evenfold._core.codec import require
 from evenfold._core.schema import Kind
 from evenfold._core.typing import Array
-from evenfold.errors import EvenfoldError
 from evenfold.model import steps
 from evenfold.model.encoding import Encoder, Recoder, Role
 from evenfold.model.model import Model
-
-
-def require(holds: object, fault: str) -> None:
-    """Raise an error that names the fault, unless the condition holds."""
-    if not holds:
-        raise EvenfoldError(fault)
 
 
 def check_model(model: Model) -> None:
@@ -40,7 +34,15 @@ def check_model(model: Model) -> None:
         and 0 <= (rule.threshold or 0) <= 1,
         "Its decision rule does not fit its classes.",
     )
-    require(_outputs(model.predictor, columns) == classes, "It lacks a risk for each class.")
+    require(model.predictor.members, "Its predictor has no members.")
+    for member in model.predictor.members:
+        width = _outputs(member.classifier, _outputs(member.preparation, columns))
+        require(width == classes, "It lacks a risk for each class.")
+    if calibration := model.predictor.calibration:
+        _numbers(calibration.floor, classes)
+        _numbers(calibration.intercepts, classes)
+    if model.card:
+        require(len(model.card.counts) == classes, "Its card does not fit its classes.")
 
 
 def _outputs(step: steps.Step, width: int) -> int:

@@ -1,15 +1,19 @@
-"""Whether resampling helped: each sampler against the same model with only its threshold moved."""
+"""Whether resampling helped: each sampler against the same model without it, under one rule."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, stdtrit
 
+from evenfold._core.limits import FEWEST_EVENTS_SCORED
 from evenfold._core.threads import thread_map
-from evenfold._core.typing import Floats, Ints
+from evenfold._core.typing import Floats
+from evenfold._core.words import counted
 from evenfold.errors import listed
-from evenfold.metrics import METRICS, Scores
+from evenfold.metrics import METRICS, Tally
 from evenfold.study.assess.evaluation import Evaluation
+from evenfold.study.assess.performance import scarcest
 from evenfold.study.candidates.recipe import NO_SAMPLER, Recipe
 
 COMPARED = ("balanced_accuracy", "auroc", "log_loss")
@@ -19,8 +23,8 @@ COMPARED = ("balanced_accuracy", "auroc", "log_loss")
 class Verdict:
     """The answer in words, and a row of paired differences for each resampled candidate.
 
-    For balanced accuracy the resampled model predicts its likeliest class, as it would in a paper,
-    and the other uses the moved threshold. AUROC and log loss compare calibrated risks.
+    Both sides are calibrated, and both predict the class whose risk is the largest multiple of its
+    prevalence. So what a moved threshold would gain anyway is not credited to a sampler.
     """
 
     text: str
@@ -33,55 +37,66 @@ def judge(evaluation: Evaluation) -> Verdict:
     sampled = [r for r in candidates if r.sampler != NO_SAMPLER and r.unsampled in candidates]
     if not sampled:
         return Verdict("No sampler was compared.", pd.DataFrame())
-    needed = list(dict.fromkeys([*sampled, *(recipe.unsampled for recipe in sampled)]))
+    twins = [recipe.unsampled for recipe in sampled]
+    needed = list(dict.fromkeys([*sampled, *twins]))
     scores = dict(zip(needed, thread_map(lambda r: _scores(evaluation, r), needed), strict=True))
-    differences = np.nan_to_num([scores[recipe] - scores[recipe.unsampled] for recipe in sampled])
-    value, margin = differences[:, :, 0], _simultaneous_margins(differences)
+    with_sampler, without = (np.array([scores[r] for r in side]) for side in (sampled, twins))
+    events = scarcest(evaluation.tallies[sampled[0]].predictions)
+    differences = with_sampler - without
+    value, margin = np.nan_to_num(differences[..., 0]), _simultaneous_margins(differences, events)
     gain = value * [METRICS[name].direction for name in COMPARED]
-    better, worse = (gain > margin).any(axis=1), (gain < -margin).any(axis=1)
+
+    # Of two models that have learned nothing, one can be less overfitted; neither is of any use.
+    skill = np.array([with_sampler, without])[:, :, COMPARED.index("auroc")] - 0.5
+    useful = (skill[..., 0] > _simultaneous_margins(skill, events)) & (
+        events >= FEWEST_EVENTS_SCORED
+    )
+    better, worse = (
+        (gain > margin).any(axis=1) & useful[0],
+        (gain < -margin).any(axis=1) & useful[1],
+    )
     table = pd.DataFrame({"candidate": [recipe.name for recipe in sampled]})
     table["verdict"] = np.select(
         [better & worse, better, worse], ["mixed", "helped", "hurt"], "unclear"
     )
     for name, middle, half in zip(COMPARED, value.T, margin.T, strict=True):
-        table[name], table[f"{name}_low"], table[f"{name}_high"] = (
-            middle,
-            middle - half,
-            middle + half,
-        )
+        table[[name, f"{name}_low", f"{name}_high"]] = middle[:, None] + np.outer(half, [0, -1, 1])
     return Verdict(_in_words(table), table)
 
 
 def _scores(evaluation: Evaluation, recipe: Recipe) -> Floats:
-    candidate = evaluation.results.candidates[recipe]
-    decided: Ints = candidate.balanced if recipe.sampler == NO_SAMPLER else candidate.raw.argmax(1)
-    predictions = replace(evaluation.results.predictions(candidate), predicted=decided)
-    decisions, risks = Scores(predictions, evaluation.weights), evaluation.scores[recipe]
-    return np.array([decisions["balanced_accuracy"], risks["auroc"], risks["log_loss"]])
+    risks = evaluation.tallies[recipe]
+    balanced = replace(risks.predictions, predicted=evaluation.results.candidates[recipe].balanced)
+    tallies = Tally(balanced, evaluation.left_out), risks, risks
+    return np.array([METRICS[name](tally) for name, tally in zip(COMPARED, tallies, strict=True)])
 
 
-def _simultaneous_margins(differences: Floats) -> Floats:
-    """Return half-widths that hold for all the comparisons at once, 95 times in 100.
+def _simultaneous_margins(scores: Floats, events: float) -> Floats:
+    """Return half-widths that hold for all the scores at once, 95 times in 100.
 
-    With a separate interval for each, one of many would often say "helped" by luck.
+    With a separate interval for each, one of many would often say "helped" by luck. The standard
+    errors rest on the events, so the bootstrap's normal quantile is widened to Student's.
     """
-    deviations = differences[:, :, 1:] - differences[:, :, 1:].mean(axis=2, keepdims=True)
-    error = deviations.std(axis=2, keepdims=True)
-    largest = (np.abs(deviations) / np.where(error > 0, error, 1)).max(axis=(0, 1))
-    return np.asarray(np.quantile(largest, 0.95) * error[:, :, 0] + 1e-12)
+    draws = np.ma.masked_invalid(scores[..., 1:])
+    deviations = (draws - draws.mean(axis=-1, keepdims=True)).filled(0)
+    error = draws.std(axis=-1).filled(0)
+    standardised = np.abs(deviations) / np.where(error > 0, error, 1)[..., None]
+    normal = np.quantile(standardised.reshape(-1, draws.shape[-1]).max(axis=0), 0.95)
+    return np.asarray(stdtrit(max(events - 1, 1), ndtr(normal)) * error + 1e-12)
 
 
 def _in_words(table: pd.DataFrame) -> str:
-    total = f"{len(table)} comparison{'s' * (len(table) > 1)}"
+    total = f"{counted(len(table), 'comparison')} with the same model and decision rule"
     helped = table["candidate"][table["verdict"] == "helped"]
-    hurt = int((table["verdict"] == "hurt").sum())
-    harm = f" It was clearly worse in {hurt}." if hurt else ""
+    hurt, mixed = (int((table["verdict"] == verdict).sum()) for verdict in ("hurt", "mixed"))
+    others = f" It was better on one score and worse on another in {mixed}." if mixed else ""
     if len(helped):
+        if hurt:
+            others += f" It was clearly worse in {hurt}."
         return (
-            f"Resampling or weighting helped in {len(helped)} of {total} with the same model and a "
-            f"moved threshold: {listed(helped)}.{harm}"
+            f"Resampling or weighting helped in {len(helped)} of {total}: {listed(helped)}.{others}"
         )
-    return (
-        f"Resampling did not help: in {total}, it was never clearly better than the same model "
-        f"with a moved threshold.{harm}"
-    )
+    if hurt:
+        worse = f"it was clearly worse in {hurt} of {total}"
+        return f"Resampling or weighting did not help: {worse}.{others}"
+    return f"Resampling or weighting showed no clear gain or loss in {total}.{others}"

@@ -26,11 +26,11 @@ from evenfold.selection import SELECTORS, ForestImportanceSelector, PearsonSelec
 from evenfold.study.candidates.recipe import (
     CLASS_WEIGHT,
     NO_SAMPLER,
+    Encoding,
     Learner,
     Part,
     Recipe,
     Setting,
-    View,
 )
 from evenfold.trees import (
     C45Classifier,
@@ -74,7 +74,7 @@ def _forest(setting: Setting) -> Any:
     )
 
 
-def plain(factory: Callable[..., Any], **settings: Any) -> Callable[[Setting], Any]:
+def fixed(factory: Callable[..., Any], **settings: Any) -> Callable[[Setting], Any]:
     """Make the builder of a classifier whose settings do not depend on the data."""
     return partial(_built, factory, settings)
 
@@ -110,21 +110,22 @@ _BLENDED = (
     Learner(
         "logistic",
         "Ridge logistic regression with piecewise-linear terms, penalised by marginal likelihood.",
-        plain(RidgeLogisticClassifier),
-        View.BENT,
+        fixed(RidgeLogisticClassifier),
+        Encoding.SPLINES,
         calibrated=True,
     ),
     Learner(
         "forest",
         "A random forest whose trees each see 30% of the rows.",
         _forest,
-        View.POOLED,
+        Encoding.POOLED,
         calibrated=True,
     ),
     Learner(
         "xgboost",
         "XGBoost with shallow trees and small steps.",
         _regularised_xgboost,
+        imports=("xgboost",),
         calibrated=True,
     ),
 )
@@ -133,38 +134,45 @@ _SINGLE = (
     Learner(
         "deep-forest",
         "A random forest of 100 fully grown trees.",
-        plain(RandomForestClassifier),
-        View.POOLED,
+        fixed(RandomForestClassifier),
+        Encoding.POOLED,
+        memorises=True,
     ),
-    Learner("c45", "A pruned C4.5 tree (Weka's J48).", plain(C45Classifier), View.CODES),
-    Learner("random-tree", "Weka's unpruned RandomTree.", plain(RandomTreeClassifier), View.CODES),
-    Learner("rep-tree", "Weka's reduced-error-pruned tree.", plain(REPTreeClassifier), View.CODES),
-    Learner("cart", "A fully grown CART tree.", plain(DecisionTreeClassifier)),
-    Learner("adaboost", "AdaBoost.M1 with ten stumps.", plain(AdaBoostM1Classifier), View.CODES),
-    Learner("gradient-boosting", "Gradient boosting.", plain(GradientBoostingClassifier)),
+    Learner("c45", "A pruned C4.5 tree (Weka's J48).", fixed(C45Classifier), Encoding.CODES),
+    Learner(
+        "random-tree", "Weka's unpruned RandomTree.", fixed(RandomTreeClassifier), Encoding.CODES
+    ),
+    Learner(
+        "rep-tree", "Weka's reduced-error-pruned tree.", fixed(REPTreeClassifier), Encoding.CODES
+    ),
+    Learner("cart", "A fully grown CART tree.", fixed(DecisionTreeClassifier)),
+    Learner(
+        "adaboost", "AdaBoost.M1 with ten stumps.", fixed(AdaBoostM1Classifier), Encoding.CODES
+    ),
+    Learner("gradient-boosting", "Gradient-boosted trees.", fixed(GradientBoostingClassifier)),
     Learner(
         "stochastic-boosting",
         "Gradient boosting on a random half of the rows at each step.",
-        plain(GradientBoostingClassifier, subsample=0.5),
+        fixed(GradientBoostingClassifier, subsample=0.5),
     ),
-    Learner("mlp", "A neural network with one hidden layer of 100 units.", plain(MLPClassifier)),
+    Learner("mlp", "A neural network with one hidden layer of 100 units.", fixed(MLPClassifier)),
     Learner("linear-svm", "A linear support vector machine.", _linear_svm),
-    Learner("svm", "A support vector machine with a radial kernel.", _radial_svm, stores_rows=True),
+    Learner("svm", "A support vector machine with a radial kernel.", _radial_svm, memorises=True),
     Learner(
         "knn",
         "The vote of the nearest rows, as many as the square root of their number, up to 100.",
-        plain(KNNClassifier),
-        stores_rows=True,
+        fixed(KNNClassifier),
+        memorises=True,
     ),
     Learner(
         "knn-2",
         "The vote of the two nearest rows.",
-        plain(KNNClassifier, n_neighbors=2),
-        stores_rows=True,
+        fixed(KNNClassifier, n_neighbors=2),
+        memorises=True,
     ),
 )
 _BALANCED = tuple(
-    Learner(name, description, plain(ensemble), View.POOLED)
+    Learner(name, description, fixed(ensemble), Encoding.POOLED)
     for name, ensemble, description in (
         (
             "balanced-forest",

@@ -29,8 +29,8 @@ class Lineup:
     named: frozenset[Learner]
 
     def may_save(self, recipe: Recipe) -> bool:
-        """Tell whether a recipe may be chosen: one that stores patients' rows must be asked for."""
-        return recipe.learner in self.named or not recipe.learner.stores_rows
+        """Tell whether a recipe may be chosen: one that memorises patients must be asked for."""
+        return recipe.learner in self.named or not recipe.learner.memorises
 
 
 def line_up(options: Options, rows: int) -> Lineup:
@@ -107,7 +107,7 @@ def _own_learner(name: str, estimator: Any) -> Learner:
         estimator = MarginClassifier(estimator)
     return Learner(
         name,
-        "Your own " + " ".join(repr(estimator).split()) + ".",
+        "The user's own " + " ".join(repr(estimator).split()) + ".",
         partial(_copy, estimator),
         own=estimator,
     )

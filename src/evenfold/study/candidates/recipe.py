@@ -2,19 +2,31 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from enum import Enum, auto
+from enum import Enum
 from typing import Any, NamedTuple
 
+from evenfold._core.words import in_sentence
+from evenfold.learners.to_steps import to_steps
+from evenfold.model.steps import Step
 
-class View(Enum):
-    """How a classifier is given the columns."""
+MOST_SPLINE_COLUMNS = 60
 
-    CODES = auto()  # As they are: gaps, and categories as codes.
-    POOLED = auto()  # The same, with the rare levels of a large category as one.
-    SCALED = auto()  # Imputed, one-hot and standardised, with gaps marked.
-    BENT = auto()  # The same, with piecewise-linear terms.
-    TEXTBOOK = auto()  # Mean-imputed, one-hot and standardised.
-    UNSCALED = auto()  # Mean-imputed and one-hot.
+
+class Encoding(Enum):
+    """How a classifier is given the columns. Each value says so, for a paper's Methods."""
+
+    CODES = "missing values and categories were taken as they were"
+    POOLED = "missing values were taken as they were, and the rarest of very many levels pooled"
+    STANDARDISED = (
+        "missing values were filled with the training median and marked by an indicator, "
+        "categories were one-hot encoded, and measurements standardised"
+    )
+    SPLINES = STANDARDISED + f" (with linear splines, for up to {MOST_SPLINE_COLUMNS} predictors)"
+    MEAN_IMPUTED = (
+        "missing values were filled with the training mean, categories were one-hot encoded, and "
+        "measurements standardised"
+    )
+    UNSCALED = "missing values were filled with the training mean, and categories one-hot encoded"
 
 
 class Setting(NamedTuple):
@@ -40,16 +52,43 @@ CLASS_WEIGHT = Part("class-weight")
 
 @dataclass(frozen=True)
 class Learner:
-    """A classifier, built afresh for each fit, or else a blend of its `members`."""
+    """A classifier, built afresh for each fit, or else a blend of its `members`.
+
+    Attributes
+    ----------
+    name : str
+    description : str
+        What it is, as a sentence with no verb, such as "A pruned tree."
+    build : callable
+        Makes the unfitted estimator. That is given the rows' weights and patients if it takes them.
+    encoding : Encoding
+    export : callable
+        Turns the fitted estimator into steps that a model file can hold.
+    imports : tuple of str
+        Libraries with threads of their own, which are loaded before any fitting starts.
+    memorises : bool
+        Whether it holds patients' rows, or can give back their outcomes.
+    calibrated : bool
+        Whether its own risks are meant to be right.
+    own : estimator or None
+        The user's estimator, if it is theirs.
+    """
 
     name: str
     description: str = field(compare=False)
     build: Callable[[Setting], Any] | None = field(compare=False)
-    view: View = View.SCALED
-    stores_rows: bool = False
-    calibrated: bool = False  # Whether its own risks are meant to be right.
-    own: Any = field(default=None, compare=False)  # The user's estimator, if it is theirs.
+    encoding: Encoding = Encoding.STANDARDISED
+    export: Callable[[Any], Step] = field(default=to_steps, compare=False)
+    imports: tuple[str, ...] = ()
+    memorises: bool = False
+    calibrated: bool = False
+    own: Any = field(default=None, compare=False)
     members: tuple["Learner", ...] = ()
+
+    def methods(self) -> str:
+        """Say what it is, and what it makes of the columns, as a paper's Methods would."""
+        what = f"The model {self.name!r} was {in_sentence(self.description).rstrip('.')}"
+        return f"{what}." if self.members else f"{what}; {self.encoding.value}."
 
 
 @dataclass(frozen=True)

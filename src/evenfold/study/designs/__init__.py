@@ -1,1 +1,6 @@
 """How a study splits its rows into training and test rows."""
+
+from evenfold.study.designs.base import Design, Split
+from evenfold.study.designs.cross_validation import CrossValidation, HoldOut
+
+__all__ = ["CrossValidation", "Design", "HoldOut", "Split"]

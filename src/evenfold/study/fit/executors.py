@@ -1,7 +1,6 @@
 """Running tasks: on this machine's threads, or on a Dask cluster."""
 
 import logging
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from copy import copy
@@ -13,10 +12,10 @@ from typing import TypeAlias
 from uuid import uuid4
 
 from evenfold._core.files import PathLike
-from evenfold._core.threads import serial_blas, thread_budget, thread_map
+from evenfold._core.threads import quietly, serial_blas, thread_budget, thread_map
 from evenfold.errors import EvenfoldError
 from evenfold.study.candidates.recipe import Recipe
-from evenfold.study.designs.folds import Split
+from evenfold.study.designs import Split
 from evenfold.study.fit.checkpoint import Checkpoint, code_version
 from evenfold.study.fit.tasks import Data, Task, Trial, make_tasks, run_task
 
@@ -78,10 +77,10 @@ class Executor:
 @contextmanager
 def fitting(recipes: Iterable[Recipe]) -> Iterator[None]:
     """Ready this process for fitting recipes on several threads."""
-    if any("xgboost" in recipe.name for recipe in recipes):
-        import_module("xgboost")  # Before `serial_blas` looks for thread pools to limit.
+    for library in {name for recipe in recipes for name in recipe.learner.imports}:
+        import_module(library)  # Before `serial_blas` looks for thread pools to limit.
     # Fallbacks are recorded by each fit. As warnings they would repeat for every fold.
-    with warnings.catch_warnings(action="ignore"), serial_blas:
+    with quietly(), serial_blas:
         yield
 
 
@@ -89,13 +88,13 @@ def _on_dask(address: str, data: Data, tasks: list[Task], finish: _Finish) -> No
     try:
         from distributed import Client, KilledWorker, as_completed
     except ImportError:
-        raise EvenfoldError("--scheduler needs Dask. Install evenfold's 'dask' extra.") from None
+        raise EvenfoldError("A scheduler needs Dask. Install evenfold's 'dask' extra.") from None
     try:
         with Client(address, timeout=_CONNECT_SECONDS, set_as_default=False) as client:
             client.wait_for_workers(1, timeout=_WORKER_SECONDS)
             # Submitted, not scattered, so that the scheduler can replace it if its holders die.
             # Arguments are bound first, or Dask would take them apart in search of futures.
-            with warnings.catch_warnings(action="ignore"):
+            with quietly():
                 shared = client.submit(partial(copy, data), key=f"table-{uuid4()}")
             work = {task: partial(_on_worker, code_version(), task) for task in tasks}
             futures = {client.submit(work[task], shared, pure=False): task for task in tasks}

@@ -1,48 +1,49 @@
-"""The chosen candidate, refitted on all the rows."""
+"""A candidate, refitted on all the rows."""
 
 from contextlib import suppress
 
 import numpy as np
 
 from evenfold._core.threads import thread_map
-from evenfold._core.typing import Floats
+from evenfold._core.typing import Floats, Interval
 from evenfold.learners.to_steps import NotExportableError
-from evenfold.model import Model, Profile
-from evenfold.model.steps import Step, Take
+from evenfold.model import Card, Model, Profile
+from evenfold.model.predictor import Member
+from evenfold.model.steps import Take
 from evenfold.study.fit.executors import fitting
-from evenfold.study.fit.finishing import Finish, fit_rule
-from evenfold.study.fit.fitting import Fitted, TrainingSet
 from evenfold.study.fit.results import Candidate, Results
+from evenfold.study.fit.stacking import Stack, fit_rule
 from evenfold.study.fit.tasks import PROBE_ROWS
+from evenfold.study.fit.training import Fitted, Rows, TrainingSet
 
 
-def refit(results: Results, chosen: Candidate) -> Model:
-    """Fit to every row, and learn the calibration and threshold from the out-of-fold risks."""
-    cohort, options, recipe = results.cohort, results.options, chosen.recipe
-    held_out = np.array([results.candidates[member].raw for member in chosen.members])
-    y = results.repeated(cohort.y)
-    with fitting(chosen.members):
-        training = TrainingSet(cohort.rows, recipe.select, recipe.sampler, (options.seed,))
-        fits = thread_map(training.fit, [member.learner for member in chosen.members])
-        finish = Finish.fit(recipe, held_out, y, results.folds.repeats)
-        predictor = finish.after([_steps(fit, cohort.values[:PROBE_ROWS]) for fit in fits])
-    schema = cohort.schema.take(training.columns)
+def refit(results: Results, candidate: Candidate, estimate: dict[str, Interval]) -> Model:
+    """Fit to every row, and learn the calibration and threshold from the held-out risks."""
+    cohort, options, recipe = results.cohort, results.options, candidate.recipe
+    held_out = np.array([results.candidates[member].raw for member in candidate.members])
+    with fitting(candidate.members):
+        training = TrainingSet(Rows.of(cohort), recipe.select, recipe.sampler, (options.seed,))
+        fits = thread_map(training.fit, [member.learner for member in candidate.members])
+        stack = Stack.fit(recipe, held_out, results.outcome, results.design.repeats)
+        predictor = stack.predictor([_member(fit, cohort.values[:PROBE_ROWS]) for fit in fits])
+    outcome, schema = cohort.outcome, cohort.schema.take(training.columns)
     values = Take(training.columns)(cohort.values)
+    patients = int(cohort.patient_unit.max()) + 1
     return Model(
         recipe=recipe.name,
-        target=cohort.target,
+        target=outcome.target,
         patient=cohort.patient,
-        labels=cohort.labels,
+        labels=outcome.labels,
         schema=schema,
         profiles=tuple(map(Profile.of, schema.columns, np.asfortranarray(values).T)),
-        rule=fit_rule(options, finish(held_out), y, cohort.positive),
-        missing=cohort.missing,
-        not_missing=cohort.not_missing,
+        rule=fit_rule(options, stack(held_out), results.outcome),
+        conventions=cohort.conventions,
         predictor=predictor,
+        card=Card(patients, tuple(outcome.counts.values()), outcome.leads, estimate),
     )
 
 
-def _steps(fit: Fitted, probes: Floats) -> Step:
+def _member(fit: Fitted, probes: Floats) -> Member:
     with suppress(NotExportableError):
         return fit.exported(probes)
     return fit.in_memory()

@@ -1,20 +1,20 @@
-"""Out-of-fold predictions of every candidate. Scores and the report are functions of these."""
+"""The held-out predictions of every candidate. All that a study finds follows from these."""
 
 from dataclasses import dataclass
-
-import numpy as np
+from functools import cached_property
 
 from evenfold._core.typing import Floats, Ints
-from evenfold.cohort.roles import Cohort
+from evenfold.cohort import Cohort
 from evenfold.metrics import Predictions
+from evenfold.outcomes import Outcome
 from evenfold.study.candidates.recipe import Recipe
-from evenfold.study.designs.folds import Folds
+from evenfold.study.designs import Design
 from evenfold.study.options import Options
 
 
 @dataclass(frozen=True)
 class Candidate:
-    """A recipe's predictions for every row, with the repeats one after another.
+    """A recipe's predictions, in the long form of the design's `tested`.
 
     Attributes
     ----------
@@ -28,7 +28,7 @@ class Candidate:
     fallbacks : tuple of str
         How it ran other than as described, in any fold.
     allowed : bool
-        False if it stores patients' rows and the user did not ask for it.
+        False if it memorises patients and the user did not ask for it.
     savable : bool
         False for an estimator of the user's that has no equivalent in steps.
     """
@@ -47,29 +47,29 @@ class Candidate:
     def barred(self) -> str:
         """Why it is not to be chosen while another can be, if it is not."""
         if not self.allowed:
-            return "Stores patients' rows, so is chosen only if you name it."
+            return "Memorises patients, so is chosen only if you name it."
         return "" if self.savable else "Cannot be saved as plain arrays."
 
 
 @dataclass(frozen=True)
 class Results:
-    """The candidates that ran, steadiest first, and why each of the others failed."""
+    """The candidates that ran, the preferred first, and why each of the others failed."""
 
     options: Options
     cohort: Cohort
-    folds: Folds
+    design: Design
     candidates: dict[Recipe, Candidate]
     failures: dict[Recipe, str]
 
-    def repeated(self, values: Ints) -> Ints:
-        """Line up a value for each row with the candidates' predictions."""
-        return np.tile(values, self.folds.repeats)
+    @cached_property
+    def outcome(self) -> Outcome:
+        """What happened to each tested row."""
+        return self.cohort.outcome.take(self.design.tested.row)
 
     def predictions(self, candidate: Candidate) -> Predictions:
         """Return a candidate's calibrated risks and decisions, ready to be scored."""
-        folds, cohort = self.folds, self.cohort
-        fold = folds.labels + folds.count * np.arange(folds.repeats)[:, None]
-        y, unit = self.repeated(cohort.y), self.repeated(cohort.unit)
+        design, tested = self.design, self.design.tested
+        unit = self.cohort.unit[tested.row]
         return Predictions(
-            y, candidate.risks, candidate.predicted, unit, fold.ravel(), cohort.positive
+            self.outcome, candidate.risks, candidate.predicted, unit, tested.fold, design.repeats
         )

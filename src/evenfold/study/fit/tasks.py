@@ -12,8 +12,8 @@ from evenfold._core.threads import native_threads
 from evenfold._core.typing import Floats
 from evenfold.learners.to_steps import NotExportableError
 from evenfold.study.candidates.recipe import Recipe
-from evenfold.study.designs.folds import Folds, Split
-from evenfold.study.fit.fitting import Fitted, Rows, TrainingSet
+from evenfold.study.designs import Design, Split
+from evenfold.study.fit.training import Fitted, Rows, TrainingSet
 
 PROBE_ROWS = 200
 
@@ -23,7 +23,7 @@ class Data:
     """Everything that the tasks of one run share."""
 
     rows: Rows
-    folds: Folds
+    design: Design
     seed: int
 
 
@@ -35,7 +35,7 @@ class Task(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """One recipe's uncalibrated risks for the rows that a split left out, or why it has none."""
+    """One recipe's uncalibrated risks for the test rows of a split, or why it has none."""
 
     risks: Floats | None
     notes: tuple[str, ...] = ()
@@ -57,12 +57,13 @@ def make_tasks(recipes: Iterable[Recipe], splits: list[Split]) -> list[Task]:
 
 def run_task(data: Data, task: Task) -> list[Trial]:
     """Fit a task's recipes. One that fails says why, and does not stop the others."""
-    test = data.folds.rows(task.split)
-    values, first = data.rows.values[test], task.recipes[0]
-    seed = (data.seed, task.split.repeat, len(task.split.held_out), *task.split.held_out)
+    split, first = task.split, task.recipes[0]
+    values = data.rows.values[data.design.test(split)]
+    seed = (data.seed, split.repeat, len(split.test), *split.test)
     with native_threads():
         try:
-            training = TrainingSet(data.rows.take(~test), first.select, first.sampler, seed)
+            rows = data.rows.take(data.design.train(split))
+            training = TrainingSet(rows, first.select, first.sampler, seed)
         except Exception as error:
             return [_failure(error)] * len(task.recipes)
         return [_trial(training, recipe, values) for recipe in task.recipes]

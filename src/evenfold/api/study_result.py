@@ -1,0 +1,156 @@
+"""A finished study, fresh or loaded."""
+
+import warnings
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+import pandas as pd
+
+from evenfold._core.files import PathLike
+from evenfold._core.typing import Interval
+from evenfold.api.result import Result, Writers
+from evenfold.errors import EvenfoldError, EvenfoldWarning, Notice
+from evenfold.model import Model, load_model, save_model
+from evenfold.report.document import Document
+from evenfold.report.study import study_report
+from evenfold.report.summary import study_summary
+from evenfold.study.assess.verdict import Verdict
+from evenfold.study.record import FORMAT, Record
+from evenfold.tables import read_table, write_csv
+
+_MODEL, _RECORD, _PREDICTIONS = "model.evenfold", "record.zip", "predictions.csv"
+
+
+@dataclass(frozen=True, repr=False)
+class StudyResult(Result):
+    """What a study found. `save` writes its files, and a notebook shows its report.
+
+    Attributes
+    ----------
+    record : Record
+        All that was found. The other attributes, but for the model, are views of it.
+    """
+
+    FILES: ClassVar = (*Result.FILES, _MODEL, "scores.csv", _PREDICTIONS, _RECORD)
+
+    record: Record
+    _model: Model | None
+    _patients: pd.Series | None  # By the row of the table, from 1.
+
+    def __repr__(self) -> str:
+        auroc = "AUROC {:.3f} ({:.3f} to {:.3f})".format(*self.estimate["auroc"])
+        return f"<Study of {self.record.sample.target!r}: chose {self.chosen}, {auroc}>"
+
+    @property
+    def model(self) -> Model:
+        """The chosen candidate, refitted on all the rows."""
+        if self._model is None:
+            raise EvenfoldError(f"This study was loaded from a folder that lacks its {_MODEL}.")
+        return self._model
+
+    @property
+    def chosen(self) -> str:
+        """The name of the chosen candidate."""
+        return self.record.selection.chosen
+
+    @property
+    def scores(self) -> pd.DataFrame:
+        """A row for each candidate, the best first."""
+        return self.record.selection.scores.copy()
+
+    @property
+    def estimate(self) -> dict[str, Interval]:
+        """Each score's value, low and high, corrected for the choice of the winner."""
+        return dict(self.record.performance.estimate)
+
+    @property
+    def findings(self) -> tuple[Notice, ...]:
+        """What was assumed of the table, and what was noticed in it."""
+        return self.record.sample.notices
+
+    @property
+    def verdict(self) -> Verdict:
+        """Whether resampling helped, as `text` and as a `table`."""
+        return self.record.verdict
+
+    @property
+    def importance(self) -> pd.Series:
+        """How far each predictor moves a risk on average, the largest first."""
+        return pd.Series(self.record.importance)
+
+    @property
+    def predictions(self) -> pd.DataFrame:
+        """The chosen candidate's out-of-fold risks."""
+        return self.predictions_of(self.chosen)
+
+    def predictions_of(self, candidate: str, repeat: int = 0) -> pd.DataFrame:
+        """Return a candidate's out-of-fold risks in one repeat, for the rows with an outcome."""
+        out = self.record.held_out.table(candidate, repeat, self.record.performance.names)
+        if self._patients is not None:
+            patients = self._patients.reindex(out["row"]).to_numpy()
+            out.insert(0, self._patients.name, patients, allow_duplicates=True)
+        return out
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        return study_summary(self.record)
+
+    @cached_property
+    def report(self) -> Document:
+        """The report, as sections of text, tables and figures."""
+        return study_report(self.record)
+
+    def _other_files(self) -> Writers:
+        files: Writers = {
+            "scores.csv": partial(write_csv, self.scores),
+            _PREDICTIONS: partial(write_csv, self.predictions),
+            _RECORD: partial(FORMAT.write, self.record),
+        }
+        if self._model is not None and self.record.selection.savable:
+            files[_MODEL] = partial(save_model, self._model)
+        elif self._model is not None:
+            text = f"{self.chosen} cannot be saved as plain arrays, so there is no {_MODEL}."
+            warnings.warn(f"{text} It works in memory, as `result.model`.", EvenfoldWarning, 3)
+        return files
+
+
+def load_study(folder: PathLike) -> StudyResult:
+    """Open a study that was saved, without its table and without fitting anything.
+
+    Parameters
+    ----------
+    folder : str or path
+        Where the study's files are.
+
+    Raises
+    ------
+    EvenfoldError
+        If the folder holds no record, or a file in it is damaged or is of another study.
+    """
+    path = Path(folder)
+    if not (path / _RECORD).is_file():
+        text = f"There is no study in {str(path)!r}: it has no {_RECORD}."
+        if (path / _MODEL).is_file():
+            text += f" Its {_MODEL} opens with load_model; for the rest, run the study again."
+        raise EvenfoldError(text)
+    record = FORMAT.read(path / _RECORD)
+    model = load_model(path / _MODEL) if (path / _MODEL).is_file() else None
+    if model is not None and not _belongs(model, record):
+        raise EvenfoldError(f"The {_MODEL} in {str(path)!r} is not that of the study beside it.")
+    return StudyResult(record, model, _patients(path / _PREDICTIONS, record.sample.patient))
+
+
+def _belongs(model: Model, record: Record) -> bool:
+    log_loss = record.performance.estimate["log_loss"]
+    return model.card is not None and model.card.estimate.get("log_loss") == log_loss
+
+
+def _patients(predictions: Path, patient: str | None) -> pd.Series | None:
+    """Fetch the identifiers from the one file that holds them, if it is still there."""
+    if patient is None or not predictions.is_file():
+        return None
+    table = read_table(predictions, header_row=1, text=[patient])
+    return pd.Series(table.iloc[:, 0].to_numpy(), table.iloc[:, 1], name=patient)

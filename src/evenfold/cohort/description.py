@@ -1,0 +1,152 @@
+"""The usual first table of a paper, as numbers, none of which could point to a patient."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
+from evenfold._core.schema import Column, Kind
+from evenfold._core.typing import Bools, Floats, Ints
+from evenfold._core.words import counted
+from evenfold.cohort.cohort import Cohort
+from evenfold.cohort.disclosure import is_small, withheld
+from evenfold.outcomes import Outcome
+
+EVERYONE = "All"
+
+_NUMBERS = ("rows", "count", "share", "median", "lower_quartile", "upper_quartile", "missing")
+_MOST_GROUPS = 5
+_MOST_LEVELS = 6
+_FEWEST_IN_A_GROUP = 20  # In a smaller one, nearly every count would have to be withheld.
+
+
+def describe(cohort: Cohort, *, small_counts: bool = False) -> pd.DataFrame:
+    """Describe each predictor, in all the rows and by class.
+
+    There is a row for each `predictor`, `level` and `group`. Its `kind` is "measurement", "count"
+    or, for a column that could identify, "private". What is withheld or undefined is NaN.
+    """
+    titles, group = _groups(cohort.outcome)
+    describer = _Describer(group, len(titles), cohort.patient_unit, small_counts)
+    sizes = [len(group), *np.bincount(group, minlength=len(titles)).tolist()]
+    lines = []
+    for column, cells in zip(
+        cohort.schema.columns, np.asfortranarray(cohort.values).T, strict=True
+    ):
+        gaps = np.isnan(cells)
+        missing = gaps.mean() if describer.may_show(gaps) else np.nan
+        described: _Lines
+        if column.name in cohort.private:
+            described = iter([("private", "", [{}] * len(sizes))])
+        elif column.kind in (Kind.FLAG, Kind.CATEGORY) and not gaps.all():
+            described = describer.counts(column, cells)
+        else:
+            described = describer.quartiles(cells)
+        for kind, level, by_group in described:
+            lines += [
+                {"predictor": column.name, "kind": kind, "level": level, "group": title}
+                | {"rows": size, "missing": missing, **numbers}
+                for title, size, numbers in zip([EVERYONE, *titles], sizes, by_group, strict=True)
+            ]
+    frame = pd.DataFrame(lines, columns=["predictor", "kind", "level", "group", *_NUMBERS])
+    return frame.astype(dict.fromkeys(_NUMBERS[1:], float))
+
+
+def _groups(outcome: Outcome) -> tuple[list[str], Ints]:
+    """Share the rows out by class, with the smallest classes together."""
+    counts = np.array(list(outcome.counts.values()))
+    ranked = [k for k in np.argsort(-counts, kind="stable").tolist() if counts[k]]
+    alone = min(len(ranked), _MOST_GROUPS) - 1
+    while alone > 1 and counts[ranked[alone:]].sum() < _FEWEST_IN_A_GROUP:
+        alone -= 1
+    pooled = ranked[alone:] if len(ranked) - alone > 1 else []
+    apart = sorted(set(ranked) - set(pooled))
+    titles = [f"{outcome.target} = {outcome.names[k]}" for k in apart]
+    group = np.full(len(counts), len(apart))
+    group[apart] = np.arange(len(apart))
+    if pooled:
+        titles.append(f"{len(pooled)} other classes")
+    return titles, group[outcome.y]
+
+
+_Lines = Iterator[tuple[str, str, list[dict[str, Any]]]]
+
+
+@dataclass(frozen=True)
+class _Describer:
+    group: Ints
+    groups: int
+    unit: Ints
+    small_counts: bool
+
+    def may_show(self, rows: Bools) -> bool:
+        return self.small_counts or not is_small(np.array(self._patients(rows)))
+
+    def quartiles(self, cells: Floats) -> _Lines:
+        known = ~np.isnan(cells)
+        groups = [known, *(known & (self.group == number) for number in range(self.groups))]
+        yield "measurement", "", [self._quartiles(cells, rows) for rows in groups]
+
+    def _quartiles(self, cells: Floats, rows: Bools) -> dict[str, Any]:
+        # Five patients lie beyond whatever is shown, so it is never an extreme.
+        beyond = 0.25 if self.small_counts else FEWEST_PATIENTS_SHOWN
+        patients = self._patients(rows)
+        if patients < 2 * beyond:
+            return {}
+        ordered = np.sort(cells[rows])
+        places = np.array([0.25, 0.5, 0.75]) * (len(ordered) - 1)
+        lower, median, upper = np.interp(places, np.arange(len(ordered)), ordered)
+        if patients < 4 * beyond:
+            return {"median": median}
+        return {"median": median, "lower_quartile": lower, "upper_quartile": upper}
+
+    def counts(self, column: Column, cells: Floats) -> _Lines:
+        known = ~np.isnan(cells)
+        if column.kind is Kind.FLAG:
+            values, level = np.unique(cells[known], return_inverse=True)
+            names = [f"{value:g}" for value in values]
+        else:
+            level, names = cells[known].astype(np.int64), list(column.levels)
+        unit, group = self.unit[known], self.group[known]
+        by_level = _distinct(unit, level, len(names))
+        if column.kind is Kind.FLAG and not self.small_counts and is_small(by_level).any():
+            yield "count", names[-1], [{}] * (self.groups + 1)
+            return
+        names, merged = self._merged(names, by_level)
+        cell, size = merged[level] * self.groups + group, len(names) * self.groups
+        rows = np.bincount(cell, minlength=size).reshape(len(names), -1).astype(float)
+        everyone, totals = rows.sum(axis=1), np.append(len(level), rows.sum(axis=0))
+        if not self.small_counts:
+            rows[withheld(_distinct(unit, cell, size).reshape(rows.shape))] = np.nan
+            everyone[is_small(_distinct(unit, merged[level], len(names)))] = np.nan
+        counts = np.column_stack([everyone, rows])
+        shares = counts / np.where(totals > 0, totals, np.nan)
+        first = 1 if len(names) == 2 == len(by_level) else 0  # The other level is the rest.
+        for at in range(first, len(names)):
+            pairs = zip(counts[at], shares[at], strict=True)
+            yield "count", names[at], [{"count": count, "share": share} for count, share in pairs]
+
+    def _merged(self, names: list[str], patients: Ints) -> tuple[list[str], Ints]:
+        """Name the commonest levels, and give the others one last number between them."""
+        common = np.zeros(len(names), dtype=bool)
+        common[np.argsort(-patients, kind="stable")[:_MOST_LEVELS]] = True
+        common &= patients > 0
+        if not self.small_counts:
+            # The levels beyond the commonest are one row of the table, which may itself be small.
+            table = np.append(patients * common, patients[~common].sum())
+            common &= ~withheld(table[:, None])[:-1]
+        shown = [name for name, kept in zip(names, common, strict=True) if kept]
+        if others := np.count_nonzero(patients[~common]):
+            shown.append(counted(int(others), "other level"))
+        return shown, np.where(common, np.cumsum(common) - 1, common.sum())
+
+    def _patients(self, rows: Bools) -> int:
+        return int(np.count_nonzero(np.bincount(self.unit[rows])))
+
+
+def _distinct(unit: Ints, cell: Ints, size: int) -> Ints:
+    """Count the patients in each of some cells."""
+    return np.bincount(pd.unique(unit * size + cell) % size, minlength=size)

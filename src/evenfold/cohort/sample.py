@@ -1,0 +1,58 @@
+"""What may be kept and shown of a cohort."""
+
+from dataclasses import dataclass, replace
+
+import pandas as pd
+
+from evenfold.cohort.cohort import Cohort
+from evenfold.cohort.description import describe
+from evenfold.errors import Notice
+
+
+@dataclass(frozen=True)
+class Sample:
+    """A cohort's sizes, description and notices, and none of its rows.
+
+    Attributes
+    ----------
+    target, patient : str
+        The names of those columns; `patient` may be None.
+    patients : int
+    counts : dict
+        The rows in each class.
+    predictors : tuple of str
+    description : pandas.DataFrame
+        As `describe` gives it.
+    notices : tuple of Notice
+        Without their details.
+    source : str
+        A line on where the table came from.
+    """
+
+    target: str
+    patient: str | None
+    patients: int
+    counts: dict[str, int]
+    predictors: tuple[str, ...]
+    description: pd.DataFrame
+    notices: tuple[Notice, ...]
+    source: str
+
+    @classmethod
+    def of(cls, cohort: Cohort, *, small_counts: bool = False) -> "Sample":
+        """Summarise a cohort."""
+        return cls(
+            target=cohort.outcome.target,
+            patient=cohort.patient,
+            patients=int(cohort.patient_unit.max()) + 1,
+            counts=cohort.outcome.counts,
+            predictors=tuple(cohort.schema.names),
+            description=describe(cohort, small_counts=small_counts),
+            notices=tuple(replace(notice, detail="") for notice in cohort.notices),
+            source=cohort.simulated,
+        )
+
+    @property
+    def rows(self) -> int:
+        """The number of rows that have an outcome."""
+        return sum(self.counts.values())

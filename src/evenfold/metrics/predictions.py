@@ -1,0 +1,126 @@
+"""Predictions whose outcomes are known, and the weighted sums of which every score is made."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from evenfold._core.typing import Bools, Floats, Ints
+from evenfold.metrics.draws import Draws, ranking_scores, weighted_sums
+from evenfold.outcomes import Outcome
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Risks and decisions in long form: a row of the table has an entry each time it is tested.
+
+    Attributes
+    ----------
+    outcome : Outcome
+        What happened, and the weight of each entry.
+    risks, predicted : arrays
+    unit : array
+        Each entry's line in the bootstrap draws: its patient.
+    fold : array
+        The model that predicted it.
+    repeats : int
+        How often each row is tested.
+    """
+
+    outcome: Outcome
+    risks: Floats
+    predicted: Ints
+    unit: Ints
+    fold: Ints
+    repeats: int = 1
+
+    @classmethod
+    def of_one_model(
+        cls, outcome: Outcome, risks: Floats, predicted: Ints, unit: Ints | None = None
+    ) -> "Predictions":
+        """Describe rows that one model predicted once. By default, each is a patient."""
+        rows = np.arange(len(risks))
+        return cls(outcome, risks, predicted, rows if unit is None else unit, np.zeros_like(rows))
+
+    @property
+    def scored_classes(self) -> list[int]:
+        """The classes whose scores against the rest are averaged."""
+        outcome = self.outcome
+        return [outcome.positive] if outcome.leads else list(range(len(outcome.labels)))
+
+    def led_by(self, positive: int) -> "Predictions":
+        """Return the same predictions, to be scored for one class against the rest."""
+        return replace(self, outcome=replace(self.outcome, positive=positive, leads=True))
+
+    def take(self, entries: Bools) -> "Predictions":
+        """Return some of the entries."""
+        arrays = ("risks", "predicted", "unit", "fold")
+        taken = {name: getattr(self, name)[entries] for name in arrays}
+        return replace(self, outcome=self.outcome.take(entries), **taken)
+
+    def patients(self, entries: Bools) -> float:
+        """Count the patients behind some entries, in one repeat."""
+        distinct = np.count_nonzero(np.bincount(self.unit[entries]))
+        return float(min(distinct, np.count_nonzero(entries) / self.repeats))
+
+
+class Tally:
+    """Weighted sums of predictions under each bootstrap draw, made when they are first needed.
+
+    The last axis of each is the draw. Without `draws` there is one: the sample itself.
+    """
+
+    def __init__(self, predictions: Predictions, draws: Draws | None = None) -> None:
+        self.predictions = predictions
+        self.weight = predictions.outcome.weights
+        if draws is None:
+            draws = np.ones((predictions.unit.max() + 1, 1), dtype=np.uint8)
+        self.draws = draws
+
+    def sum(self, values: Floats) -> Floats:
+        """Add up a value of each entry."""
+        total: Floats = weighted_sums(self.draws, self.predictions.unit, values * self.weight)[0]
+        return total
+
+    @cached_property
+    def confusion(self) -> Floats:
+        """Totals by true class and predicted class."""
+        rows, classes = self.predictions, self.predictions.risks.shape[1]
+        cells = rows.outcome.y * classes + rows.predicted
+        totals = weighted_sums(self.draws, rows.unit, self.weight, cells, classes**2)
+        return totals.reshape(classes, classes, -1)
+
+    @property
+    def observed(self) -> Floats:
+        """Totals by true class."""
+        return np.asarray(self.confusion.sum(axis=1))
+
+    @property
+    def called(self) -> Floats:
+        """Totals by predicted class."""
+        return np.asarray(self.confusion.sum(axis=0))
+
+    @property
+    def total(self) -> Floats:
+        """The total of all the entries."""
+        return np.asarray(self.confusion.sum(axis=(0, 1)))
+
+    @property
+    def true_positives(self) -> Floats:
+        """For each class, the total that is in it and predicted so."""
+        return np.diagonal(self.confusion).T
+
+    @property
+    def true_negatives(self) -> Floats:
+        """For each class, the total that is neither in it nor predicted so."""
+        return self.total - self.observed - self.called + self.true_positives
+
+    @cached_property
+    def rankings(self) -> Floats:
+        """The AUROC and the average precision, for each of the scored classes."""
+        rows, y = self.predictions, self.predictions.outcome.y
+        by_class = [
+            ranking_scores(self.draws, rows.unit, self.weight, rows.risks[:, k], y == k, rows.fold)
+            for k in rows.scored_classes
+        ]
+        return np.stack(by_class, axis=1)

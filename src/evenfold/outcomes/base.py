@@ -1,0 +1,70 @@
+"""What folds, learners, scores and reports need to know of any outcome."""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from evenfold._core.labels import Label, label_text
+from evenfold._core.typing import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Outcome(ABC):
+    """The states whose risks a model gives, and the state that each row was found in.
+
+    Attributes
+    ----------
+    target : str
+        The column, as the table spells it.
+    labels : tuple
+        The states, in the order of a model's risks. `y` and `positive` are positions in it.
+    y : array
+    positive : int
+        The state to detect.
+    leads : bool
+        Whether scores describe `positive` against the rest, rather than the mean over the states.
+        With two states they always do.
+    """
+
+    target: str
+    labels: tuple[Label, ...]
+    y: Ints
+    positive: int
+    leads: bool
+
+    @property
+    @abstractmethod
+    def weights(self) -> Floats:
+        """How much each row counts when a model is fitted, calibrated or scored."""
+
+    @property
+    @abstractmethod
+    def strata(self) -> Ints:
+        """The groups, numbered from 0, that every fold should hold its share of."""
+
+    @abstractmethod
+    def methods(self) -> str:
+        """Say what was predicted, as a paper's Methods would."""
+
+    def take(self, rows: Bools | Ints) -> Self:
+        """Return the outcome of some of the rows."""
+        return replace(self, y=self.y[rows])
+
+    @property
+    def names(self) -> list[str]:
+        """The states as text."""
+        return [label_text(label) for label in self.labels]
+
+    @property
+    def counts(self) -> dict[str, int]:
+        """The number of rows in each state."""
+        counts = np.bincount(self.y, minlength=len(self.labels))
+        return dict(zip(self.names, counts.tolist(), strict=True))
+
+    @property
+    def prevalence(self) -> Floats:
+        """The observed risk of each state. One with no row counts half a row, so none is 0."""
+        totals = np.maximum(np.bincount(self.y, self.weights, len(self.labels)), 0.5)
+        return np.asarray(totals / totals.sum())

@@ -1,0 +1,1 @@
+"""Documents as files, with a module for each format."""

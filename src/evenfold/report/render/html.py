@@ -1,0 +1,41 @@
+"""A document as one HTML file that needs no network."""
+
+import io
+import re
+from functools import cache
+from importlib.metadata import version
+
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from markupsafe import Markup
+
+from evenfold._core.labels import printable
+from evenfold.report.document import Document
+from evenfold.report.figure import Figure
+
+
+def to_html(document: Document) -> str:
+    """Lay out a page. All text is escaped; only the figures' SVG is not."""
+    return _template().render(document=document, version=version("evenfold"))
+
+
+def _inline(figure: Figure) -> Markup:
+    """Cut what only a file of its own needs, and the numbered ids that each figure would repeat."""
+    file = io.StringIO()
+    figure.save(file, "svg")
+    whole = file.getvalue()
+    svg = re.sub(r' xmlns(:xlink)?="[^"]*"', "", whole[whole.index("<svg") :], count=2)
+    return Markup(re.sub(r'<g id="[^"]*"', "<g", svg))
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader("evenfold.report.render", "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(value),
+    )
+    environment.filters |= {"kind": lambda block: type(block).__name__, "svg": _inline}
+    return environment.get_template("page.html")

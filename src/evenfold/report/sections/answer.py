@@ -1,0 +1,88 @@
+"""The answer: what a reader who goes no further should know."""
+
+from evenfold._core.limits import FEWEST_EVENTS_SCORED
+from evenfold._core.words import counted, number, percent
+from evenfold.cohort.sample import Sample
+from evenfold.metrics import METRICS
+from evenfold.report.document import Cards
+from evenfold.study.assess.performance import Performance
+
+
+def in_words(performance: Performance) -> list[str]:
+    """Say how well the model separates the classes, and what its decisions come to."""
+    if performance.scarcest < FEWEST_EVENTS_SCORED:
+        return [
+            f"The model is to detect {performance.event}. With only "
+            f"{counted(round(performance.scarcest), 'patient')} on the smaller side, nothing can "
+            "be said of how well it does. The figures below are not evidence."
+        ]
+    return [_discrimination(performance), _decisions(performance)]
+
+
+def _discrimination(performance: Performance) -> str:
+    auroc, low, high = performance.estimate["auroc"]
+    figures = f"AUROC {number(auroc, 2)}, 95% interval {number(low, 2)} to {number(high, 2)}"
+    if not low > 0.5:
+        task = f"detect {performance.event}" if performance.leads else "tell the classes apart"
+        return f"The model cannot be shown to {task} better than chance ({figures})."
+    pair = "in a class and one outside it"
+    if performance.leads:
+        pair = f"with {performance.event} and one without"
+    return (
+        f"Given one patient {pair}, the model gives the first the higher risk {percent(auroc)} of "
+        f"the time ({figures})."
+    )
+
+
+def _decisions(performance: Performance) -> str:
+    found, cleared, right = (
+        performance.estimate[name].value for name in ("sensitivity", "specificity", "precision")
+    )
+    if not performance.leads:
+        return f"On average it finds {percent(found)} of the patients in each class."
+    rule = "Its decision rule"
+    if performance.threshold is not None:
+        rule = f"Flagging those at a risk of {percent(performance.threshold)} or more"
+    flagged = f"Of those flagged, {percent(right)} have it." if right >= 0 else "No one is flagged."
+    return (
+        f"{rule} finds {percent(found)} of the patients with the outcome and clears "
+        f"{percent(cleared)} of the others. {flagged}"
+    )
+
+
+def expected_and_observed(performance: Performance) -> str:
+    """Compare the mean risk of each class with the share of the cohort that was in it."""
+    lines = [
+        f"{percent(line['expected'])} of the cohort to have {performance.target} = "
+        f"{line['class']}, and {percent(line['observed'])} did"
+        for line in performance.classes.to_dict("records")
+    ]
+    return f"It expected {'; '.join(lines)}."
+
+
+def cards(performance: Performance, *names: str) -> list[Cards]:
+    """Return the headline scores, unless there are too few events for any."""
+    if performance.scarcest < FEWEST_EVENTS_SCORED:
+        return []
+    estimates = ((METRICS[name].title, *performance.estimate[name]) for name in names)
+    return [
+        Cards(
+            [
+                (title, number(value, 2), f"{number(low, 2)} to {number(high, 2)}")
+                for title, value, low, high in estimates
+            ]
+        )
+    ]
+
+
+def subtitle(sample: Sample, performance: Performance) -> str:
+    """Give the size of the cohort in a line."""
+    patients = "" if sample.patient is None else f" of {counted(sample.patients, 'patient')}"
+    facts = [counted(sample.rows, "row") + patients]
+    if len(sample.counts) > 2:
+        facts.append(f"{len(sample.counts)} classes")
+    if performance.leads:
+        events = sample.counts[performance.names[performance.positive]]
+        facts.append(f"{events:,} ({percent(events / sample.rows)}) with {performance.event}")
+    facts.append(counted(len(sample.predictors), "predictor"))
+    return f"{'; '.join(facts)}. {sample.source}".strip()

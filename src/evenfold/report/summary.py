@@ -1,0 +1,91 @@
+"""Records as `summary.json`."""
+
+import json
+import math
+from typing import Any
+
+from evenfold.cohort.sample import Sample
+from evenfold.errors import Notice
+from evenfold.study.assess.performance import Performance
+from evenfold.study.external import Validation
+from evenfold.study.record import Record
+
+
+def study_summary(record: Record) -> dict[str, Any]:
+    """Summarise a study."""
+    selection = record.selection
+    return {
+        "version": record.version,
+        **sample_summary(record.sample),
+        "folds": int(record.held_out.fold.max()),
+        "repeats": record.performance.repeats,
+        "seed": record.seed,
+        "metric": selection.metric,
+        "chosen": selection.chosen,
+        "features_used": list(selection.predictors),
+        **_performance_summary(record.performance),
+        "resampling": {
+            "verdict": record.verdict.text,
+            "comparisons": record.verdict.table.to_dict("records"),
+        },
+        "importance": record.importance,
+        "methods": list(record.methods),
+    }
+
+
+def validation_summary(record: Validation) -> dict[str, Any]:
+    """Summarise a model's validation on another cohort."""
+    return {
+        **sample_summary(record.sample),
+        "chosen": record.recipe,
+        **_performance_summary(record.performance),
+        "shifts": record.shifts.to_dict("records"),
+        "methods": [record.methods],
+    }
+
+
+def sample_summary(sample: Sample) -> dict[str, Any]:
+    """Say what was studied, and what was assumed and found in its table."""
+    return {
+        "source": sample.source,
+        "target": sample.target,
+        "patient": sample.patient,
+        "rows": sample.rows,
+        "patients": sample.patients,
+        "classes": sample.counts,
+        "features": list(sample.predictors),
+        "findings": list(map(_finding, sample.notices)),
+    }
+
+
+def as_json(summary: dict[str, Any]) -> str:
+    """Write a summary, with null for what is undefined."""
+    return json.dumps(_without_nan(summary), indent=2, allow_nan=False) + "\n"
+
+
+def _performance_summary(performance: Performance) -> dict[str, Any]:
+    positive, classes = performance.names[performance.positive], performance.classes
+    benefits = performance.curves["net_benefit"].groupby("class", sort=False)
+    return {
+        "positive": positive,
+        "threshold": performance.threshold,
+        "observed_risk": classes.loc[classes["class"] == positive, "observed"].item(),
+        "estimate": {name: found._asdict() for name, found in performance.estimate.items()},
+        "by_class": classes.to_dict("records"),
+        "subgroups": performance.subgroups.to_dict("records"),
+        "net_benefit": {
+            name: rows.drop(columns="class").to_dict("records") for name, rows in benefits
+        },
+    }
+
+
+def _finding(notice: Notice) -> dict[str, Any]:
+    return {"code": notice.code, "columns": list(notice.columns), "message": notice.text}
+
+
+def _without_nan(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nan(item) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_without_nan, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value

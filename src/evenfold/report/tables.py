@@ -1,0 +1,210 @@
+"""The tables of a report, each made from a record's numbers."""
+
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.limits import FEWEST_EVENTS_SCORED, FEWEST_PATIENTS_SHOWN
+from evenfold._core.typing import Floats
+from evenfold._core.words import UNDEFINED, in_sentence, measurement, number, percent, ranged
+from evenfold.cohort.sample import Sample
+from evenfold.metrics import METRICS
+from evenfold.report.document import Table
+from evenfold.study.assess.performance import BY_GROUP, Performance
+from evenfold.study.assess.verdict import COMPARED, Verdict
+from evenfold.study.record import Selection
+
+_WITHHELD = "\N{EN DASH}"
+_WHY_WITHHELD = (
+    f"A dash stands for a figure that rests on fewer than {FEWEST_PATIENTS_SHOWN} patients, or "
+    "that would give such a figure away."
+)
+_TOO_FEW = (
+    f"No score is given with under {FEWEST_EVENTS_SCORED} patients who have the outcome, or who do "
+    "not."
+)
+_RANKED = ("auroc", "log_loss", "sensitivity", "specificity", "mcc")
+
+
+def cohort(sample: Sample) -> Table:
+    """Describe each predictor in all the rows, and by class."""
+    data = sample.description
+    sizes = data.drop_duplicates("group")
+    header = [f"{g} (n={rows:,})" for g, rows in zip(sizes["group"], sizes["rows"], strict=True)]
+    records = data.to_dict("records")
+    by_predictor: dict[str, list[list[dict[str, Any]]]] = {}
+    for start in range(0, len(records), len(header)):
+        line = records[start : start + len(header)]
+        by_predictor.setdefault(line[0]["predictor"], []).append(line)
+    lines = [line for item in by_predictor.items() for line in _described(*item)]
+    cells = pd.DataFrame(lines, columns=["Predictor", *header, "Missing"])
+    caption = "Median (quartiles), or count (share of known values)."
+    if (cells == _WITHHELD).any(axis=None):
+        caption += f" {_WHY_WITHHELD}"
+    return Table("cohort", data, cells, caption, wraps=len(header) > 4)
+
+
+def _described(name: str, levels: list[list[dict[str, Any]]]) -> Iterator[list[str]]:
+    first, blank = levels[0][0], [""] * len(levels[0])
+    missing = _or_withheld(first["missing"], percent(first["missing"])) if first["missing"] else ""
+    if first["kind"] == "private":
+        yield [f"{name} (could identify; not described)", *blank, ""]
+    elif first["kind"] == "measurement":
+        yield [name, *map(_quartiles, levels[0]), missing]
+    elif len(levels) == 1:
+        yield [f"{name} = {first['level']}", *map(_count, levels[0]), missing]
+    else:
+        yield [name, *blank, missing]
+        yield from ([f"    {line[0]['level']}", *map(_count, line), ""] for line in levels)
+
+
+def _quartiles(cell: dict[str, Any]) -> str:
+    median, lower, upper = (cell[key] for key in ("median", "lower_quartile", "upper_quartile"))
+    spread = "" if math.isnan(lower) else f" ({measurement(lower)} to {measurement(upper)})"
+    return _or_withheld(median, measurement(median) + spread)
+
+
+def _count(cell: dict[str, Any]) -> str:
+    return _or_withheld(cell["count"], f"{cell['count']:,.0f} ({percent(cell['share'])})")
+
+
+def _or_withheld(value: float, text: str) -> str:
+    return _WITHHELD if math.isnan(value) else text
+
+
+def estimates(performance: Performance, caption: str = "") -> Table:
+    """List every score with its interval, in two columns."""
+    estimate = performance.estimate
+    data = pd.DataFrame([{"score": name, **found._asdict()} for name, found in estimate.items()])
+    pairs = [[METRICS[name].title, ranged(*found)] for name, found in estimate.items()]
+    half = -(-len(pairs) // 2)
+    lines = [a + b for a, b in zip(pairs[:half], [*pairs[half:], ["", ""]], strict=False)]
+    cells = pd.DataFrame(lines, columns=["Score", "Estimate (95% interval)"] * 2)
+    if len(performance.names) > 2:
+        caption += (
+            f" Scores of one class against the rest describe {performance.event}."
+            if performance.leads
+            else " Scores of one class against the rest are averaged over the classes, but "
+            f"observed over expected is that of {performance.event}."
+        )
+    return Table("estimates", data, cells, caption.strip(), (0, 2))
+
+
+def confusion(name: str, counts: Floats, classes: Sequence[str], caption: str) -> Table:
+    """Lay out counts by true and predicted class."""
+    data = pd.DataFrame(counts, pd.Index(classes, name="true"), pd.Index(classes, name="predicted"))
+    titles = [f"Predicted {title}" for title in classes] if len(classes) <= 6 else classes
+    lines = [
+        [title, *(f"{n:,.0f}" for n in row)] for title, row in zip(classes, counts, strict=True)
+    ]
+    return Table(name, data, pd.DataFrame(lines, columns=["True class", *titles]), caption)
+
+
+def classes(performance: Performance) -> Table:
+    """Score each class against the rest."""
+    data = performance.classes
+    cells = _by_group(data, "Class", data["class"]).drop(columns="Rows")
+    caption = f"Each class against the rest, with 95% intervals. {_TOO_FEW}"
+    marked = [performance.positive] if performance.leads else []
+    return Table(
+        "classes",
+        data,
+        cells.rename(columns={"Events": "Rows"}),
+        caption,
+        marked=marked,
+        wraps=True,
+    )
+
+
+def subgroups(performance: Performance) -> list[Table]:
+    """Score each group of each subgroup column."""
+    caption = f"Events are rows with {performance.event}. One decision rule serves all the groups."
+    tables = []
+    for column, data in performance.subgroups.groupby("column", sort=False):
+        notes = [caption]
+        if data["auroc"].isna().any():
+            notes.append(_TOO_FEW)
+        if data["events"].isna().any():
+            notes.append(_WHY_WITHHELD)
+        cells = _by_group(data, column, data["group"])
+        tables.append(Table(f"subgroups of {column}", data, cells, " ".join(notes), wraps=True))
+    return tables
+
+
+def _by_group(data: pd.DataFrame, heading: str, names: Iterable[str]) -> pd.DataFrame:
+    columns = [
+        list(names),
+        [f"{rows:,}" for rows in data["rows"]],
+        [_or_withheld(events, f"{events:,.0f}") for events in data["events"]],
+        [_or_withheld(share, percent(share)) for share in data["observed"]],
+        list(map(percent, data["expected"])),
+        *(_with_limits(data, name, 2) for name in BY_GROUP),
+    ]
+    titles = [METRICS[name].title for name in BY_GROUP]
+    header = [heading, "Rows", "Events", "Observed", "Expected", *titles]
+    return pd.DataFrame(zip(*columns, strict=True), columns=header)
+
+
+def _with_limits(data: pd.DataFrame, name: str, digits: int = 3) -> list[str]:
+    limits = data[[name, f"{name}_low", f"{name}_high"]].to_numpy()
+    return [ranged(value, low, high, digits) for value, low, high in limits]
+
+
+def ranking(selection: Selection) -> Table:
+    """Set out the candidates that ran."""
+    ran, metric = selection.scores.query("status != 'failed'"), METRICS[selection.metric]
+    paper = ran["paper"].map(lambda name: f" ({name} paper)" if name else "")
+    cells = pd.DataFrame({"Candidate": ran["candidate"] + paper})
+    for name in dict.fromkeys([metric.name, *_RANKED]):
+        cells[METRICS[name].title] = ran[name].map(number)
+    cells["Status"] = np.where(ran["chosen"], "chosen", "")
+    cells["Status"] = (cells["Status"] + ", " + ran["status"].replace("ok", "")).str.strip(", ")
+    caption = (
+        f"Cross-validated scores after calibration, ranked by {in_sentence(metric.title)} "
+        f"({'higher' if metric.direction > 0 else 'lower'} is better). They are for comparing the "
+        "candidates: the top of such a ranking is partly luck, which the report's estimates allow "
+        f"for. The same choice was made in {percent(selection.stability)} of bootstrap draws."
+    )
+    return Table("candidates", ran, cells, caption, marked=np.flatnonzero(ran["chosen"]).tolist())
+
+
+def differences(verdict: Verdict) -> Table:
+    """Set out the paired differences of a verdict."""
+    data = verdict.table
+    cells = pd.DataFrame({"Candidate": data["candidate"], "Verdict": data["verdict"]})
+    for name in COMPARED:
+        cells[METRICS[name].title] = _with_limits(data, name)
+    caption = (
+        "Each candidate minus the same model without resampling, on the same folds. Both are "
+        "calibrated, and both flag a risk above the prevalence. Lower log loss is better. The 95% "
+        "intervals hold for the whole table at once. A difference counts only if the better model "
+        "is itself clearly better than chance."
+    )
+    return Table("resampling", data, cells, caption, (0, 1))
+
+
+def shifts(data: pd.DataFrame) -> Table:
+    """Set out how each predictor differs from the training table's."""
+
+    def mean(value: float) -> str:
+        return UNDEFINED if math.isnan(value) else measurement(value)
+
+    cells = pd.DataFrame(
+        {
+            "Predictor": data["column"],
+            "Mean in training": data["training_mean"].map(mean),
+            "Mean here": data["mean"].map(mean),
+            "Shift": [number(shift, 2) for shift in data["shift"]],
+            "Missing in training": data["training_missing"].map(percent),
+            "Missing here": data["missing"].map(percent),
+            "Unseen or far out": data["unfamiliar"].map(percent),
+        }
+    )
+    caption = (
+        "Shift is the change in the mean, in training standard deviations; for a category, that of "
+        "the level that changed most. Marked rows are those in the findings."
+    )
+    return Table("shifts", data, cells, caption, marked=np.flatnonzero(data["shifted"]).tolist())

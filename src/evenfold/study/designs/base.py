@@ -1,0 +1,100 @@
+"""What every design has: explicit training and test rows, and the fits that they need.
+
+Each fold's calibration and threshold are learned from inner predictions of its training rows, made
+by models that saw neither its test rows nor the rows that they predict. In cross-validation the
+model fitted without folds 1 and 2 does that for both, so five folds take 15 fits rather than 25.
+"""
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from evenfold._core.typing import Bools, Ints
+
+_INNER_FOLDS = 4
+
+
+class Split(NamedTuple):
+    """One fit: the parts of one repeat that it learns from, and those that it predicts."""
+
+    repeat: int
+    train: tuple[int, ...]
+    test: tuple[int, ...]
+
+
+class Tested(NamedTuple):
+    """The long form of a design's predictions: each entry's row, repeat and outer split."""
+
+    row: Ints
+    repeat: Ints
+    fold: Ints
+
+
+@dataclass(frozen=True)
+class Design(ABC):
+    """Rows cut into parts, of which splits are made.
+
+    Attributes
+    ----------
+    parts : array
+        Each row's part, in each repeat.
+    unit : array
+        Numbers the rows that are never separated, by a split or by a bootstrap draw.
+    """
+
+    parts: Ints
+    unit: Ints
+
+    @abstractmethod
+    def outer(self) -> list[Split]:
+        """Return the splits whose predictions are scored, in the order of the repeats."""
+
+    @abstractmethod
+    def name(self) -> str:
+        """Name the design, as in "Performance was estimated by ..."."""
+
+    def methods(self, unit: str) -> str:
+        """Describe the design for a paper's Methods. `unit` says which rows belong together."""
+        together = f", keeping {unit} together" if unit else ""
+        return f"Performance was estimated by {self.name()}{together}."
+
+    @property
+    def repeats(self) -> int:
+        """How often each tested row is predicted."""
+        return len(self.parts)
+
+    def inner(self, outer: Split) -> list[Split]:
+        """Return the splits that between them predict an outer split's training rows."""
+        count = min(_INNER_FOLDS, len(outer.train))
+        return [
+            Split(
+                outer.repeat,
+                tuple(part for part in outer.train if part not in group),
+                tuple(sorted([*outer.test, *group])),
+            )
+            for group in (outer.train[start::count] for start in range(count))
+        ]
+
+    def nested(self) -> list[Split]:
+        """Return every outer and inner split, once."""
+        outer = self.outer()
+        return list(dict.fromkeys([*outer, *(s for split in outer for s in self.inner(split))]))
+
+    def train(self, split: Split) -> Bools:
+        """Tell which rows a split learns from."""
+        return np.isin(self.parts[split.repeat], split.train)
+
+    def test(self, split: Split) -> Bools:
+        """Tell which rows a split predicts."""
+        return np.isin(self.parts[split.repeat], split.test)
+
+    @cached_property
+    def tested(self) -> Tested:
+        """The test rows of the outer splits, one split after another."""
+        outer = self.outer()
+        rows = [np.flatnonzero(self.test(split)) for split in outer]
+        fold = np.repeat(np.arange(len(outer)), [len(some) for some in rows])
+        return Tested(np.concatenate(rows), np.array([s.repeat for s in outer])[fold], fold)

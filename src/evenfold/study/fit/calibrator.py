@@ -1,0 +1,104 @@
+"""Learning a calibration from held-out risks.
+
+The risk of class k becomes proportional to exp(a[k]) x (risk[k] + f x prevalence[k]) ** b. The
+slope b and intercepts a maximise the likelihood under two normal priors: log b about 0, and each
+intercept loosely about the log prevalence. Of three floors f, the one that fits best is kept. With
+two classes and no floor, this is Cox's logistic recalibration.
+
+References
+----------
+Cox (1958), Two further applications of a model for binary regression, Biometrika 45:562-565.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.optimize import minimize
+
+from evenfold._core.typing import Floats
+from evenfold.model.calibration import Calibration
+from evenfold.outcomes import Outcome
+
+# Votes of trees or neighbours reach exactly 0, and how far to believe that depends on the model.
+_FLOORS = (0.003, 0.1, 0.5)
+_SLOPES = (0.02, 20.0)
+_BEYOND_LUCK = 15.0  # In nats of log likelihood.
+_INTERCEPT_PRECISION = 0.02
+
+
+@dataclass(frozen=True)
+class Calibrator:
+    """Logistic recalibration, with this prior standard deviation for the log of the slope."""
+
+    slope_deviation: float
+    prior: str
+
+    def methods(self) -> str:
+        """Say how risks were calibrated, as a paper's Methods would."""
+        return (
+            "Risks were recalibrated by logistic regression on their logarithms, fitted to the "
+            f"predictions of an inner cross-validation, with the slope {self.prior}."
+        )
+
+    def fit(self, risks: Floats, outcome: Outcome, repeats: int = 1) -> Calibration:
+        """Learn from held-out risks, among which each row appears `repeats` times."""
+        prevalence, by_class = outcome.prevalence, np.ascontiguousarray(risks.T)
+        weights = outcome.weights / repeats
+
+        def fitted(sign: int, share: float) -> tuple[float, Calibration]:
+            floor = share * prevalence
+            logs = sign * np.log(by_class + floor[:, None])
+            loss, slope, intercepts = _fit(logs, outcome, weights, self.slope_deviation)
+            return loss, Calibration(sign * slope, intercepts, floor)
+
+        def best(sign: int) -> tuple[float, Calibration]:
+            return min((fitted(sign, share) for share in _FLOORS), key=lambda fit: fit[0])
+
+        loss, found = best(1)
+        # Ranking backwards is usually bad luck, but a sampler such as NearMiss can really cause it.
+        if found.slope < 2 * _SLOPES[0] and (backwards := best(-1))[0] < loss - _BEYOND_LUCK:
+            return backwards[1]
+        return found
+
+
+# For a model that should be nearly calibrated: on a small table, a free slope would add more noise
+# than it removes.
+CAUTIOUS = Calibrator(0.25, "shrunk towards 1")
+FREE = Calibrator(2.0, "left nearly free")
+
+
+def _fit(
+    logs: Floats, outcome: Outcome, weights: Floats, deviation: float
+) -> tuple[float, float, Floats]:
+    """Return the penalised loss, the slope and the intercepts at their optimum."""
+    (classes, rows), y, prevalence = logs.shape, outcome.y, outcome.prevalence
+    centre = logs.mean(axis=1)
+    logs = logs - centre[:, None]
+    own, counts = weights @ logs[y, np.arange(rows)], np.bincount(y, weights, classes)
+    usual, expected = np.log(prevalence), weights.sum() * prevalence
+    # Each parameter is scaled to about unit curvature, which L-BFGS needs to be quick.
+    unit = 1 / np.sqrt(np.append(expected @ logs.var(axis=1), expected) + 1)
+
+    def loss(scaled: Floats) -> tuple[float, Floats]:
+        parameters = scaled * unit
+        slope, levels = parameters[0], parameters[1:]
+        scores = slope * logs + levels[:, None]
+        top = scores.max(axis=0)
+        powers = np.exp(scores - top)
+        total = powers.sum(axis=0)
+        powers *= weights / total
+        shift = levels - usual
+        prior = (np.log(slope) / deviation) ** 2 + _INTERCEPT_PRECISION * (shift @ shift)
+        value = weights @ (np.log(total) + top) - slope * own - counts @ levels + prior / 2
+        gradient = np.append(
+            np.vdot(powers, logs) - own + np.log(slope) / (slope * deviation**2),
+            powers.sum(axis=1) - counts + _INTERCEPT_PRECISION * shift,
+        )
+        return value, gradient * unit
+
+    bounds = [np.divide(_SLOPES, unit[0]), *[(None, None)] * classes]
+    found = minimize(
+        loss, np.append(1.0, usual) / unit, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-8
+    )
+    parameters = found.x * unit
+    return found.fun, float(parameters[0]), parameters[1:] - parameters[0] * centre

@@ -1,0 +1,80 @@
+"""What is learned from held-out risks: a blend's weights, the calibration, and the threshold."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evenfold._core.typing import Floats
+from evenfold.model import DecisionRule
+from evenfold.model.calibration import Calibration
+from evenfold.model.predictor import Member, Predictor
+from evenfold.outcomes import Outcome
+from evenfold.study.candidates.recipe import NO_SAMPLER, Recipe
+from evenfold.study.fit.calibrator import CAUTIOUS, FREE, Calibrator
+from evenfold.study.options import Options
+
+_PSEUDO_ROWS = 3.0  # Credited to each member of a blend, which draws the weights towards equal.
+_EM_STEPS = 50
+
+
+@dataclass(frozen=True)
+class Stack:
+    """The way from the uncalibrated risks of a candidate's members to its own."""
+
+    weights: Floats
+    calibration: Calibration
+
+    @classmethod
+    def fit(cls, recipe: Recipe, held_out: Floats, outcome: Outcome, repeats: int = 1) -> "Stack":
+        """Learn it from each member's risks for rows that it was not fitted to."""
+        likelihoods = held_out[:, np.arange(len(outcome.y)), outcome.y]
+        weights = _mixture_weights(likelihoods, outcome.weights / repeats)
+        mixed = np.tensordot(weights, held_out, 1)
+        return cls(weights, calibrator_of(recipe).fit(mixed, outcome, repeats))
+
+    def mix(self, risks: Floats) -> Floats:
+        """Return the members' weighted mean, before calibration."""
+        return np.tensordot(self.weights, risks, 1)
+
+    def __call__(self, risks: Floats) -> Floats:
+        """Return the calibrated mean of the members' risks."""
+        return self.calibration(self.mix(risks))
+
+    def predictor(self, members: Sequence[Member]) -> Predictor:
+        """Return the whole predictor, given its fitted members."""
+        pairs = zip(members, self.weights.tolist(), strict=True)
+        return Predictor(tuple(replace(m, weight=w) for m, w in pairs), self.calibration)
+
+
+def calibrator_of(recipe: Recipe) -> Calibrator:
+    """Return the calibrator that suits a recipe. Any sampler puts a model's risks out."""
+    return CAUTIOUS if recipe.sampler == NO_SAMPLER and recipe.learner.calibrated else FREE
+
+
+def fit_rule(options: Options, risks: Floats, outcome: Outcome) -> DecisionRule:
+    """Make the decision rule that was asked for, from calibrated held-out risks."""
+    rule = DecisionRule.balanced(outcome)
+    if options.threshold is not None:
+        return replace(rule, threshold=float(options.threshold))
+    is_event = outcome.y == outcome.positive
+    if options.sensitivity is None or not is_event.any():
+        return rule
+    events, weights = risks[is_event, outcome.positive], outcome.weights[is_event]
+    order = np.argsort(events)
+    # A new event falls below the i-th lowest of n with probability i / (n + 1).
+    rank = np.cumsum(weights[order]) / weights.mean()
+    missed = math.floor((1 - options.sensitivity) * (len(events) + 1) + 1e-9)
+    lowest = max(int(np.searchsorted(rank, missed + 1e-9)) - 1, 0)
+    return replace(rule, threshold=float(events[order[lowest]]))
+
+
+def _mixture_weights(likelihoods: Floats, row_weights: Floats) -> Floats:
+    """Find the weights of greatest posterior by expectation-maximisation."""
+    weights = np.full(len(likelihoods), 1 / len(likelihoods))
+    likelihoods = likelihoods + 1e-9  # A class that the training rows lacked has no risk at all.
+    for _ in range(_EM_STEPS if len(weights) > 1 else 0):
+        credit = weights * (likelihoods @ (row_weights / (weights @ likelihoods))) + _PSEUDO_ROWS
+        weights = credit / credit.sum()
+    return weights

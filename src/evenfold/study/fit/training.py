@@ -1,0 +1,242 @@
+"""Fitting recipes to one set of training rows."""
+
+import zlib
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+from sklearn.utils.class_weight import compute_sample_weight
+
+from evenfold._core.labels import Label
+from evenfold._core.typing import Bools, Floats, Ints
+from evenfold.cohort import Cohort
+from evenfold.errors import EvenfoldError
+from evenfold.learners.to_steps import NotExportableError, one_class
+from evenfold.model.encoding import Encoder, Recoder
+from evenfold.model.predictor import Member
+from evenfold.model.steps import Step, Take, among_classes, chain
+from evenfold.neighbors import nearest_neighbors
+from evenfold.outcomes import Classes, Outcome
+from evenfold.sampling import Sampler
+from evenfold.sampling.plan import Provenance
+from evenfold.study.candidates.recipe import (
+    CLASS_WEIGHT,
+    MOST_SPLINE_COLUMNS,
+    Encoding,
+    Learner,
+    Part,
+    Setting,
+)
+from evenfold.study.fit.metadata import Kinship, fit_informed
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Encoded rows, their outcome, and their patients. Not every class need occur."""
+
+    values: Floats
+    is_category: Bools
+    outcome: Outcome
+    unit: Ints
+
+    @classmethod
+    def of(cls, cohort: Cohort) -> "Rows":
+        """Return what fitting needs of a cohort."""
+        return cls(cohort.values, cohort.schema.is_category, cohort.outcome, cohort.unit)
+
+    @classmethod
+    def of_numbers(cls, values: Floats, y: Ints) -> "Rows":
+        """Describe a plain matrix of different patients, with classes numbered from 0."""
+        numbers = np.zeros(values.shape[1], dtype=bool)
+        return cls(values, numbers, Classes.numbered(y, int(y.max()) + 1), np.arange(len(y)))
+
+    @property
+    def y(self) -> Ints:
+        """Each row's class."""
+        return self.outcome.y
+
+    def take(self, rows: Bools) -> "Rows":
+        """Return some of the rows."""
+        return Rows(self.values[rows], self.is_category, self.outcome.take(rows), self.unit[rows])
+
+    def as_numbers(self, encoder: Step) -> "Rows":
+        """Return the rows as an encoder gives them, with no categories."""
+        values = encoder(self.values)
+        return replace(self, values=values, is_category=np.zeros(values.shape[1], dtype=bool))
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A fitted recipe. Calling it gives uncalibrated risks of all the classes."""
+
+    learner: Learner
+    columns: Ints
+    preparation: Step
+    estimator: Any
+    place: Step
+    fallbacks: tuple[str, ...]
+
+    def __call__(self, values: Floats) -> Floats:
+        """Predict encoded rows."""
+        return self.in_memory()(Take(self.columns)(values))
+
+    def in_memory(self) -> Member:
+        """Return it as a predictor of the selected columns, which calls the estimator itself."""
+        return self._member(self._classify)
+
+    def exported(self, probes: Floats) -> Member:
+        """Return it as steps that can be saved, having checked them on some rows."""
+        steps = one_class() if self.estimator is None else self.learner.export(self.estimator)
+        prepared = self.preparation(Take(self.columns)(probes))
+        if not np.allclose(steps(prepared), self._classify(prepared), rtol=0, atol=1e-5):
+            raise NotExportableError
+        return self._member(steps)
+
+    def _member(self, classifier: Step) -> Member:
+        return Member(self.learner.name, 1.0, self.preparation, chain(classifier, self.place))
+
+    def _classify(self, prepared: Floats) -> Floats:
+        if self.estimator is None:
+            return np.ones((len(prepared), 1))
+        risks = np.asarray(self.estimator.predict_proba(prepared), dtype=np.float64)
+        if not np.isfinite(risks).all():
+            raise EvenfoldError("It gave risks that are not numbers.")
+        return risks
+
+
+class TrainingSet:
+    """Rows that are selected and resampled once, for all the classifiers that are fitted to them.
+
+    Attributes
+    ----------
+    columns : array
+        The columns that the selectors kept.
+    selectors, sampler
+        The fitted selectors, and the fitted sampler or None.
+    real, resampled : Rows
+        Those columns before and after the sampler. Each resampled row is a unit of its own.
+    """
+
+    def __init__(
+        self, rows: Rows, select: tuple[Part, ...], sampler: Part, seed: tuple[int, ...]
+    ) -> None:
+        self._seed, self._weighted = seed, sampler == CLASS_WEIGHT
+        self._encoded: dict[Encoding, tuple[Step, Floats]] = {}
+        self._first: Step = chain()
+        self.columns = np.arange(rows.values.shape[1])
+        self.selectors: list[Any] = []
+        self.sampler: Any = None
+        self.real = self.resampled = rows
+        if rows.y.min() < rows.y.max():
+            for selector in select:
+                self._select(selector.estimator)
+            if sampler.estimator is not None:
+                self._resample(sampler.estimator)
+
+    @property
+    def labels(self) -> list[Label]:
+        """The classes as our samplers get them, so that messages and parameters can name them."""
+        outcome = self.real.outcome
+        fractions = any(isinstance(label, float) for label in outcome.labels)
+        return list(outcome.names if fractions else outcome.labels)  # Or they seem a measurement.
+
+    def fit(self, learner: Learner) -> Fitted:
+        """Fit one classifier."""
+        preparation, values = self._encode(learner.encoding)
+        outcome = self.resampled.outcome
+        # Renumbered, since XGBoost refuses a gap in the labels.
+        present, y = np.unique(outcome.y, return_inverse=True)
+        complete = len(present) == len(outcome.labels)
+        place = chain() if complete else among_classes(present, len(outcome.labels))
+        if len(present) == 1 or learner.build is None:
+            fallback = "The training rows held one class only, which was predicted for everyone."
+            return Fitted(learner, self.columns, preparation, None, place, (fallback,))
+        counts = np.bincount(self.real.y).tolist()
+        setting = Setting(sum(counts), values.shape[1], len(present), sum(counts) - max(counts))
+        coded = learner.encoding in (Encoding.CODES, Encoding.POOLED)
+        estimator = self._configured(learner.build(setting), "classify", coded=coded)
+        weights = outcome.weights
+        if self._weighted:
+            weights = weights * compute_sample_weight("balanced", y)
+        fit_informed(estimator, values, y, weights, lambda: self._kinship)
+        notes = (
+            note for part in (self.sampler, estimator) for note in getattr(part, "fallbacks_", ())
+        )
+        return Fitted(learner, self.columns, preparation, estimator, place, tuple(notes))
+
+    def _select(self, prototype: Any) -> None:
+        rows = self.real
+        coded = "categorical_features" in prototype.get_params()
+        selector = self._configured(clone(prototype), "select", coded=coded)
+        source, values = np.arange(len(rows.is_category)), rows.values
+        if not coded:
+            encoder = Encoder.fit(rows.values, rows.is_category)
+            source, values = encoder.source, encoder(rows.values)
+        fit_informed(selector, values, rows.y, np.ones(len(values)), lambda: Kinship.of(rows.unit))
+        kept = np.unique(source[selector.get_support()])
+        self.selectors.append(selector)
+        self.columns = self.columns[kept]
+        selected = replace(rows, values=Take(kept)(rows.values), is_category=rows.is_category[kept])
+        self.real = self.resampled = selected
+
+    def _resample(self, prototype: Any) -> None:
+        ours = isinstance(prototype, Sampler)
+        if not ours:  # Another library's sampler would refuse gaps and interpolate between codes.
+            self._first = Encoder.fit(self.real.values, self.real.is_category)
+            self.real = self.real.as_numbers(self._first)
+        rows = self.real
+        self.sampler = self._configured(clone(prototype, safe=False), "sample", coded=ours)
+        labels = pd.Index(self.labels if ours else range(len(self.labels)))
+        values, y = self.sampler.fit_resample(rows.values, labels.to_numpy()[rows.y])
+        outcome = replace(rows.outcome, y=labels.get_indexer(y))
+        self.resampled = Rows(np.asarray(values), rows.is_category, outcome, np.arange(len(y)))
+
+    @cached_property
+    def _kinship(self) -> Kinship:
+        """Say whose each resampled row is."""
+        if self.sampler is None:
+            return Kinship.of(self.real.unit)
+        if isinstance(self.sampler, Sampler):
+            return Kinship.after(self.sampler.provenance_, self.real.unit)
+        # Another library's sampler does not say, but a new row lies near its parents.
+        distance, near = nearest_neighbors(self.real.values, 2, queries=self.resampled.values)
+        made = distance[:, 0] > 0
+        synthetic = made | pd.Series(np.where(made, -1, near[:, 0])).duplicated().to_numpy()
+        provenance = Provenance(near[:, 0], np.where(made, near[:, 1], -1), synthetic)
+        return Kinship.after(provenance, self.real.unit)
+
+    def _encode(self, encoding: Encoding) -> tuple[Step, Floats]:
+        """Learn an encoding from the real rows, and apply it to the resampled ones."""
+        if encoding not in self._encoded:
+            values, is_category = self.real.values, self.real.is_category
+            step: Step = chain()
+            if encoding is Encoding.POOLED:
+                step = Recoder.pooling(values, is_category)
+            elif encoding is not Encoding.CODES:
+                step = Encoder.fit(
+                    values,
+                    is_category,
+                    scale=encoding is not Encoding.UNSCALED,
+                    splines=encoding is Encoding.SPLINES
+                    and len(is_category) <= MOST_SPLINE_COLUMNS,
+                    textbook=encoding in (Encoding.MEAN_IMPUTED, Encoding.UNSCALED),
+                )
+            self._encoded[encoding] = chain(self._first, step), step(self.resampled.values)
+        return self._encoded[encoding]
+
+    def _configured(self, estimator: Any, stage: str, *, coded: bool) -> Any:
+        """Seed an estimator by the fold and the stage, and tell it which columns are categories."""
+        if not hasattr(estimator, "get_params"):
+            return estimator
+        seed = np.random.SeedSequence([*self._seed, zlib.crc32(stage.encode())]).generate_state(1)
+        settings: dict[str, Any] = {}
+        for name, value in estimator.get_params().items():
+            parameter = name.rpartition("__")[2]
+            if parameter == "random_state" and value is None:
+                settings[name] = int(seed[0] >> 1)
+            elif parameter == "categorical_features" and coded:
+                settings[name] = np.flatnonzero(self.real.is_category).tolist()
+        return estimator.set_params(**settings)

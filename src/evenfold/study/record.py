@@ -1,0 +1,127 @@
+"""All that a study found, as plain numbers and text that can be saved and loaded again.
+
+Reports and summaries are functions of a record. It holds each row's outcome and risks, but neither
+an identifier nor any patient's value of a predictor.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.archive import Format
+from evenfold._core.codec import require
+from evenfold._core.labels import find
+from evenfold._core.typing import Floats, Ints
+from evenfold.cohort.sample import Sample
+from evenfold.errors import EvenfoldError
+from evenfold.model.model import risk_table
+from evenfold.study.assess.performance import Performance
+from evenfold.study.assess.verdict import Verdict
+from evenfold.study.fit.results import Results
+
+
+@dataclass(frozen=True)
+class HeldOut:
+    """Every candidate's predictions in long form, with each entry's row of the table, from 1."""
+
+    row: Ints
+    repeat: Ints
+    fold: Ints
+    observed: Ints
+    risks: dict[str, Floats]
+    predicted: dict[str, Ints]
+
+    @classmethod
+    def of(cls, results: Results) -> "HeldOut":
+        """Take them from a study's results."""
+        tested, named = results.design.tested, {r.name: c for r, c in results.candidates.items()}
+        first_fold = tested.fold[np.searchsorted(tested.repeat, tested.repeat)]
+        return cls(
+            results.cohort.position[tested.row] + 1,
+            tested.repeat,
+            tested.fold - first_fold + 1,
+            results.outcome.y,
+            {name: candidate.risks for name, candidate in named.items()},
+            {name: candidate.predicted for name, candidate in named.items()},
+        )
+
+    def table(self, candidate: str, repeat: int, names: tuple[str, ...]) -> pd.DataFrame:
+        """Lay out one candidate's predictions in one repeat, in the order of the table's rows."""
+        name, repeats = find(candidate, self.risks, "candidate"), int(self.repeat.max()) + 1
+        if not -repeats <= repeat < repeats:
+            raise EvenfoldError(f"There is no repeat {repeat}: they go from 0 to {repeats - 1}.")
+        entries = np.flatnonzero(self.repeat == repeat % repeats)
+        entries = entries[np.argsort(self.row[entries], kind="stable")]
+        known = pd.DataFrame({"row": self.row[entries], "fold": self.fold[entries]})
+        known["observed"] = np.array(names, dtype=object)[self.observed[entries]]
+        return known.join(
+            risk_table(names, self.risks[name][entries], self.predicted[name][entries])
+        )
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which candidate was chosen, and how.
+
+    Attributes
+    ----------
+    chosen, sampler, description : str
+        Its name, its sampler's, and what its model is.
+    predictors : tuple of str
+        Those that the final model uses.
+    metric : str
+    eligible : int
+        The number of candidates that could have been chosen.
+    stability : float
+        The share of bootstrap draws that make the same choice.
+    savable : bool
+        Whether its model can be written to a file.
+    scores : pandas.DataFrame
+        A row for each candidate, the best first.
+    """
+
+    chosen: str
+    sampler: str
+    description: str
+    predictors: tuple[str, ...]
+    metric: str
+    eligible: int
+    stability: float
+    savable: bool
+    scores: pd.DataFrame
+
+
+@dataclass(frozen=True)
+class Record:
+    """One study. Its fields are those of the saved file, so one that is added has a default."""
+
+    version: str
+    seed: int
+    sample: Sample
+    selection: Selection
+    performance: Performance
+    verdict: Verdict
+    importance: dict[str, float]
+    methods: tuple[str, ...]
+    held_out: HeldOut
+
+
+def _check(record: Record) -> None:
+    held_out, classes = record.held_out, len(record.performance.names)
+    entries = len(held_out.row)
+    codes = held_out.observed, *held_out.predicted.values()
+    require(
+        entries
+        and record.selection.chosen in held_out.risks
+        and held_out.risks.keys() == held_out.predicted.keys()
+        and all(risks.shape == (entries, classes) for risks in held_out.risks.values())
+        and all(
+            a.shape == (entries,) for a in (held_out.row, held_out.repeat, held_out.fold, *codes)
+        )
+        and all(((code >= 0) & (code < classes)).all() for code in codes),
+        "Its predictions do not fit one another.",
+    )
+
+
+FORMAT = Format("record", Record, _check)
