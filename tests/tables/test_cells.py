@@ -13,32 +13,32 @@ from evenfold.tables import looks_like_dates, tidy
     ("cells", "expected", "said"),
     [
         (["1", "1.0", "+2", "1e2"], [1, 1, 2, 100], ""),
-        (["1,5", "2,25", "1,234"], [1.5, 2.25, 1.234], "--decimal"),
+        (["1,5", "2,25", "1,234"], [1.5, 2.25, 1.234], "decimal="),
         (["1,234.5", "12,000", "3"], [1234.5, 12000, 3], "thousands"),
         (["1.234,5", "12.000"], [1234.5, 12000], "thousands"),
         (["1\xa0234,5", "2'500", "1,00,000"], [1234.5, 2500, 100000], ""),
-        (["1,5", "2.5"], [1.5, 2.5], "--decimal"),
+        (["1,5", "2.5"], [1.5, 2.5], "decimal="),
         (["−3", "\xa04 ", "５"], [-3, 4, 5], ""),
         (["<0.3", "12", "> 100", "≤2"], [0.3, 12, 100, 2], "'<0.3' in line 2"),
         (["<0.3"], [0.3], "limit"),
         (["12%", "0", "7.5 %"], [12, 0, 7.5], "unit"),
         (["70 kg", "81.5kg", "66"], [70, 81.5, 66], "unit"),
         (["5.1 mmol/L", "6 mmol/l"], [5.1, 6], "unit"),
-        (["1", "NA", "n/a", "?", ".", "-", "#DIV/0!", "None"], [1] + [None] * 7, "--not-missing"),
+        (["1", "NA", "n/a", "?", ".", "-", "#DIV/0!", "None"], [1] + [None] * 7, "not_missing="),
         (["None", "Mild", "unknown", "NULL"], ["None", "Mild", "unknown", None], "'NULL'"),
         (["None", "10", "20"] * 3, ["None", "10", "20"] * 3, "'None' in line 2"),
         (["-", "+", "2+"], ["-", "+", "2+"], ""),
-        (["007", "12", "NA"], ["007", "12", None], "--numeric"),
+        (["007", "12", "NA"], ["007", "12", None], "numeric="),
         (["07", "7", "12"], [7, 7, 12], ""),
         (['=""007""', '=""012""'], ["007", "012"], ""),
         (["12345678901234567890", "", "5"], ["12345678901234567890", None, "5"], "line 2"),
         (["428", "V57", "250.01", "414"], ["428", "V57", "250.01", "414"], "'V57' in line 3"),
         (["1st", "1st", "2nd"], ["1st", "1st", "2nd"], ""),
         (["<65", ">=65"], ["<65", ">=65"], ""),
-        (["1", "2", ">2"], ["1", "2", ">2"], "--numeric"),
+        (["1", "2", ">2"], ["1", "2", ">2"], "numeric="),
         (["0 No", "1 Yes", "1 Yes"] * 5, ["0 No", "1 Yes", "1 Yes"] * 5, ""),
         (["TRUE", "false", "True", ""], ["True", "False", "True", None], ""),
-        (["yes ", "YES", "yes", "no"], ["yes", "yes", "yes", "no"], "--keep-case"),
+        (["yes ", "YES", "yes", "no"], ["yes", "yes", "yes", "no"], "keep_case="),
         (["e\u0301", "é"], ["é", "é"], ""),
     ],
 )
@@ -68,13 +68,13 @@ def test_each_assumption_can_be_overridden(column, cells, options, expected):
 @pytest.mark.parametrize(
     ("cells", "separator", "message"),
     [
-        (["1", "2", "hemolysed", "4"], ",", "'hemolysed' in line 4.*--missing.*--text 'x'"),
+        (["1", "2", "hemolysed", "4"], ",", "'hemolysed' in line 4.*missing=.*text='x'"),
         ([*map(str, range(50)), *["pending"] * 60], ",", "'pending' in line 52"),
         (["70 kg", "80 kg", "150 lb"], ",", "'150 lb' in line 4"),
         (["12%", "15%", "0.2"], ",", "'0.2' in line 4"),
-        (["5", "1,234"], ",", "'1,234' in line 3.*--decimal"),
-        (["709", "2.523"], ";", "'2.523' in line 3.*--decimal"),
-        (["1,5", "2.5", "1.234"], ",", "'1.234' in line 4.*--decimal"),
+        (["5", "1,234"], ",", "'1,234' in line 3.*decimal="),
+        (["709", "2.523"], ";", "'2.523' in line 3.*decimal="),
+        (["1,5", "2.5", "1.234"], ",", "'1.234' in line 4.*decimal="),
     ],
 )
 def test_doubt_is_refused_with_its_place_and_flag(column, cells, separator, message):
@@ -106,7 +106,7 @@ def test_dates(column, spelling, clock):
 def test_unclear_dates_stay_as_written_until_the_order_is_given(column, cells):
     values, notes = column(cells)
     assert values == cells
-    assert "--date-order" in notes
+    assert "date_order=" in notes
     assert looks_like_dates(pd.Series(values))
     assert column(cells, date_order="dmy")[0][0] == dt.datetime(2024, 2, 1)
 
@@ -185,7 +185,7 @@ def test_tidy_respects_how_a_frame_was_read(read):
 
 
 def test_the_spelling_that_wins_ignores_row_order(column):
-    assert column(["ab", "AB"])[0] == column(["AB", "ab"])[0]
+    assert column(["abc", "ABC"])[0] == column(["ABC", "abc"])[0]
 
 
 @pytest.mark.parametrize("late", ["p1", " P5", "NA", "P5", "'=1"])

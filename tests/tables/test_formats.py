@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from evenfold._core import limits
 from evenfold.errors import EvenfoldError
-from evenfold.tables import read_table, write_csv
+from evenfold.tables import notices_of, read_table, tidy, write_csv
 
 WORDS = ["None", "mild", "Größe", "µmol", "a, b", "x;y", 'say "no"', "it's", "5 ft 3", "a|b"]
 
@@ -148,6 +148,65 @@ def test_value_labels_and_declared_gaps(tmp_path):
     assert read_table(path, value_labels=False)["sex"].dropna().tolist() == [1, 2, 1]
 
 
+def test_what_a_file_declares_is_never_merged_or_blanked(read, tmp_path):
+    levels = ["?", "NA", "-", "aa", "AA", "yes", "Y"]
+    head = f"@relation r\n@attribute a {{{','.join(map(repr, levels))}}}\n@data\n"
+    arff = read(head + "\n".join([*map(repr, levels), "?"]))
+    pd.DataFrame({"a": pd.Categorical([*levels, None])}).to_parquet(tmp_path / "t.parquet")
+    codes = pd.DataFrame({"a": [*range(7), np.nan]})
+    labels = {"a": dict(enumerate(levels))}
+    pyreadstat.write_sav(codes, tmp_path / "t.sav", variable_value_labels=labels)
+    for frame in (arff, read_table(tmp_path / "t.parquet"), read_table(tmp_path / "t.sav")):
+        for table in (frame, tidy(frame.iloc[::-1]).iloc[::-1]):
+            assert table["a"].fillna("gap").tolist() == [*levels, "gap"]
+
+
+def test_a_weight_in_arff_is_not_taken_for_a_cell(read):
+    head = "@relation r\n@attribute a real\n@attribute b real\n@attribute c {x,y}\n@data\n"
+    assert read(head + "{1 4}, {1}").iloc[0].tolist() == [0, 4, "x"]
+    with pytest.raises(EvenfoldError, match="Line 6 gives its row a weight"):
+        read(head + "{1 4}, {2}")
+
+
+@pytest.mark.parametrize(
+    ("code", "label", "kept"),
+    [
+        (-9, "Missing value", False),
+        (998, "Not asked", False),
+        (888, "ei kysytty", False),
+        (-7, "weigert", False),
+        (999, "250 or more", True),
+        (60, "lowest", True),
+    ],
+)
+def test_a_labelled_code_among_measurements(tmp_path, code, label, kept):
+    frame = pd.DataFrame({"sbp": [120, 130, 140, code]})
+    pyreadstat.write_dta(frame, tmp_path / "t.dta", variable_value_labels={"sbp": {code: label}})
+    assert read_table(tmp_path / "t.dta")["sbp"].count() == 3 + kept
+
+
+@pytest.mark.parametrize(
+    ("kind", "shown_as", "count", "expected"),
+    [
+        ("dta", "%tdDD-Mon-YY", 21000, "2017-06-30"),
+        ("dta", "%-tdCCYY", -1, "1959-12-31"),
+        ("dta", "%tcHH:MM_dd", 86_400_000 * 366, "1961-01-01"),
+        ("dta", "%tm", 721, "2020-02-01"),
+        ("dta", "%tq", 241, "2020-04-01"),
+        ("dta", "%tw", 53, "1961-01-08"),
+        ("xpt", "WORDDATE18.", 21000, "2017-06-30"),
+        ("xpt", "MONYY7.", 21000, "2017-06-30"),
+        ("xpt", "DATEAMPM18.", 86_400 * 366, "1961-01-01"),
+        ("sav", "MOYR8", 86_400 * 18, "1582-11-01"),
+    ],
+)
+def test_a_date_is_told_by_its_display_format(tmp_path, kind, shown_as, count, expected):
+    write = getattr(pyreadstat, f"write_{'xport' if kind == 'xpt' else kind}")
+    frame = pd.DataFrame({"died": [count, np.nan], "n": 1})
+    write(frame, tmp_path / "t", variable_format={"died": shown_as})
+    assert read_table(tmp_path / "t")["died"].tolist() == [pd.Timestamp(expected), pd.NaT]
+
+
 def test_parquet_types(tmp_path):
     long = pd.array([2**60 + 1, None], dtype="Int64")
     frame = pd.DataFrame({"x": np.float32([0.1, 2]), "id": long}, index=[5, 3])
@@ -172,11 +231,40 @@ def test_choosing_a_sheet(tmp_path):
     workbook(path, notes=[["Read me"]], cohort=table)
     assert "sheet 'cohort'" in read_table(path).attrs["assumptions"][0]
     workbook(path, first=table, second=[["c", "d"], [3, 4]])
-    with pytest.raises(EvenfoldError, match=r"'first'.*'second'.*--sheet"):
+    with pytest.raises(EvenfoldError, match=r"'first'.*'second'.*sheet="):
         read_table(path)
     assert list(read_table(path, sheet="SECOND")) == list(read_table(path, sheet=3)) == ["c", "d"]
     with pytest.raises(EvenfoldError, match="Did you mean 'second'"):
         read_table(path, sheet="secnod")
+
+
+def test_formulas_without_results_stop_unless_their_column_is_unused(tmp_path):
+    path = tmp_path / "t.xlsx"
+    workbook(path, data=[["kg", "double"], [70, 140], [80, "=2*A3"]])
+    with pytest.raises(EvenfoldError, match=r"'double' has formulas.*row 3"):
+        read_table(path)
+    assert read_table(path, used="kg")["double"].isna().tolist() == [False, True]
+
+
+def test_hidden_rows_and_columns_are_read_with_a_notice(tmp_path):
+    path = tmp_path / "t.xlsx"
+    book = workbook(path, data=[["a", "b"], [1, 2], [3, 4]])
+    book["data"].row_dimensions[2].hidden = book["data"].column_dimensions["B"].hidden = True
+    book.save(path)
+    frame = read_table(path)
+    assert frame.shape == (2, 2)
+    assert "hidden rows and columns" in notices_of(frame)[0].text
+
+
+@pytest.mark.parametrize("cell", ["CL1048576", "XFD1048576", "A900000", "XFD200"])
+def test_a_stray_far_cell_is_skipped(tmp_path, cell):
+    path = tmp_path / "t.xlsx"
+    book = workbook(path, data=[["a", "b"], *[[n, 2] for n in range(300)]])
+    book["data"][cell] = "x"
+    book.save(path)
+    frame = read_table(path)
+    assert frame.shape == (300, 2)
+    assert cell in notices_of(frame)[0].detail
 
 
 def test_merged_error_and_typed_in_cells(tmp_path):
@@ -193,7 +281,7 @@ def test_merged_error_and_typed_in_cells(tmp_path):
     ("content", "options", "message"),
     [
         (b"", {}, "empty"),
-        (bytes(range(256)), {}, "--encoding"),
+        (bytes(range(256)), {}, "encoding="),
         (b"\x1f\x8b\x08", {}, "Unpack"),
         (b"PK\x03\x04 cut short", {}, "damaged"),
         (b"<html><table>", {}, "web page"),
@@ -201,11 +289,11 @@ def test_merged_error_and_typed_in_cells(tmp_path):
         (b"a," * 20_001 + b"\n1", {}, "the limit is 20,000"),
         (b"a\n\xe9", {"encoding": "utf-8"}, "not utf-8"),
         (b"a\n1", {"encoding": "klingon"}, "no encoding"),
-        (b"a\n1", {"separator": "ab"}, "--separator"),
-        (b"a\n1", {"decimal": ";"}, "--decimal"),
-        (b"a\n1", {"date_order": "x"}, "--date-order"),
-        (b"a\n1", {"header_row": 9}, "nothing in that row"),
-        (b"a\n1", {"last_row": 0}, "--last-row"),
+        (b"a\n1", {"separator": "ab"}, "separator="),
+        (b"a\n1", {"decimal": ";"}, "decimal="),
+        (b"a\n1", {"date_order": "x"}, "date_order="),
+        (b"a\n1", {"header_row": 9}, "that row is empty"),
+        (b"a\n1", {"last_row": 0}, "last_row="),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -236,9 +324,9 @@ def test_absent_files_and_folders(tmp_path):
 def test_oversized_input_is_refused(tmp_path, monkeypatch):
     path = tmp_path / "t.xlsx"
     book = workbook(path, data=[["a"]])
-    book["data"]["XFD1048576"] = 1
+    book["data"]["XFD1048576"] = book["data"]["XFD1048575"] = 1
     book.save(path)
-    with pytest.raises(EvenfoldError, match="too large"):
+    with pytest.raises(EvenfoldError, match="far apart"):
         read_table(path)
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as bomb:
         bomb.writestr("xl/sharedStrings.xml", bytes(101_000_000))

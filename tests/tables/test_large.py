@@ -70,6 +70,15 @@ def test_regular_files_take_the_short_cut(tmp_path, monkeypatch, change, options
     assert_same(path, monkeypatch, **options)
 
 
+@pytest.mark.parametrize("last", ["", "428.0,1", ",133", "Summa,133"])
+@pytest.mark.parametrize("name", ["x", "icd"])
+def test_codes_and_totals_are_read_the_ordinary_way(tmp_path, monkeypatch, name, last):
+    rows = [f"{['414.01', '486', '250.5'][n % 3]},{n % 3 // 2}" for n in range(400)]
+    path = tmp_path / "t.csv"
+    path.write_text("\n".join([f"{name},y", *rows, last]))
+    assert_same(path, monkeypatch)
+
+
 def test_numbers_are_exact_and_codes_keep_their_spelling_across_pandas_chunks(tmp_path):
     rng = np.random.default_rng(0)
     rows = 300_000

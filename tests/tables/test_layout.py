@@ -7,14 +7,14 @@ BODY = "61,F,70.5\n45,M,82\n38,F,64\n"
 CLEAN = HEADER + BODY
 
 SAME = {
-    "title": ("Study of gout\n\n" + CLEAN, "--header-row"),
+    "title": ("Study of gout\n\n" + CLEAN, "header_row="),
     "far down": ("\n" * 100 + CLEAN, ""),
     "padded title": ("Study of gout,,\n,,\n" + CLEAN, "line 3"),
     "metadata": ("Exported:,2024-01-01\nBy:,Ann\n" + CLEAN, "line 3"),
     "group headings": ("Patient,,Measures\n" + CLEAN, "line 2"),
     "numbered columns": ("1,2,3\n" + CLEAN, "line 2"),
-    "units": (HEADER + "years,,kg\n" + BODY, "--first-row 2"),
-    "ruled": (HEADER + "---,---,---\n" + BODY, "--first-row 2"),
+    "units": (HEADER + "years,,kg\n" + BODY, "first_row=2"),
+    "ruled": (HEADER + "---,---,---\n" + BODY, "first_row=2"),
     "sep line": ("sep=|\n" + CLEAN.replace(",", "|"), "pipes"),
     "commas in title": ("A, b\nC, d\n" + CLEAN.replace(",", ";").replace(".", ","), "semicolons"),
     "spaces": (CLEAN.replace(",", "   "), "spaces"),
@@ -26,8 +26,8 @@ SAME = {
     "trailing in the header": ("age,sex,weight,\n" + BODY, ""),
     "pandas index": ("," + HEADER + "7,61,F,70.5\n2,45,M,82\n4,38,F,64", "row numbers"),
     "R row names": (HEADER + "1,61,F,70.5\n2,45,M,82\n3,38,F,64", "row numbers"),
-    "repeated header": (CLEAN.replace("82\n", "82\n" + HEADER), "repeated: line 4"),
-    "note": (CLEAN + "\nSource: clinic, 2024\n", "--last-row 6"),
+    "repeated header": (CLEAN.replace("82\n", "82\n" + HEADER), "repeated. See line 4"),
+    "note": (CLEAN + "\nSource: clinic, 2024\n", "last_row=6"),
     "row count": (CLEAN + "(3 rows)\n", "(3 rows)"),
     "totals": (CLEAN + "Mean,,72.2\nSD,,9.1\n", "line 5 and 1 more"),
     "NUL padding": (CLEAN.replace("F", "F\0\0"), ""),
@@ -48,15 +48,15 @@ def test_a_clean_file_assumes_nothing(read):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        (CLEAN.replace("45,M", "45"), "line 3.* 2 cells where the header has 3"),
-        (CLEAN.replace("70.5", "70,5"), "line 2.* 4 cells"),
-        (CLEAN + "29,F", "line 5.*--last-row 4"),
+        (CLEAN.replace("45,M", "45"), "2 cells where the header has 3.*line 3"),
+        (CLEAN.replace("70.5", "70,5"), "4 cells.*line 2"),
+        (CLEAN + "29,F", "line 5.*last_row=4"),
         ('a,b\n"x\ny",1\n2', r"row 3 \(line 4\)"),
-        (CLEAN.replace("M", '"M'), "Line 3 has a quotation mark"),
-        (CLEAN.replace("45,M", '45,"M').replace("38,F", '38,F"'), "Line 3 has a quotation mark"),
-        (BODY, "--header-row 1.*--header-row 0"),
+        (CLEAN.replace("M", '"M'), "quotation mark.*line 3"),
+        (CLEAN.replace("45,M", '45,"M').replace("38,F", '38,F"'), "quotation mark.*line 3"),
+        (BODY, "header_row=1.*header_row=0"),
         ("yes,F\nno,F\nyes,M", "look like data"),
-        ("kind,n\nPartial,1\nPartial,2\nTotal,3", "line 4.*--last-row 3.*--last-row 4"),
+        ("kind,n\nPartial,1\nPartial,2\nTotal,3", "line 4.*last_row=3.*last_row=4"),
         ("a,b,c\nrefused,lost,F\n5,3,M\n7,4,F", "'refused' in line 2"),
         ("a,b\n61,0\n45,1\n\n" + CLEAN, "line 5"),
         (HEADER, "no rows"),
@@ -92,3 +92,34 @@ def test_column_names(read):
     assert list(frame) == ["a", "a_3", "a_2", "A", "b c", "column_6", "empty"]
     assert read("b,B\n1,2", text="B").iloc[0].tolist() == [1, "2"]
     assert list(read(",a\n0,5\n1,6", text="column_1")) == ["column_1", "a"]
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        "id,Before,,After,,y\n,Hb,Creat,Hb,Creat,",
+        ",Before,,After,,\nid,Hb,Creat,Hb,Creat,y",
+        "id,Before,Before,After,After,y\n,Hb,Creat,Hb,Creat,",
+        "Trial of 2024\n\nid,Before,,After,,y\nid,Hb,Creat,Hb,Creat,y",
+    ],
+)
+def test_two_header_rows_are_joined(read, header):
+    frame = read(header + "\n1,14.1,82,12.2,67,1\n2,13,90,10.3,117,0\n")
+    assert list(frame) == ["id", "Before Hb", "Before Creat", "After Hb", "After Creat", "y"]
+    assert frame["After Creat"].tolist() == [67, 117]
+
+
+PATIENTS = "id,age,y\n" + "".join(f"{n},{40 + n * n % 23},{n % 3 // 2}\n" for n in range(1, 22))
+
+
+@pytest.mark.parametrize(
+    "totals", [",48.71,7", "Totaal,,7", ",48.71,0.33\n,1023,7", "231,1023,7", "合计,1023,"]
+)
+def test_totals_are_told_by_their_arithmetic(read, totals):
+    assert read(PATIENTS)["age"].sum() == 1023
+    assert read(PATIENTS + totals).equals(read(PATIENTS))
+
+
+@pytest.mark.parametrize("last", [",49,0", "21,49,0", ",,1", ",999,7"])
+def test_an_average_patient_is_no_total(read, last):
+    assert len(read(PATIENTS + last)) == 22

@@ -35,9 +35,9 @@ def test_diagnosis_codes_are_text():
 
 def test_ctg_reads_with_the_flags_that_its_messages_suggest():
     path, entry = shared_file("as_saved/CTG.xls")
-    with pytest.raises(EvenfoldError, match=r"'Description'.*'Data'.*--sheet 'Raw Data'"):
+    with pytest.raises(EvenfoldError, match=r"'Description'.*'Data'.*sheet='Raw Data'"):
         read_table(path)
-    with pytest.raises(EvenfoldError, match="--last-row 2128"):
+    with pytest.raises(EvenfoldError, match="last_row=2128"):
         read_table(path, sheet="Data")
     for options in ({"sheet": "raw data"}, {"sheet": "Data", "last_row": 2128}):
         assert class_counts(read_table(path, **options), entry) == entry["class_counts"]
@@ -45,10 +45,11 @@ def test_ctg_reads_with_the_flags_that_its_messages_suggest():
 
 def test_the_teaching_sheet_reads_with_the_flags_that_its_messages_suggest():
     path, entry = shared_file("as_saved/messy_aki.xlsx")
-    with pytest.raises(EvenfoldError, match=r"row 7.*--missing '19 but poor collection'"):
+    with pytest.raises(EvenfoldError, match=r"'19 but poor collection' in row 7.*numeric="):
         read_table(path)
-    frame = read_table(path, missing="19 but poor collection")
+    frame = read_table(path, numeric="DAY2GFR`")
     assert frame.shape == (20, 15)
+    assert 19 in frame["DAY2GFR`"].tolist()
     assert looks_like_dates(frame["dob"])
-    assert any("--last-row 28" in note for note in frame.attrs["assumptions"])
-    assert len(read_table(path, missing="19 but poor collection", last_row=28)) == entry["rows"]
+    assert any("last_row=28" in note for note in frame.attrs["assumptions"])
+    assert len(read_table(path, numeric="DAY2GFR`", last_row=28)) == entry["rows"]

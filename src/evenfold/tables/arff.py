@@ -5,6 +5,7 @@ import re
 import numpy as np
 
 from evenfold.errors import EvenfoldError
+from evenfold.tables import numbers
 from evenfold.tables.raw import RawTable, Reading, check_size, shown
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
@@ -12,6 +13,7 @@ _START = re.compile(r"(?:\s|%[^\r\n]*+)*+@(?:relation|attribute)\s", re.IGNORECA
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.*)", re.IGNORECASE)
 _TOKEN = re.compile(rf"""{_QUOTED}|%.*|[,{{}}]|[^\s,{{}}][^,{{}}\t]*""")
 _SPECIAL = re.compile(r"""['"%{\t]""")
+_WEIGHT = re.compile(r",\s*\{\s*([0-9.]+)\s*\}\s*(?:%.*)?$")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
 
 
@@ -21,7 +23,7 @@ def is_arff(text: str) -> bool:
 
 
 def read(text: str, reading: Reading) -> RawTable:
-    """Read dense or sparse rows. A nominal attribute with over two levels stays a category."""
+    """Read dense or sparse rows. A nominal attribute is a category, unless it is a flag."""
     lines = enumerate(map(str.strip, re.split(r"\r\n?|\n", text)), 1)
     content = ((number, line) for number, line in lines if line and not line.startswith("%"))
     names, levels = [], []
@@ -47,11 +49,21 @@ def read(text: str, reading: Reading) -> RawTable:
         list(np.array(rows, dtype=object).T),
         lambda row: f"line {body[row][0]}",
         decimal=".",
-        categories={position for position, known in enumerate(levels) if len(known) > 2},
+        categories={position for position, known in enumerate(levels) if _is_category(known)},
     )
 
 
+def _is_category(levels: list[str]) -> bool:
+    return len(levels) > 2 or not all(re.fullmatch(numbers.PLAIN, level) for level in levels)
+
+
 def _row(number: int, line: str, unstated: list[str]) -> list[str]:
+    if "}" in line and (weight := _WEIGHT.search(line)):
+        if not re.fullmatch(r"1(\.0*)?", weight[1]):
+            raise EvenfoldError(
+                f"Line {number} gives its row a weight, and weights are not read. Remove them."
+            )
+        line = line[: weight.start()]
     if line.startswith("{"):
         row = unstated.copy()
         for position, value in re.findall(rf"([^\s,{{}}]+)\s*({_QUOTED}|[^,}}]*)", line):
@@ -59,29 +71,29 @@ def _row(number: int, line: str, unstated: list[str]) -> list[str]:
                 raise EvenfoldError(
                     f"Line {number} names attribute {shown(position)}, of {len(row)}."
                 )
-            row[int(position)] = _unquoted(value.strip())
+            row[int(position)] = _value(value.strip())
     else:
         row = _cells(line)
         if len(row) == 1 < len(unstated):
-            row = line.split()
+            row = list(map(_value, line.split()))
     if len(row) != len(unstated):
         raise EvenfoldError(
             f"The rows are ragged: line {number} has {len(row)} values for {len(unstated)} "
-            "attributes. Mend that line; weights of rows are not read."
+            "attributes. Mend that line."
         )
-    return ["?" if cell == "<null>" else cell for cell in row]  # KEEL's spelling of a gap.
+    return row
 
 
 def _cells(line: str) -> list[str]:
     if not _SPECIAL.search(line):
-        return [cell.strip() for cell in line.split(",")]
+        return [_value(cell.strip()) for cell in line.split(",")]
     cells, previous = [], ","
     for token in _TOKEN.findall(line):
         if token.startswith("%"):
             break
         if token != ",":
             cells.append(
-                _unquoted(token.partition(" %")[0].strip() if token[0] not in "'\"" else token)
+                _value(token.partition(" %")[0].strip() if token[0] not in "'\"" else token)
             )
         elif previous == ",":
             cells.append("")
@@ -89,7 +101,12 @@ def _cells(line: str) -> list[str]:
     return cells
 
 
+def _value(token: str) -> str:
+    """Read a cell. The gaps are ? without quotes, and KEEL's <null>."""
+    return "" if token in ("?", "<null>") else _unquoted(token)
+
+
 def _unquoted(token: str) -> str:
-    if not re.fullmatch(_QUOTED, token):
+    if not token.startswith(("'", '"')) or not re.fullmatch(_QUOTED, token):
         return token
     return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])

@@ -15,9 +15,11 @@ import numpy as np
 import pandas as pd
 
 from evenfold._core.labels import label_key, label_text
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.typing import Array
-from evenfold.tables import gaps
-from evenfold.tables.raw import RawTable, Reading, shown
+from evenfold.errors import EvenfoldError, Remedy
+from evenfold.tables import gaps, numbers
+from evenfold.tables.raw import RawTable, Reading, problem, shown
 from evenfold.tables.write import unescaped
 
 LONGEST_EXACT = 1e15  # Whole numbers from here on have more digits than a spreadsheet keeps.
@@ -47,7 +49,7 @@ class Cells:
 
     @classmethod
     def of(cls, name: str, column: Any, table: RawTable, reading: Reading) -> "Cells":
-        """Find a column's distinct cells, remove their padding, and mark the gaps."""
+        """Find a column's distinct cells, and remove their padding."""
         if isinstance(column.dtype, pd.CategoricalDtype):
             codes, distinct = column.array.codes, column.array.categories
         else:
@@ -65,9 +67,14 @@ class Cells:
             values = [
                 unpadded([v], escaped=table.escaped)[0] if isinstance(v, str) else v for v in values
             ]
-        cells = cls(name, codes, values, table, reading, source)
-        signs = any(_POSITIVE.fullmatch(str(value)) for value in values[:SAMPLE_CELLS])
-        return cells.without(gaps.ANYWHERE if signs else gaps.ANYWHERE | gaps.DASHES)
+        return cls(name, codes, values, table, reading, source)
+
+    def filled(self) -> "Cells":
+        """Mark as gaps the spellings that mean one in any column."""
+        if any(isinstance(v, str) and _POSITIVE.fullmatch(v) for v in self.values[:SAMPLE_CELLS]):
+            self.reading.learnt["dashes"] = True
+            return self.without(gaps.ANYWHERE)
+        return self.without(gaps.ANYWHERE | gaps.DASHES)
 
     def without(self, spellings: frozenset[str], *, record: bool = True) -> "Cells":
         """Turn these spellings, and those that the user gave, into gaps."""
@@ -77,10 +84,12 @@ class Cells:
         if record:
             reading.gap_spellings.update(v for v, k in zip(self.values, kept, strict=True) if not k)
         if reading.missing_keys:
-            kept = [
-                keep and label_key(value) not in reading.missing_keys
-                for value, keep in zip(self.values, kept, strict=True)
-            ]
+            for position, key in enumerate(map(label_key, self.values)):
+                if key in reading.missing_keys:
+                    kept[position] = False
+                    is_code = (number := numbers.parse(key)) and not number.unit
+                    if self.counts[position] < FEWEST_PATIENTS_SHOWN and not is_code:
+                        reading.rare_spellings.add(key)
         if all(kept):
             return self
         codes = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[self.codes]
@@ -104,15 +113,33 @@ class Cells:
 
     def example(self, positions: Sequence[int]) -> str:
         """Quote the first row's cell that is one of these, and say where it is."""
-        row = int(np.isin(self.codes, positions).argmax())
-        return f"{shown(self.values[self.codes[row]])} in {self.table.place(row)}"
-
-    def assume_text(self, positions: Sequence[int], override: str) -> None:
-        """Record that these cells keep a column of numbers as text."""
-        self.reading.assume(
-            f"Column {self.name!r} is read as text because of {self.example(positions)} "
-            f"({override})."
+        if not (rows := np.flatnonzero(np.isin(self.codes, positions))).size:
+            return ""
+        more = f" and {len(rows) - 1:,} more" if len(rows) > 1 else ""
+        return (
+            f"See {shown(self.values[self.codes[rows[0]]])} in {self.table.place(rows[0])}{more}."
         )
+
+    def assume(
+        self,
+        code: str,
+        fact: str,
+        positions: Sequence[int],
+        *remedies: Remedy,
+        values: Sequence[str] = (),
+    ) -> None:
+        """Record what was assumed of the column because of these cells."""
+        text, detail = f"Column {self.name!r} {fact}.", self.example(positions)
+        self.reading.assume(
+            code, text, *remedies, columns=[self.name], values=values, detail=detail
+        )
+
+    def refusal(
+        self, code: str, fact: str, positions: Sequence[int], *remedies: Remedy
+    ) -> EvenfoldError:
+        """Build the error for a column that cannot be read because of these cells."""
+        text, detail = f"Column {self.name!r} {fact}.", self.example(positions)
+        return problem(code, text, *remedies, columns=[self.name], detail=detail)
 
     def spread(self, distinct: Array, gap: object) -> Array:
         """Give each row the entry of `distinct` that stands for its cell."""
@@ -142,6 +169,8 @@ def _simple(cell: object) -> str | float:
         return float(str(cell))
     if cell is None or cell is pd.NA or cell is pd.NaT:
         return ""
+    if isinstance(cell, dt.timedelta):
+        return f"{cell / dt.timedelta(days=1):.17f} days"
     if isinstance(cell, dt.datetime) and cell.time() == dt.time() and not cell.tzinfo:
         return str(cell.date())
     return cell.decode(errors="backslashreplace") if isinstance(cell, bytes) else str(cell)

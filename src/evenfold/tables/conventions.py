@@ -1,29 +1,92 @@
-"""What a frame remembers of how it was read."""
+"""How a table was read, as a model keeps it in order to read new tables alike.
 
+The fields are those of the model file: each is plain, and one that is added has a default. None
+holds text that only a few rows share. Spellings of one level need no record, since `spellings`
+finds them again from the levels themselves.
+"""
+
+from collections.abc import Iterable
 from dataclasses import dataclass
+from enum import StrEnum
 
-import pandas as pd
+from evenfold._core.labels import label_key
 
-from evenfold.errors import Notice
+
+class Form(StrEnum):
+    """What a column's cells were taken for, where its kind does not say."""
+
+    PLAIN = "plain"
+    DATE = "date"
+    FIRST_OF_PAIR = "first of pair"  # 120 in 120/80.
+    SECOND_OF_PAIR = "second of pair"
+    EXACT = "exact"  # Levels whose spelling matters: Aa is not aa, and 345.10 is not 345.1.
+    DECLARED = "declared"  # Levels that the file lists, which may be spelt as gaps are.
+
+
+@dataclass(frozen=True)
+class ValueLabel:
+    """A code of a statistics package, and the level that it stands for."""
+
+    code: str = ""
+    label: str = ""
+
+
+@dataclass(frozen=True)
+class ColumnConvention:
+    """Whatever made the reading of one column's cells depend on the rest of its table.
+
+    Attributes
+    ----------
+    name : str
+    form : Form
+    source : str
+        The column of pairs that it was split from.
+    unit : str
+        The unit that its cells carried.
+    fractions : bool
+        Whether, among percentages, a bare 0.43 means 43%.
+    decimal, date_order : str or None
+        The decimal mark, if a comma stood in its numbers, and the order of day, month and year.
+    labels : tuple of ValueLabel
+    missing_codes : tuple of float
+        The codes that the file gave for a missing value.
+    dashes : bool
+        Whether a dash is a level, as it is beside "+".
+    numerals : bool
+        Whether 1 and 0 stood for levels such as yes and no.
+    """
+
+    name: str = ""
+    form: Form = Form.PLAIN
+    source: str = ""
+    unit: str = ""
+    fractions: bool = False
+    decimal: str | None = None
+    date_order: str | None = None
+    labels: tuple[ValueLabel, ...] = ()
+    missing_codes: tuple[float, ...] = ()
+    dashes: bool = False
+    numerals: bool = False
 
 
 @dataclass(frozen=True)
 class Conventions:
-    """How a table was read. A model keeps them, so that it reads new tables alike.
-
-    The fields are those of the model file: each is plain, and one that is added has a default.
-    """
+    """The user's spellings of what is and is not missing, and the columns that need a record."""
 
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
+    columns: tuple[ColumnConvention, ...] = ()
+
+    def only(self, names: Iterable[str]) -> "Conventions":
+        """Leave out whatever concerns other columns than these."""
+        wanted = set(names)
+        columns = tuple(column for column in self.columns if column.name in wanted)
+        keys = {"", *map(label_key, wanted), *(label_key(column.source) for column in columns)}
+        missing = tuple(text for text in self.missing if label_key(scope(text)[0]) in keys)
+        return Conventions(missing, self.not_missing, columns)
 
 
-def conventions_of(frame: pd.DataFrame) -> Conventions:
-    """Return the conventions by which a frame from `read_table` or `tidy` was read."""
-    reading = frame.attrs["reading"]
-    return Conventions(tuple(reading["missing"]), tuple(reading["not_missing"]))
-
-
-def notices_of(frame: pd.DataFrame) -> tuple[Notice, ...]:
-    """Return what was assumed in reading a frame."""
-    return tuple(Notice("assumed", text) for text in frame.attrs.get("assumptions", ()))
+def scope(spelling: str) -> tuple[str, str]:
+    """Split COLUMN=TEXT. A spelling for every column, such as "999" or "<=0", has no column."""
+    column, _, text = spelling.rpartition("=")
+    return (column, text) if column.strip("<>") else ("", spelling)

@@ -51,8 +51,8 @@ UNIT = "datetime64[us]"
 class UnclearDatesError(Exception):
     """Dates that cannot be read without a guess: why not, and the cell that shows it."""
 
-    def __init__(self, reason: str, position: int) -> None:
-        self.reason, self.position = reason, position
+    def __init__(self, reason: str, position: int, *, needs_order: bool = False) -> None:
+        self.reason, self.position, self.needs_order = reason, position, needs_order
 
 
 def looks_like_dates(series: Any) -> bool:
@@ -101,7 +101,7 @@ def parse(cells: Sequence[str], order: str | None) -> tuple[Array, str | None]:
             raise UnclearDatesError("is not a date", position)
         fields.append(match.groupdict(""))
         if len(match["y"]) == 2 and not order:
-            raise UnclearDatesError("has no century; --date-order reads it", position)
+            raise UnclearDatesError("has no century", position, needs_order=True)
     deduced = None if order else _order(fields)
     moments = []
     for position, parts in enumerate(fields):
@@ -154,8 +154,8 @@ def _order(fields: Sequence[dict[str, str]]) -> str | None:
     for first, second in pairs.values():
         if max(first, second) > 12:
             return "dmy" if first > 12 else "mdy"
-    reason = "could have the day or the month first; --date-order dmy or mdy settles it"
-    raise UnclearDatesError(reason, next(iter(pairs)))
+    reason = "could have the day or the month first"
+    raise UnclearDatesError(reason, next(iter(pairs)), needs_order=True)
 
 
 def _moment(parts: dict[str, str], order: str | None) -> dt.datetime:

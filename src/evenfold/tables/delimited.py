@@ -10,15 +10,16 @@ from itertools import islice
 import charset_normalizer
 
 from evenfold._core.limits import CELLS, COLUMNS
-from evenfold.errors import EvenfoldError
+from evenfold.errors import EvenfoldError, refusal, remedy
 from evenfold.tables import layout, numbers
-from evenfold.tables.raw import RawTable, Reading
+from evenfold.tables.raw import RawTable, Reading, on_reading, problem
 
 _ENCODINGS = {"utf_8": "UTF-8", "utf_16": "UTF-16", "cp1252": "Windows-1252"}
 _NOT_TEXT = (
     "The file is neither text in UTF-8, UTF-16 or Windows-1252, nor any binary kind of table that "
-    "evenfold reads. If it is text, name its encoding with --encoding, such as utf-16-le or cp1250."
+    "evenfold reads."
 )
+_NAME_ENCODING = remedy("with the encoding's name, such as utf-16-le or cp1250", encoding=None)
 # In order of preference, since commas also stand in numbers and names.
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", "|": "pipes", ",": "commas"}
 _DECLARED = re.compile(r'"?sep=([^\r\n"])"?[,;\t]*(?=[\r\n])', re.IGNORECASE)
@@ -42,19 +43,22 @@ def decode(data: bytes, reading: Reading) -> tuple[str, str]:
         possible = {name for match in matches for name in match.could_be_from_charset}
         encoding = next((name for name in _ENCODINGS if name in possible), None)
         if encoding is None:
-            raise EvenfoldError(_NOT_TEXT)
+            raise refusal("encoding", _NOT_TEXT, _NAME_ENCODING)
         if encoding != "utf_8":
-            reading.assume(f"The text is encoded as {_ENCODINGS[encoding]} (--encoding).")
+            fact = f"The file's text is read as {_ENCODINGS[encoding]}."
+            reading.assume("encoding", fact, on_reading("if it is not", encoding=None))
     try:
         text = data.decode(encoding)
     except LookupError:
-        raise EvenfoldError(f"There is no encoding {encoding!r}. Check --encoding.") from None
+        raise refusal("encoding", f"There is no encoding {encoding!r}.", _NAME_ENCODING) from None
     except ValueError as error:
-        raise EvenfoldError(f"The file is not {encoding} ({error}). Check --encoding.") from None
+        raise refusal(
+            "encoding", f"The file is not {encoding} ({error}).", _NAME_ENCODING
+        ) from None
     if "\0" in text:
         text = _NUL_PADDING.sub("", text)
     if "\0" in text or _CONTROL.search(text, 0, 4096):
-        raise EvenfoldError(_NOT_TEXT)
+        raise refusal("encoding", _NOT_TEXT, _NAME_ENCODING)
     return text.lstrip("\ufeff").removesuffix("\x1a"), encoding
 
 
@@ -78,7 +82,8 @@ def to_grid(text: str, reading: Reading) -> tuple[layout.Grid, str]:
     separator = reading.separator or (declared[1] if declared else _sniff(text))
     if reading.separator is None and separator != ",":
         name = {**_SEPARATORS, " ": "spaces"}.get(separator, repr(separator))
-        reading.assume(f"Cells are separated by {name} (--separator).")
+        fact = f"The file's cells are separated by {name}."
+        reading.assume("separator", fact, on_reading("if they are not", separator=None))
     return split(text, separator, reading.last_row), separator
 
 
@@ -99,10 +104,12 @@ def split(text: str, separator: str, last_row: int | None = None) -> layout.Grid
             rows.append(row)
             lines.append(reader.line_num + 1)
     except csv.Error:
-        raise EvenfoldError(
-            f"Line {lines[-1]} has a quotation mark that is not closed at the end of its cell, or "
-            'a cell of enormous length. Inside quotes, write a quotation mark twice (""); or check '
-            "--separator."
+        raise problem(
+            "open_quote",
+            "A quotation mark is not closed at the end of its cell, or a cell is of enormous "
+            'length. Inside quotes, write a quotation mark twice ("").',
+            remedy("if something else separates the cells", separator=None),
+            detail=f"See line {lines[-1]}.",
         ) from None
     return layout.Grid(rows, "line", lines=lines)
 

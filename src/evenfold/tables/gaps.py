@@ -1,16 +1,35 @@
 """The spellings of a missing value, in lower case."""
 
+from string import ascii_lowercase
+
 # fmt: off
 ANYWHERE = frozenset({
     "", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "null", "(null)", "\\n", "?", ".", "missing",
     "#n/a", "#na", "#nv", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!",
+    "nask", "asku", "navu",
 })
 # A level beside "+", as in a urine test.
 DASHES = frozenset({"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}"})
 # Levels in a category, but gaps among numbers or dates.
 AMONG_NUMBERS = frozenset({
-    "none", "unknown", "unk", "nd", "n.d.", "n.d", "n/d", "nat", "not done", "not available",
-    "not applicable", "not recorded", "not measured", "not known", "..", "...",
+    "none", "unknown", "nd", "n.d.", "n.d", "n/d", "nk", "n/k", "nat", "..", "...", "??", "???",
+    "no data", "no answer", "no information", "don't know", "missing value", "missing data",
+    *(f"not {done}" for done in (
+        "done", "available", "applicable", "recorded", "measured", "known", "asked", "tested",
+        "assessed", "reported", "documented", "collected", "performed", "stated",
+    )),
+    # HL7's null flavours, which REDCap offers as its missing data codes.
+    "ni", "inv", "unk", "nav", "msk", "np",
+    # Stata's and SAS's special missing values.
+    *(f".{letter}" for letter in ascii_lowercase),
+    "unbekannt", "fehlt", "fehlend", "k.a.", "k. a.", "keine angabe", "n.b.", "nicht erhoben",
+    "inconnu", "manquant", "non fait", "non renseigné", "nsp", "desconocido", "sin datos",
+    "sin dato", "no consta", "s/d", "ns/nc", "desconhecido", "ignorado", "não informado",
+    "sconosciuto", "non noto", "mancante", "onbekend", "n.v.t.", "okänd", "ukendt", "ukjent",
+    "brak danych", "bilinmiyor", "нет данных", "неизвестно", "不明", "未知", "不详",
 })
 # fmt: on
 ALL = ANYWHERE | DASHES | AMONG_NUMBERS
+
+# What a workbook's reader puts in place of a formula that was saved without its result.
+UNSAVED = "#UNSAVED!"

@@ -20,8 +20,9 @@ from evenfold._core.labels import label_key
 from evenfold._core.threads import thread_map
 from evenfold.tables import arff, delimited, gaps, layout, numbers
 from evenfold.tables.cells import LONGEST_EXACT
-from evenfold.tables.frames import column_names, default_mark, unique_names
-from evenfold.tables.measures import DECIMAL_COMMA
+from evenfold.tables.conversion import default_mark
+from evenfold.tables.measures import assume_decimal_commas, may_be_codes
+from evenfold.tables.names import column_names, unique_names
 from evenfold.tables.raw import RawTable, Reading, check_size, picked
 
 HEAD_BYTES = 1 << 18
@@ -76,7 +77,8 @@ def _read(path: Path, reading: Reading) -> RawTable:
     names = unique_names(column_names(table.names, escaped=True))
     table.decimal = default_mark(table, reading)
     mark = table.decimal or "."
-    kept = padded | picked(reading.text, names)
+    verbatim = picked(reading.verbatim, names)
+    kept = padded | picked(reading.text, names) | (verbatim if mark == "," else set())
     spellings: dict[int, set[str]] = {}
     for position, sample in enumerate(table.columns):
         if position not in kept and (found := _gaps_among_numbers(sample, mark, reading)):
@@ -85,21 +87,27 @@ def _read(path: Path, reading: Reading) -> RawTable:
     # Asking for text slows pandas down, so a column of words is left for it to recognise.
     written = {position for position in others if not _are_words(table.columns[position])}
     frame = _parse(path, head, mark, spellings, written)
+    columns = [column for _, column in frame.items()]
     as_expected = thread_map(
-        lambda item: _is_plain(item[1], table) if item[0] in spellings else _is_text(item[1]),
-        frame.items(),
+        lambda p: (
+            _is_plain(names[p], columns[p], table) if p in spellings else _is_text(columns[p])
+        ),
+        range(len(names)),
+        None if rows > len(names) else 1,
     )
     surprises = {position for position, expected in enumerate(as_expected) if not expected}
     if surprises - written:
         spellings = {p: found for p, found in spellings.items() if p not in surprises}
         frame = _parse(path, head, mark, spellings, written | surprises)
+        columns = [column for _, column in frame.items()]
     if len(frame) != rows:
         raise _DeclinedError
-    columns = [column for _, column in frame.items()]
     _check_rows(columns, table)
-    reading.gap_spellings.update(*spellings.values())
-    if mark == "," and not reading.decimal:
-        reading.assume(DECIMAL_COMMA)
+    reading.gap_spellings.update(*(found for p, found in spellings.items() if p not in verbatim))
+    if mark == ",":
+        table.commas = {p for p in spellings if (columns[p].to_numpy() % 1 > 0).any()}
+        if table.commas and not reading.decimal:
+            assume_decimal_commas(reading)
     return replace(table, columns=columns, place=lambda row: f"line {head.skipped_rows + row + 1}")
 
 
@@ -117,13 +125,13 @@ def _head(data: mmap.mmap, reading: Reading) -> _Head:
     grid.rows += delimited.split(b"\n".join(end).decode(encoding), separator).rows
     regular = grid.lines[-1] == len(grid.lines)
     grid.lines = []
-    names, body = layout.locate(grid, reading)
+    names, body, skipped = layout.locate(grid, reading)
     if not regular or body != list(range(body[0], len(grid.rows))):
         raise _DeclinedError
     if {len(grid.rows[position]) for position in body} != {len(names)}:
         raise _DeclinedError
     sample = np.array(grid.rows[body[0] :], dtype=object)
-    table = RawTable(names, list(sample.T), separator=separator, escaped=True)
+    table = RawTable(names, list(sample.T), separator=separator, skipped=skipped, escaped=True)
     offset = len(start) - len(start.split(b"\n", body[0])[-1])
     spaced = start.count(f"{separator} ".encode()) > len(sample)
     return _Head(table, encoding, separator, body[0], offset, spaced)
@@ -215,12 +223,13 @@ def _is_text(column: pd.Series) -> bool:
     return bool(pd.api.types.infer_dtype(column) == "string")
 
 
-def _is_plain(column: pd.Series, table: RawTable) -> bool:
+def _is_plain(name: str, column: pd.Series, table: RawTable) -> bool:
     """Whether pandas read a column as the ordinary rules would."""
     if column.dtype.kind not in "if":
         return False
     values = column.to_numpy()
-    if values.dtype.kind == "f" and table.decimal is None and table.separator == ";":
+    unclear_mark = table.decimal is None and table.separator == ";"
+    if values.dtype.kind == "f" and (unclear_mark or may_be_codes(name, values)):
         return False
     return bool(-LONGEST_EXACT < np.fmin.reduce(values) <= np.fmax.reduce(values) < LONGEST_EXACT)
 

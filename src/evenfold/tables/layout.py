@@ -8,10 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from evenfold._core.labels import label_key
-from evenfold.errors import EvenfoldError
+from evenfold._core.labels import label_key, label_text
+from evenfold._core.words import counted
+from evenfold.errors import EvenfoldError, listed, remedy
 from evenfold.tables import dates, gaps, numbers
-from evenfold.tables.raw import RawTable, Reading, check_size, shown
+from evenfold.tables.raw import RawTable, Reading, check_size, on_reading, problem, shown
 
 Row = Sequence[Any]
 
@@ -50,40 +51,45 @@ class Grid:
 
 def to_table(grid: Grid, reading: Reading) -> RawTable:
     """Cut the table out of a grid."""
-    names, body = locate(grid, reading)
+    names, body, skipped = locate(grid, reading)
     rows = [grid.rows[position] for position in body]
     width = len(names)
     if set(map(len, rows)) != {width}:
         names, rows = _squared(grid, names, body)
     check_size(len(rows), len(names))
     matrix = np.array(rows, dtype=object)
-    return RawTable(names, list(matrix.T), lambda row: grid.place(body[row]))
+    return RawTable(names, list(matrix.T), lambda row: grid.place(body[row]), skipped=skipped)
 
 
-def locate(grid: Grid, reading: Reading) -> tuple[Row, list[int]]:
-    """Return the header's cells, and the positions of the rows of data."""
+def locate(grid: Grid, reading: Reading) -> tuple[Row, list[int], list[int]]:
+    """Return the names, the positions of the rows of data, and `RawTable.skipped`."""
     stop = None if reading.last_row is None else max(0, reading.last_row - grid.first + 1)
     used = [position for position, row in enumerate(grid.rows[:stop]) if not _is_empty(row)]
     if not used:
         raise EvenfoldError("There is no table: every row is empty.")
-    header = _header(grid, used, reading)
+    header, names = _header(grid, used, reading)
     body = [position for position in used if position > header]
     if reading.first_row is not None:
         body = [position for position in body if position >= reading.first_row - grid.first]
     if not body:
         raise EvenfoldError("The table has column names but no rows.")
-    names = grid.rows[header] if header >= 0 else [""] * len(grid.rows[body[0]])
+    names = names or [""] * len(grid.rows[body[0]])
+    start = header + 1 if reading.first_row is None and header >= 0 else body[0]
     if reading.first_row is None and header >= 0 and _is_second_header(grid, names, body):
-        reading.assume(
-            f"Skipped {grid.place(body[0])}, which describes the columns "
-            f"(--first-row {body[0] + grid.first} keeps it)."
-        )
-        del body[0]
+        way = on_reading("to keep it", first_row=body[0] + grid.first)
+        fact = "Skipped the row below the names, which describes the columns."
+        reading.assume("second_header", fact, way, detail=f"See {grid.place(body[0])}.")
+        start = body.pop(0) + 1
     if reading.last_row is None:
         body = _without_footer(grid, names, body, reading)
     if empty := sorted(set(range(body[0], body[-1])).difference(used)):
-        reading.assume(f"Skipped empty rows: {grid.places(empty)}.")
-    return names, _without_repeated_header(grid, names, body, reading)
+        fact = f"Skipped {counted(len(empty), 'empty row')}."
+        reading.assume("empty_rows", fact, detail=f"See {grid.places(empty)}.")
+    body = _without_repeated_header(grid, names, body, reading)
+    # An empty line after every row, the header too, is a fault in the line endings.
+    if body[-1] - start + 1 == len(body) or body == list(range(start + 1, body[-1] + 1, 2)):
+        return names, body, []
+    return names, body, [p - start for p in sorted(set(range(start, body[-1])).difference(body))]
 
 
 def is_value(cell: object) -> bool:
@@ -120,32 +126,77 @@ def _over_values(row: Row, below: Sequence[Row]) -> list[Any]:
     ]
 
 
-def _header(grid: Grid, used: list[int], reading: Reading) -> int:
+def _header(grid: Grid, used: list[int], reading: Reading) -> tuple[int, Row]:
+    """Return the position of the header's last row, and the names."""
     if reading.header_row == 0:
-        return -1
+        return -1, []
     if reading.header_row is not None:
-        if reading.header_row - grid.first not in used:
-            raise EvenfoldError(
-                f"--header-row is {reading.header_row}, but there is nothing in that row."
-            )
-        return reading.header_row - grid.first
+        if (position := reading.header_row - grid.first) not in used:
+            fact = f"The header is said to be row {reading.header_row}, but that row is empty."
+            raise problem("no_header", fact, remedy("with another row", header_row=None))
+        return position, grid.rows[position]
     rows = [grid.rows[position] for position in used[:_HEAD_ROWS]]
     found = _likeliest_header(rows)
+    for lower in range(max(1, found), min(found + 2, len(rows) - 1)):
+        if names := _joined_names(rows[lower - 1], rows[lower], rows[lower + 1 :]):
+            joined = [n for n in names if n not in rows[lower] and n not in rows[lower - 1]]
+            reading.assume(
+                "two_headers",
+                f"The column names take two rows, which are joined: {listed(joined or names)}.",
+                on_reading("to take one row", header_row=None),
+                detail=f"They start in {grid.place(used[lower - 1])}.",
+            )
+            return used[lower], names
     if _is_data(rows[found], rows[found + 1 :]):
         number = used[found] + grid.first
-        start = f" --first-row {number}" if found else ""
-        cells = ", ".join(map(shown, rows[found][:3]))
-        raise EvenfoldError(
-            f"The cells of {grid.place(used[found])} ({cells}) look like data, not column names. "
-            f"Pass --header-row {number} if they are names, or --header-row 0{start} to have the "
-            "columns called column_1, column_2 and so on."
+        start = {"first_row": number} if found else {}
+        raise problem(
+            "no_header",
+            "The table's first cells look like data, not column names.",
+            remedy("if they are names", header_row=number),
+            remedy("to call the columns column_1, column_2 and so on", header_row=0, **start),
+            detail=f"See {grid.place(used[found])}: {', '.join(map(shown, rows[found][:3]))}.",
         )
     if found:
         reading.assume(
-            f"The column names are in {grid.place(used[found])}, and what is above is skipped "
-            "(--header-row)."
+            "title",
+            "Skipped what is above the column names.",
+            on_reading("if they are in another row", header_row=None),
+            detail=f"They are in {grid.place(used[found])}.",
         )
-    return used[found]
+    return used[found], rows[found]
+
+
+def _joined_names(upper: Row, lower: Row, below: Sequence[Row]) -> list[str] | None:
+    """Join headings to the names under them, if neither row names every column and the two do."""
+    if _filled(upper) < 2 or any(map(is_value, lower)):
+        return None
+    if not any(map(_is_word, _over_values(lower, below))):
+        return None
+    pairs = [
+        (label_text(top).strip(), label_text(low).strip())
+        for top, low in zip_longest(upper, lower, fillvalue="")
+    ]
+    tops, lows = zip(*filter(any, pairs), strict=True)
+    if _are_names(tops) or (_are_names(lows) and not any(top == low for top, low in pairs)):
+        return None
+    if tops[0].endswith(":") or sum(map(is_value, tops)) > tops.count(""):
+        return None  # A note on the file, or the columns' numbers.
+    # A column under no heading has its name in the upper row, or else is told by not repeating.
+    spans = any(top and low in ("", top) for top, low in pairs)
+    names, heading = [], ""
+    for top, low in pairs:
+        if low in ("", top):
+            names.append(top)
+            heading = ""
+        else:
+            heading = top or heading
+            names.append(f"{heading} {low}".strip() if spans or top or lows.count(low) > 1 else low)
+    return names if _are_names(list(filter(None, names))) else None
+
+
+def _are_names(cells: Sequence[str]) -> bool:
+    return all(cells[1:]) and len(set(cells)) == len(cells)
 
 
 def _likeliest_header(rows: Sequence[Row]) -> int:
@@ -221,7 +272,8 @@ def _without_repeated_header(
         return body
     if len(repeats) == len(body):
         raise EvenfoldError("The table has column names but no rows.")
-    reading.assume(f"Skipped the column names where they are repeated: {grid.places(repeats)}.")
+    fact = "Skipped the column names where they are repeated."
+    reading.assume("repeated_header", fact, detail=f"See {grid.places(repeats)}.")
     return sorted(set(body).difference(repeats))
 
 
@@ -239,8 +291,10 @@ def _without_footer(grid: Grid, names: Row, body: list[int], reading: Reading) -
     if end < len(body):
         text = next(filter(_is_filled, grid.rows[body[end]]))
         reading.assume(
-            f"Skipped what is below the table: {grid.places(body[end:])}, starting {shown(text)} "
-            f"(--last-row {body[-1] + grid.first} keeps it)."
+            "footer",
+            f"Skipped {counted(len(body) - end, 'row')} of notes or totals below the table.",
+            on_reading("to keep them", last_row=body[-1] + grid.first),
+            detail=f"See {grid.places(body[end:])}, starting {shown(text)}.",
         )
     return body[:end]
 
@@ -285,10 +339,12 @@ def _refuse_figures(grid: Grid, names: Row, table: list[int], block: list[int]) 
 
 def _unclear_end(grid: Grid, table: list[int], block: list[int]) -> EvenfoldError:
     start = next(filter(_is_filled, grid.rows[block[0]]))
-    return EvenfoldError(
-        f"The end of the table is unclear: {grid.places(block)}, starting {shown(start)}, could be "
-        f"totals or notes. Pass --last-row {table[-1] + grid.first} to end the table above, or "
-        f"--last-row {block[-1] + grid.first} to include them."
+    return problem(
+        "unclear_end",
+        "The end of the table is unclear: its last rows could be totals or notes.",
+        remedy("to end the table above them", last_row=table[-1] + grid.first),
+        remedy("to include them", last_row=block[-1] + grid.first),
+        detail=f"See {grid.places(block)}, starting {shown(start)}.",
     )
 
 
@@ -305,14 +361,17 @@ def _squared(grid: Grid, names: Row, body: list[int]) -> tuple[Row, list[Row]]:
         width -= 1
     for position, row in zip(body, rows, strict=True):
         if len(row) < width or not _is_empty(row[width:]):
-            advice = (
-                f"pass --last-row {position + grid.first - 1} if the table ends above it"
-                if len(row) < width and position in body[1:][-_MOST_NOTES:]
-                else "check --separator and --header-row"
-            )
-            raise EvenfoldError(
-                f"The rows are ragged: {grid.place(position)}, starting {shown(row[0])}, has "
-                f"{len(row)} cell{'s' * (len(row) != 1)} where the header has {width}. Mend that "
-                f"line (a cell that holds the separator needs quotes), or {advice}."
+            ways = [
+                remedy("if something else separates the cells", separator=None),
+                remedy("if the names are in another row", header_row=None),
+            ]
+            if len(row) < width and position in body[1:][-_MOST_NOTES:]:
+                ways = [remedy("if the table ends above it", last_row=position + grid.first - 1)]
+            raise problem(
+                "ragged_rows",
+                f"The rows are ragged: one has {counted(len(row), 'cell')} where the header has "
+                f"{width}. Mend it; a cell that holds the separator needs quotes.",
+                *ways,
+                detail=f"See {grid.place(position)}, starting {shown(row[0])}.",
             )
     return names[:width], [row[:width] for row in rows]

@@ -1,6 +1,7 @@
 """What the user asked of the reader, and what a format's module hands back."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from copy import copy
 from dataclasses import dataclass, field, replace
@@ -9,7 +10,8 @@ from typing import Any
 
 from evenfold._core.labels import label_key, label_text
 from evenfold._core.limits import CELLS, COLUMNS
-from evenfold.errors import EvenfoldError
+from evenfold.errors import EvenfoldError, Notice, Remedy, Value, refusal, remedy
+from evenfold.tables.conventions import scope
 
 ENCRYPTED = "The file is encrypted. Save a copy with no password."
 
@@ -40,59 +42,77 @@ class Reading:
     text: Sequence[str] = ()
     numeric: Sequence[str] = ()
     used: Sequence[str] = ()
+    verbatim: Sequence[str] = ()
     date_order: str | None = None
     keep_case: bool = False
     value_labels: bool = True
-    assumptions: list[str] = field(default_factory=list)
+    notices: list[Notice] = field(default_factory=list)
     gap_spellings: set[str] = field(default_factory=set)
+    rare_spellings: set[str] = field(default_factory=set)  # Of `missing`, held by few rows.
+    learnt: dict[str, Any] = field(default_factory=dict)  # One column's convention.
 
     def __post_init__(self) -> None:
         if self.separator is not None:
             self.separator = _SEPARATOR_WORDS.get(self.separator.lower(), self.separator)
             if len(self.separator) != 1 or self.separator in '"\r\n':
-                raise EvenfoldError(
-                    f"--separator cannot be {self.separator!r}. Give one character, or one of "
-                    "comma, semicolon, tab, pipe and space."
-                )
+                allowed = "one character, or comma, semicolon, tab, pipe or space"
+                raise _bad_option("separator", self.separator, allowed)
         if self.decimal is not None:
             self.decimal = _DECIMAL_WORDS.get(self.decimal.lower(), self.decimal)
             if self.decimal not in (".", ","):
-                raise EvenfoldError(f"--decimal is point or comma, not {self.decimal!r}.")
+                raise _bad_option("decimal", self.decimal, "point or comma")
         if self.date_order is not None:
             self.date_order = self.date_order.lower()
             if self.date_order not in ("dmy", "mdy", "ymd"):
-                raise EvenfoldError(f"--date-order is dmy, mdy or ymd, not {self.date_order!r}.")
+                raise _bad_option("date_order", self.date_order, "dmy, mdy or ymd")
         header = self.header_row or 0
         if header < 0:
-            raise EvenfoldError("--header-row counts from 1; 0 means that there is no header.")
-        for flag, row in (("--first-row", self.first_row), ("--last-row", self.last_row)):
+            raise _bad_option("header_row", header, "a row from 1, or 0 if there is no header")
+        for option, row in (("first_row", self.first_row), ("last_row", self.last_row)):
             if row is not None and row <= header:
-                raise EvenfoldError(f"{flag} must be {header + 1} or more, but is {row}.")
+                raise _bad_option(option, row, f"{header + 1} or more")
 
-    def assume(self, sentence: str) -> None:
-        """Record an assumption, in a sentence that names the flag which overrides it."""
-        self.assumptions.append(sentence)
+    def assume(
+        self,
+        code: str,
+        text: str,
+        *remedies: Remedy,
+        columns: Iterable[str] = (),
+        values: Iterable[str] = (),
+        detail: str = "",
+    ) -> None:
+        """Record an assumption. Only `detail` may quote what could be a patient's, or its place."""
+        notice = Notice(code, text, tuple(columns), tuple(values), remedies, detail=detail)
+        self.notices.append(notice)
 
     def fresh(self) -> "Reading":
         """Return the same options with nothing assumed, for a trial or for another thread."""
         other = copy(self)
-        other.assumptions, other.gap_spellings = [], set()
+        other.notices, other.learnt = [], {}
+        other.gap_spellings, other.rare_spellings = set(), set()
         return other
 
     def adopt(self, other: "Reading") -> None:
         """Take over what was assumed under a `fresh` copy."""
-        self.assumptions += other.assumptions
+        self.notices += other.notices
         self.gap_spellings |= other.gap_spellings
+        self.rare_spellings |= other.rare_spellings
 
-    def for_column(self, name: str) -> "Reading":
-        """Narrow the spellings of missing to one column's: COLUMN=TEXT holds for that one alone."""
-        if not any("=" in spelling for spelling in self.missing):
-            return self
-        own = []
-        for spelling in self.missing:
-            column, _, text = spelling.rpartition("=")
-            own += [text] if label_key(column) == label_key(name) else [spelling]
-        return replace(self, missing=own)
+    def for_column(self, *names: str) -> "Reading":
+        """Return a fresh copy for one column, to which COLUMN=TEXT in `missing` is narrowed."""
+        if not self.missing:
+            return self.fresh()
+        own = [text for name in ("", *names) for text in self._scoped.get(label_key(name), ())]
+        return replace(self, missing=own).fresh()
+
+    @cached_property
+    def _scoped(self) -> dict[str, list[str]]:
+        scoped = defaultdict(list)
+        for column, text in map(scope, self.missing):
+            scoped[label_key(column)].append(text)
+            if column:  # There may be no such column.
+                scoped[""].append(f"{column}={text}")
+        return scoped
 
     @cached_property
     def missing_keys(self) -> set[str]:
@@ -111,7 +131,9 @@ class RawTable:
 
     Each column is a pandas Series or a NumPy array. `place` says where a row is in the file, such
     as "line 7". `decimal` is the mark to take where a column itself does not show which it uses,
-    or None if nothing says. `categories` are the positions of columns that the file declares so.
+    or None if nothing says. `categories` are the positions of columns that the file declares so,
+    and `labels` and `missing_codes` what it says of a column's codes, by position. `skipped` counts
+    from 0 the rows below the header that were left out, for being empty or the header again.
     `escaped` says that text may carry the apostrophe with which `write_csv` disarms a formula.
     """
 
@@ -121,7 +143,28 @@ class RawTable:
     decimal: str | None = None
     separator: str | None = None
     categories: set[int] = field(default_factory=set)
+    labels: dict[int, Mapping[str, str]] = field(default_factory=dict)
+    missing_codes: dict[int, list[float]] = field(default_factory=dict)
+    commas: set[int] = field(default_factory=set)  # Columns already parsed with decimal commas.
+    skipped: Sequence[int] = ()
     escaped: bool = False
+
+
+def problem(
+    code: str, text: str, *remedies: Remedy, columns: Iterable[str] = (), detail: str = ""
+) -> EvenfoldError:
+    """Build the error for something in a table, with the place where it is in `detail`."""
+    return EvenfoldError(Notice(code, text, tuple(columns), (), remedies, True, detail))
+
+
+def on_reading(purpose: str, **options: Value) -> Remedy:
+    """Make a remedy of options that only the reader takes, for a notice that a study repeats."""
+    return remedy(f"when reading, {purpose}", **options)
+
+
+def _bad_option(option: str, given: object, allowed: str) -> EvenfoldError:
+    text = f"The option {option.replace('_', ' ')} cannot be {given!r}."
+    return refusal("bad_option", text, remedy(f"with {allowed}", **{option: None}))
 
 
 def texts(given: object) -> list[str]:
@@ -135,6 +178,8 @@ def texts(given: object) -> list[str]:
 def picked(wanted: Sequence[str], names: Sequence[str]) -> set[int]:
     """Find names among the columns: spelt exactly, or else whatever their case and padding."""
     exact = set(wanted)
+    if not exact:
+        return set()
     loose = set(map(label_key, exact.difference(names)))
     return {
         position

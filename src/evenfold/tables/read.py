@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
 
@@ -14,6 +15,7 @@ from evenfold.errors import EvenfoldError
 from evenfold.tables import arff, delimited, large, typed, workbooks
 from evenfold.tables.frames import to_frame
 from evenfold.tables.raw import ENCRYPTED, RawTable, Reading, texts
+from evenfold.tables.totals import without_totals
 
 _SIGNATURES = {
     "workbook": rb"PK\x03\x04|\xd0\xcf\x11\xe0",
@@ -43,6 +45,7 @@ def read_table(
     text: Iterable[str] = (),
     numeric: Iterable[str] = (),
     used: Iterable[str] = (),
+    verbatim: Iterable[str] = (),
     date_order: str | None = None,
     keep_case: bool = False,
     value_labels: bool = True,
@@ -78,10 +81,12 @@ def read_table(
         Columns that must hold numbers, even with leading zeros. Absent names are ignored.
     used : iterable of str
         If given, the only columns that matter. Any other is kept as text rather than refused.
+    verbatim : iterable of str
+        Columns to which no rule applies, since a model will read their cells in its own way.
     date_order : {"dmy", "mdy", "ymd"}, optional
         How to read a date such as 01/02/03.
     keep_case : bool
-        Whether levels that differ only in case stay apart.
+        Whether the spellings of a level, such as Yes, yes and Y, stay apart.
     value_labels : bool
         Whether the labels in an SPSS or Stata file replace their codes.
 
@@ -89,7 +94,7 @@ def read_table(
     -------
     pandas.DataFrame
         Columns of int64, float64, datetime64 or text, with NaN for gaps. `attrs["assumptions"]`
-        holds a sentence for each thing assumed.
+        holds a sentence for each thing assumed, and `notices_of` gives the same as notices.
 
     Raises
     ------
@@ -109,6 +114,7 @@ def read_table(
         text=texts(text),
         numeric=texts(numeric),
         used=texts(used),
+        verbatim=texts(verbatim),
         date_order=date_order,
         keep_case=keep_case,
         value_labels=value_labels,
@@ -117,7 +123,9 @@ def read_table(
     try:
         return to_frame(_raw_table(file, reading), reading)
     except EvenfoldError as error:
-        raise EvenfoldError(f"Cannot read {os.fspath(path)!r}. {error}") from error.__cause__
+        first, *others = (replace(notice, stops=True) for notice in error.notices)
+        first = replace(first, text=f"Cannot read {os.fspath(path)!r}. {first.text}")
+        raise EvenfoldError(first, *others) from error.__cause__
     except OSError as error:
         raise EvenfoldError(f"Cannot read {os.fspath(path)!r}: {error.strerror}.") from error
     except MemoryError:
@@ -134,18 +142,21 @@ def _raw_table(file: Path, reading: Reading) -> RawTable:
     if kind == "encrypted":
         raise EvenfoldError(ENCRYPTED)
     if kind == "workbook":
-        return workbooks.read(file, reading)
+        return without_totals(workbooks.read(file, reading), reading)
     rows = (reading.header_row, reading.first_row, reading.last_row)
     if kind != "text" and any(row is not None for row in rows):
-        reading.assume(f"--header-row, --first-row and --last-row do not apply to {kind} files.")
+        fact = f"The header, first and last rows that were given do not apply to {kind} files."
+        reading.assume("rows_ignored", fact)
     if kind == "Parquet":
         return typed.read_parquet(file)
     if kind != "text":
         return typed.read_statistical(file, kind, reading)
-    if table := large.read(file, reading):
-        return table
-    text, _ = delimited.decode(file.read_bytes(), reading)
-    return arff.read(text, reading) if arff.is_arff(text) else delimited.read(text, reading)
+    if not (table := large.read(file, reading)):
+        text, _ = delimited.decode(file.read_bytes(), reading)
+        if arff.is_arff(text):
+            return arff.read(text, reading)
+        table = delimited.read(text, reading)
+    return without_totals(table, reading)
 
 
 def _check_file(file: Path) -> None:

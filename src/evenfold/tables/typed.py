@@ -1,5 +1,6 @@
 """SPSS, Stata, SAS and Parquet files, whose columns have names and types of their own."""
 
+import re
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -9,11 +10,39 @@ import pandas as pd
 
 from evenfold._core.labels import label_key, label_text
 from evenfold._core.limits import UNPACKED_BYTES
-from evenfold.errors import EvenfoldError, listed
-from evenfold.tables import gaps
-from evenfold.tables.raw import RawTable, Reading, check_size, damage_reported, picked
+from evenfold.errors import EvenfoldError, listed, remedy
+from evenfold.tables import gaps, numbers
+from evenfold.tables.raw import RawTable, Reading, check_size, damage_reported, on_reading, picked
 
-_GAP_LABELS = gaps.ALL - {"none"} | {"refused", "don't know", "no answer"}
+_SAYS_MISSING = re.compile(r"\b(?:missing|fehlend|manquant|perdido|mancante|ontbrekend)", re.I)
+_SAYS_NO_ANSWER = re.compile(r"refus|declin|unknown|do ?n.t know|not ascertained", re.I)
+_SAYS_LIMIT = re.compile(r"[0-9<>≤≥]|detect|limit|below|above|less|more|over|under", re.I)
+_SENTINEL = re.compile(r"-[1-9]|-?(?:9+[6-9]|7{2,}|8{2,})")
+# The formats of dates that pyreadstat leaves as numbers, the unit that they count and its origin.
+_DATE_FORMATS = {
+    "Stata": [
+        (r"%-?t?d.*", "D", "1960"),
+        (r"%-?t[cC].*", "ms", "1960"),
+        (r"%-?tw.*", "52nd", "1960"),
+        (r"%-?tm.*", "M", "1960"),
+        (r"%-?tq.*", "3M", "1960"),
+        (r"%-?th.*", "6M", "1960"),
+    ],
+    "SAS": [
+        (
+            r"(?:DATETIME|DATEAMPM|MDYAMPM|DT[A-Z]+|NLDATM|EURDFDT|(?:[BE]|IS)8601D[NTXZ]).*",
+            "s",
+            "1960",
+        ),
+        (
+            r"(?:DATE|DAY|DDMMYY|DOWNAME|EURDF|JUL|MMDDYY|MMYY|MONNAME|MONTH|MONYY|NLDATE|QTR|WEEK"
+            r"|WORDDAT|YEAR|YY|(?:[BE]|IS)8601DA).*",
+            "D",
+            "1960",
+        ),
+    ],
+    "SPSS": [(r"(?:[AEJS]?DATE|QYR|MOYR|WKYR|YMDHMS).*", "s", "1582-10-14")],
+}
 _READERS = {
     "SPSS": "read_sav",
     "SPSS portable": "read_por",
@@ -45,7 +74,7 @@ def read_parquet(path: Path) -> RawTable:
         categories={
             position
             for position, column in enumerate(columns)
-            if isinstance(column.dtype, pd.CategoricalDtype) and len(column.dtype.categories) > 2
+            if isinstance(column.dtype, pd.CategoricalDtype) and _is_category(column)
         },
     )
 
@@ -70,21 +99,35 @@ def read_statistical(path: Path, kind: str, reading: Reading) -> RawTable:
     _refuse_empty(len(frame))
     names = list(frame.columns)
     text, numeric = picked(reading.text, names), picked(reading.numeric, names)
-    columns, labelled = [], []
+    verbatim = picked(reading.verbatim, names)
+    columns: list[pd.Series] = []
+    table = RawTable(names, columns)
     for position, (name, column) in enumerate(frame.items()):
         if described.readstat_variable_types.get(name) == "float" and column.dtype.kind == "f":
             column = _widened(column)
-        labels = described.variable_value_labels.get(name, {}) if reading.value_labels else {}
-        column = _without_gaps(column, described.missing_ranges.get(name, []), reading)
-        if labels and position not in numeric and (position in text or _cover(labels, column)):
-            column = column.astype(object).map(lambda code, known=labels: known.get(code) or code)
-            labelled.append(name)
-        elif labels:
-            column = _partly_labelled(column, labels, reading)
-        columns.append(column)
-    if labelled:
-        reading.assume(f"Value labels replace the codes of {listed(labelled)} (--no-value-labels).")
-    return RawTable(names, columns, categories=picked(labelled, names))
+        labels = described.variable_value_labels.get(name, {})
+        coded = _gap_codes(column, labels, described.missing_ranges.get(name, []), reading)
+        table.missing_codes[position] = [float(c) for c in coded if not isinstance(c, str)]
+        column = _without_codes(column, coded, reading)
+        if labels:
+            table.labels[position] = {label_text(code): text for code, text in labels.items()}
+        if labels and reading.value_labels and position not in numeric | verbatim:
+            if position in text or _cover(labels, column):
+                table.categories.add(position)
+            else:
+                _note_labelled_numbers(column, labels, reading)
+        columns.append(_dated(column, kind, described.original_variable_types.get(name) or ""))
+    if labelled := [names[position] for position in sorted(table.categories)]:
+        fact = f"Value labels replace the codes of {listed(labelled)}."
+        way = on_reading("to keep the codes", value_labels=False)
+        reading.assume("value_labels", fact, way, columns=labelled)
+    return table
+
+
+def _is_category(column: pd.Series) -> bool:
+    """Whether declared levels are more than the two numbers of a flag."""
+    levels = list(map(label_text, column.dtype.categories))
+    return len(levels) > 2 or not all(map(numbers.parse, levels))
 
 
 def _refuse_empty(rows: int) -> None:
@@ -98,43 +141,104 @@ def _widened(column: pd.Series) -> pd.Series:
     return pd.Series(distinct.astype(str).astype(np.float64)[codes], name=column.name)
 
 
-def _without_gaps(column: pd.Series, ranges: list[dict[str, Any]], reading: Reading) -> pd.Series:
-    """Blank the codes that the file or the user calls missing, before labels hide them."""
-    if not ranges and not reading.missing:
-        return column
-    distinct = column.dropna().unique()
-    declared = [
+def _dated(column: pd.Series, kind: str, shown_as: str) -> pd.Series:
+    """Turn numbers into dates if their display format says that they are."""
+    for pattern, unit, origin in _DATE_FORMATS[kind.split()[0]]:
+        if column.dtype.kind in "fi" and re.fullmatch(pattern, shown_as):
+            counts = np.floor(column.to_numpy(np.float64))
+            if unit == "52nd":  # Stata's weeks start again with each year.
+                years, weeks = np.divmod(counts, 52)
+                moments = (
+                    np.datetime64(origin) + years.astype("m8[Y]") + (7 * weeks).astype("m8[D]")
+                )
+            else:
+                moments = np.datetime64(origin) + counts.astype(f"m8[{unit}]")
+            return pd.Series(moments.astype("M8[us]"), name=column.name)
+    return column
+
+
+def _gap_codes(
+    column: pd.Series, labels: Mapping[Any, str], ranges: list[dict[str, Any]], reading: Reading
+) -> list[Any]:
+    """Return the codes that the file declares missing, or labels as no measurement."""
+    if not ranges and not labels:
+        return []
+    held = column.dropna().unique().tolist()
+    ends = [
+        span[end] for span in ranges for end in ("lo", "hi") if span[end] not in (np.inf, -np.inf)
+    ]
+    coded = [
         code
-        for code in distinct
+        for code in [*held, *ends]
         if isinstance(code, str | float)
         and any(span["lo"] <= code <= span["hi"] for span in ranges)
-        and label_key(code) not in reading.kept_keys
     ]
-    if declared:
+    if reading.value_labels:
+        coded += [code for code, label in labels.items() if _SAYS_MISSING.match(label)]
+        amounts = [code for code in held if code not in labels and isinstance(code, int | float)]
+        if amounts and not _cover(labels, column[~column.isin(coded)]):
+            coded += [c for c, label in labels.items() if _is_no_amount(c, label, amounts)]
+    return [
+        code
+        for code in dict.fromkeys(coded)
+        if reading.kept_keys.isdisjoint([label_key(code), label_key(labels.get(code, code))])
+    ]
+
+
+def _is_gap_label(label: str) -> bool:
+    key = label_key(label)
+    return key in gaps.ALL - {"none"} or bool(
+        _SAYS_NO_ANSWER.search(key) or _SAYS_MISSING.search(key)
+    )
+
+
+def _is_no_amount(code: Any, label: str, amounts: list[float]) -> bool:
+    """Tell a gap by its label, or in any language as a code such as -9 or 998 beyond the scale."""
+    if _is_gap_label(label):
+        return True
+    if (
+        isinstance(code, str)
+        or _SAYS_LIMIT.search(label)
+        or not _SENTINEL.fullmatch(label_text(code))
+    ):
+        return False
+    return bool(code < 0 <= min(amounts) or code < min(amounts) - 5 or code > max(amounts) + 5)
+
+
+def _without_codes(column: pd.Series, coded: list[Any], reading: Reading) -> pd.Series:
+    """Blank the codes that the file or the user calls missing, before labels hide them."""
+    if not coded and not reading.missing:
+        return column
+    distinct = column.dropna().unique()
+    if found := sorted(label_text(code) for code in distinct if code in coded):
         reading.assume(
-            f"In column {column.name!r}, the file declares {listed(map(label_text, declared))} "
-            "missing (--not-missing)."
+            "declared_missing",
+            f"In column {column.name!r}, the file marks {listed(found)} as missing.",
+            remedy("for any that is a value", not_missing=None),
+            columns=[str(column.name)],
+            values=found,
         )
     keys = reading.for_column(str(column.name)).missing_keys
-    given = [code for code in distinct if label_key(code) in keys]
-    return column.mask(column.isin(declared + given))
+    given = [code for code in distinct if not isinstance(code, str) and label_key(code) in keys]
+    return column.mask(column.isin(coded + given))
 
 
 def _cover(labels: Mapping[Any, str], column: pd.Series) -> bool:
     """Whether labels name a category's levels, rather than a scale's ends or a code for a gap."""
     distinct = column.dropna().unique()
     unlabelled = sum(code not in labels for code in distinct)
-    named = sum(code in labels and label_key(labels[code]) not in _GAP_LABELS for code in distinct)
+    named = sum(code in labels and not _is_gap_label(labels[code]) for code in distinct)
     return named > 0 and named >= 3 * unlabelled
 
 
-def _partly_labelled(column: pd.Series, labels: Mapping[Any, str], reading: Reading) -> pd.Series:
-    for code in column[column.isin(list(labels))].unique():
-        where = f"In column {column.name!r}, {label_text(code)} is labelled {labels[code]!r}"
-        keys = {label_key(code), label_key(labels[code])}
-        if label_key(labels[code]) in _GAP_LABELS and not keys & reading.kept_keys:
-            column = column.mask(column == code)
-            reading.assume(f"{where} and is read as missing (--not-missing {label_text(code)}).")
-        else:
-            reading.assume(f"{where} but stays a number (--missing {label_text(code)} blanks it).")
-    return column
+def _note_labelled_numbers(column: pd.Series, labels: Mapping[Any, str], reading: Reading) -> None:
+    if codes := sorted(column[column.isin(list(labels))].unique()):
+        spelt = list(map(label_text, codes))
+        reading.assume(
+            "labelled_numbers",
+            f"In column {column.name!r}, the labelled codes {listed(spelt)} stay numbers.",
+            remedy("for a code that means that nothing was recorded", missing=None),
+            columns=[str(column.name)],
+            values=spelt,
+            detail=f"Their labels are {listed(labels[code] for code in codes)}.",
+        )

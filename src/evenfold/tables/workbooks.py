@@ -1,53 +1,82 @@
 """Excel and OpenDocument workbooks."""
 
+import re
 import zipfile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from evenfold._core.labels import find, label_key
 from evenfold._core.limits import UNPACKED_BYTES
-from evenfold.errors import EvenfoldError, listed
-from evenfold.tables import layout
-from evenfold.tables.raw import ENCRYPTED, RawTable, Reading, check_size, damage_reported
+from evenfold.errors import EvenfoldError, listed, remedy
+from evenfold.tables import gaps, layout, xlsx
+from evenfold.tables.raw import (
+    ENCRYPTED,
+    RawTable,
+    Reading,
+    check_size,
+    damage_reported,
+    on_reading,
+    problem,
+)
 
 if TYPE_CHECKING:
     from python_calamine import CalamineSheet, CalamineWorkbook
 
 _TIGHTEST_PACKING = 500  # Deflate reaches 1,000 on filler, but not on a table.
+_HIDDEN_IN_ODS = re.compile(rb'<table:table-(row|column) [^>]*visibility="(?:collapse|filter)"')
 
 
 def read(path: Path, reading: Reading) -> RawTable:
     """Read the chosen sheet, or the only one that could be the table."""
     import python_calamine
 
-    with damage_reported("spreadsheet"), path.open("rb") as stream:
-        _check_archive(path)
+    with damage_reported("spreadsheet"), path.open("rb") as file:
+        stream: BinaryIO = file
+        sheets, strays, hidden = dict[str, xlsx.Sheet](), dict[str, list[str]](), set[str]()
+        if file.peek(2).startswith(b"PK"):
+            with zipfile.ZipFile(path) as archive:
+                _check_archive(archive, path.stat().st_size)
+                sheets, hidden = xlsx.sheets(archive), _hidden_in_ods(archive)
+                strays = {name: sheet.drop_strays() for name, sheet in sheets.items()}
+                if any(strays.values()):
+                    stream = xlsx.repacked(archive, sheets.values())
         try:
             # From a stream, calamine goes by the content and not by the extension.
             workbook = python_calamine.CalamineWorkbook.from_filelike(stream)
         except python_calamine.PasswordError:
             raise EvenfoldError(ENCRYPTED) from None
-        grid = _grid(_sheet(workbook, reading), reading)
+        sheet = _sheet(workbook, reading)
+        source = sheets.get(sheet.name)
+        grid = _grid(sheet, source.unsaved() if source else [], reading)
+    if far := strays.get(sheet.name):
+        fact = "Skipped stray cells far from the table."
+        reading.assume("stray_cells", fact, detail=f"See {listed(far)}.")
+    if hidden := source.hidden() if source else hidden:
+        fact = f"The workbook has hidden {' and '.join(sorted(hidden, reverse=True))}."
+        reading.assume(
+            "hidden", f"{fact} They are read like any other; delete any that are unwanted."
+        )
     return layout.to_table(grid, reading)
 
 
-def _check_archive(path: Path) -> None:
+def _hidden_in_ods(archive: zipfile.ZipFile) -> set[str]:
+    content = archive.read("content.xml") if "content.xml" in archive.namelist() else b""
+    return {f"{kind.decode()}s" for kind in _HIDDEN_IN_ODS.findall(content)}
+
+
+def _check_archive(archive: zipfile.ZipFile, size: int) -> None:
     """Refuse a zip archive that is no workbook, or would unpack past the limit."""
-    with path.open("rb") as stream:
-        if stream.read(2) != b"PK":
-            return
-    with zipfile.ZipFile(path) as archive:
-        unpacked = sum(member.file_size for member in archive.infolist())
-        UNPACKED_BYTES.check(unpacked, "The workbook")
-        if unpacked > max(100_000_000, _TIGHTEST_PACKING * path.stat().st_size):
-            raise EvenfoldError(f"The workbook would unpack to {unpacked:,} bytes of repetition.")
-        if any(member.flag_bits & 1 for member in archive.infolist()):
-            raise EvenfoldError(ENCRYPTED)
-        if not any(name.lower().startswith(("xl", "content.xml")) for name in archive.namelist()):
-            raise EvenfoldError("The file is a zip archive, but not a workbook. Unpack it first.")
-        # The sizes above are only declared: this fails on a member that holds more.
-        if damaged := archive.testzip():
-            raise zipfile.BadZipFile(f"{damaged} fails its checksum")
+    unpacked = sum(member.file_size for member in archive.infolist())
+    UNPACKED_BYTES.check(unpacked, "The workbook")
+    if unpacked > max(100_000_000, _TIGHTEST_PACKING * size):
+        raise EvenfoldError(f"The workbook would unpack to {unpacked:,} bytes of repetition.")
+    if any(member.flag_bits & 1 for member in archive.infolist()):
+        raise EvenfoldError(ENCRYPTED)
+    if not any(name.lower().startswith(("xl", "content.xml")) for name in archive.namelist()):
+        raise EvenfoldError("The file is a zip archive, but not a workbook. Unpack it first.")
+    # The sizes above are only declared: this fails on a member that holds more.
+    if damaged := archive.testzip():
+        raise zipfile.BadZipFile(f"{damaged} fails its checksum")
 
 
 def _sheet(workbook: "CalamineWorkbook", reading: Reading) -> "CalamineSheet":
@@ -68,12 +97,15 @@ def _sheet(workbook: "CalamineWorkbook", reading: Reading) -> "CalamineSheet":
         raise EvenfoldError(f"Every visible sheet is empty. The sheets are {listed(names)}.")
     if len(tables) > 1:
         sizes = ", ".join(f"{s.name!r} ({s.height:,} rows, {s.width} columns)" for s in tables)
-        raise EvenfoldError(
-            f"The workbook has several sheets: {sizes}. Choose one, as in "
-            f"--sheet {max(tables, key=_headed_cells).name!r}."
-        )
+        way = remedy("or another, to choose one", sheet=max(tables, key=_headed_cells).name)
+        raise problem("several_sheets", f"The workbook has several sheets: {sizes}.", way)
     if len(filled) > 1 or len(visible) < len(names):
-        reading.assume(f"The table is sheet {tables[0].name!r} of {listed(names)} (--sheet).")
+        reading.assume(
+            "sheet",
+            "Read the one visible sheet that holds a table.",
+            on_reading("to read another", sheet=None),
+            detail=f"It is sheet {tables[0].name!r} of {listed(names)}.",
+        )
     return tables[0]
 
 
@@ -97,7 +129,7 @@ def _load(workbook: "CalamineWorkbook", name: str) -> "CalamineSheet":
         ) from error
 
 
-def _grid(sheet: "CalamineSheet", reading: Reading) -> layout.Grid:
+def _grid(sheet: "CalamineSheet", unsaved: list[tuple[int, int]], reading: Reading) -> layout.Grid:
     from python_calamine import CellError, MergedCellsNotSupported
 
     check_size(sheet.height, sheet.width)
@@ -107,6 +139,9 @@ def _grid(sheet: "CalamineSheet", reading: Reading) -> layout.Grid:
         if CellError in map(type, row):
             reading.gap_spellings.update(c.value for c in row if isinstance(c, CellError))
             row[:] = ["" if isinstance(cell, CellError) else cell for cell in row]
+    for down, across in unsaved:
+        if 0 <= down - top < len(rows) and 0 <= across - left < sheet.width:
+            rows[down - top][across - left] = gaps.UNSAVED
     try:
         merged = sheet.merged_cell_ranges
     except MergedCellsNotSupported:
@@ -115,5 +150,5 @@ def _grid(sheet: "CalamineSheet", reading: Reading) -> layout.Grid:
         if column == right and 0 <= first - top < len(rows) and 0 <= column - left < sheet.width:
             for row in rows[first - top + 1 : last - top + 1]:
                 row[column - left] = rows[first - top][column - left]
-                reading.assume("A cell merged down several rows gives its value to each of them.")
+                reading.assume("merged", "A cell merged down several rows gives its value to each.")
     return layout.Grid(rows, first=top + 1)
