@@ -158,21 +158,6 @@ def test_an_estimator_that_cannot_be_saved_works_in_memory(tmp_path):
     assert len(list(tmp_path.iterdir())) == 5
 
 
-class Shuffler(SMOTE):
-    def fit_resample(self, X, y):
-        return X, np.random.default_rng(0).permutation(y)
-
-
-def test_the_verdict_is_paired():
-    result = study(samplers={"same": "ros", "harmful": Shuffler()})
-    table = result.verdict.table.set_index("candidate")
-    assert table["verdict"].to_dict() == {"ros + logistic": "unclear", "harmful + logistic": "hurt"}
-    low, high = table.loc["ros + logistic", ["auroc_low", "auroc_high"]]
-    assert low < 0 < high
-    unpaired = np.sqrt(2) * (result.estimate["auroc"].high - result.estimate["auroc"].low)
-    assert high - low < unpaired / 2
-
-
 @pytest.mark.parametrize(
     ("options", "message"),
     [

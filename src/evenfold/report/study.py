@@ -12,7 +12,9 @@ _NOT_FOR_CLINICAL_USE = (
     "the model fit for clinical use. That needs validation on another cohort, and evidence that "
     "acting on it helps."
 )
-_SERIOUS = ("small_sample", "kept_leak", "missing_code", "small_class")
+# Findings that change what the answer means, and so are part of it; and others that bear on it.
+_DECISIVE = ("dominant_predictor", "kept_leak", "censoring_ignored")
+_SERIOUS = ("small_sample", "missing_code", "small_class")
 # Not the calibration slope: risks are recalibrated in each fold, so it is near 1 in any case.
 _HEADLINES = ("auroc", "sensitivity", "specificity", "precision", "npv")
 
@@ -41,6 +43,7 @@ def _answer(record: Record) -> list[Block]:
     blocks: list[Block] = [
         Text(" ".join(answer.in_words(record.performance)), "lead"),
         *answer.cards(record.performance, *_HEADLINES),
+        *(Text(n.text, "caution") for n in record.sample.notices if n.code in _DECISIVE),
         Text(_model(record)),
     ]
     if not record.verdict.table.empty:

@@ -10,6 +10,7 @@ from evenfold.cohort import Cohort, make_cohort
 from evenfold.cohort.sample import Sample
 from evenfold.errors import EvenfoldError, stop_on
 from evenfold.model import Model
+from evenfold.study.assess.dominance import dominant_predictor
 from evenfold.study.assess.evaluation import Evaluation, evaluate
 from evenfold.study.assess.importance import importance
 from evenfold.study.assess.performance import measure
@@ -40,7 +41,7 @@ def conduct(table: TableLike, options: Options, executor: Executor) -> Study:
     evaluation = evaluate_candidates(table, options, executor)
     executor.report("Refitting", 0, 1)
     model = refit(evaluation.results, evaluation.chosen, evaluation.estimate)
-    return Study(_record(evaluation, model), model, evaluation)
+    return Study(_record(evaluation, model, executor), model, evaluation)
 
 
 def evaluate_candidates(table: TableLike, options: Options, executor: Executor) -> Evaluation:
@@ -71,10 +72,13 @@ def make_design(cohort: Cohort, options: Options) -> Design:
     return CrossValidation.deal(outcome.strata, cohort.unit, int(options.folds), repeats, seed)
 
 
-def _record(evaluation: Evaluation, model: Model) -> Record:
+def _record(evaluation: Evaluation, model: Model, executor: Executor) -> Record:
     results, chosen = evaluation.results, evaluation.chosen
     cohort, options, recipe = results.cohort, results.options, chosen.recipe
     tested = results.design.tested.row
+    sizes = importance(model, cohort)
+    if dominant := dominant_predictor(evaluation, sizes, executor):
+        cohort = replace(cohort, notices=(dominant, *cohort.notices))
     return Record(
         version=version("evenfold"),
         seed=int(options.seed),
@@ -99,7 +103,7 @@ def _record(evaluation: Evaluation, model: Model) -> Record:
             small_counts=options.small_counts,
         ),
         verdict=judge(evaluation),
-        importance=importance(model, cohort),
+        importance=sizes,
         methods=methods(evaluation, model),
         held_out=HeldOut.of(results),
     )

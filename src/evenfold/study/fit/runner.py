@@ -25,12 +25,17 @@ _MOST_FALLBACKS = 3
 
 
 def compare(
-    cohort: Cohort, design: Design, lineup: Lineup, options: Options, executor: Executor
+    cohort: Cohort,
+    design: Design,
+    lineup: Lineup,
+    options: Options,
+    executor: Executor,
+    stage: str = "Cross-validating",
 ) -> Results:
     """Fit and calibrate every candidate of a line-up."""
     fitted = [recipe for recipe in lineup.recipes if not recipe.learner.members]
     data = Data(Rows.of(cohort), design, options.seed)
-    trials = executor.run("Cross-validating", data, fitted, design.nested())
+    trials = executor.run(stage, data, fitted, design.nested())
     failures = {recipe: why for recipe in fitted if (why := failure(trials[recipe]))}
     for recipe in lineup.recipes:
         if recipe not in failures and all(member in failures for member in recipe.members):

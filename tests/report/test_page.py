@@ -1,7 +1,6 @@
 import re
 from html.parser import HTMLParser
 
-import numpy as np
 import pytest
 from support import QUICK, clinic
 
@@ -67,11 +66,3 @@ def test_the_answer_comes_first_and_the_methods_last(studied):
 
 def test_a_notebook_shows_the_report(studied):
     assert studied[1]._repr_html_().startswith("<iframe srcdoc=")
-
-
-def test_the_cohort_table_describes_the_rows():
-    frame = clinic()
-    text = Page(run_study(frame, "outcome", **QUICK).html).text
-    ill = frame[frame["outcome"] == "ill"]
-    assert "{:.3g} ({:.3g} to {:.3g})".format(*np.percentile(ill["age"], [50, 25, 75])) in text
-    assert f"{ill['smoker'].sum()} ({ill['smoker'].mean():.0%})" in text

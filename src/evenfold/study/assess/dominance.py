@@ -1,0 +1,58 @@
+"""Whether one predictor gives most of a model's skill, as a column that leaks would."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import entr
+
+from evenfold._core.words import number, percent, ranged
+from evenfold.errors import Notice, remedy
+from evenfold.metrics import METRICS, Tally
+from evenfold.study.assess.evaluation import Evaluation
+from evenfold.study.candidates.lineup import Lineup
+from evenfold.study.fit.executors import Executor
+from evenfold.study.fit.runner import compare
+
+_MOST = 0.5
+# The refit is not worth its time unless the first predictor stands out in one of these ways.
+_SHARE_OF_ALL = 0.3
+_MULTIPLE_OF_NEXT = 1.5
+
+
+def dominant_predictor(
+    evaluation: Evaluation, importance: Mapping[str, float], executor: Executor
+) -> Notice | None:
+    """Validate the chosen model again without its main predictor, and say if it then does badly.
+
+    Skill is the share of the log loss of the prevalence that a model removes.
+    """
+    results, chosen = evaluation.results, evaluation.chosen.recipe
+    cohort, (name, *_), sizes = results.cohort, importance, list(importance.values())
+    if len(sizes) < 2 or not evaluation.estimate["auroc"].low > 0.5:
+        return None
+    if sizes[0] < _SHARE_OF_ALL * sum(sizes) and sizes[0] < _MULTIPLE_OF_NEXT * sizes[1]:
+        return None
+    others = np.flatnonzero(np.array(cohort.schema.names) != name)
+    reduced = replace(cohort, schema=cohort.schema.take(others), values=cohort.values[:, others])
+    lineup = Lineup(tuple(dict.fromkeys([chosen, *evaluation.chosen.members])), frozenset())
+    stage = "Trying without the main predictor"
+    again = compare(reduced, results.design, lineup, results.options, executor, stage)
+    without = Tally(again.predictions(again.candidates[chosen]), evaluation.left_out)
+    unskilled = entr(cohort.outcome.prevalence).sum()
+    skill, left = (
+        unskilled - METRICS["log_loss"](tally)[0] for tally in (evaluation.tallies[chosen], without)
+    )
+    if not 0 < _MOST * skill > left:
+        return None
+    gaps = np.isnan(cohort.values[:, cohort.schema.names.index(name)]).any()
+    text = (
+        f"Column {name!r}{', or its being empty,' if gaps else ''} gives most of the model's skill "
+        f"({percent(min(1 - left / skill, 1))} of it). Without it the AUROC is "
+        f"{ranged(*METRICS['auroc'].estimate(without), 2)}, against "
+        f"{number(evaluation.estimate['auroc'].value, 2)}. Make sure that it is known at the time "
+        "of prediction."
+    )
+    return Notice(
+        "dominant_predictor", text, (name,), remedies=(remedy("if it is not", drop=name),)
+    )

@@ -1,0 +1,50 @@
+"""Methods says what ran, and only that."""
+
+import re
+
+import numpy as np
+from support import QUICK, clinic
+
+from evenfold import run_study
+
+
+def methods(frame=None, **options):
+    result = run_study(clinic() if frame is None else frame, "outcome", **{**QUICK, **options})
+    page = result.html
+    text = page[page.index("<h2>Methods") :]
+    assert result.summary["methods"][0].split(".")[0] in text
+    return text, page
+
+
+def test_one_logistic_model_brings_no_forest_and_no_choice():
+    text, page = methods()
+    assert "logistic regression" in text
+    assert "stratified 5-fold cross-validation." in text
+    unrun = "forest|tree|boost|chos|choice|select|resampl|weighting|compar|correct|bias"
+    assert re.findall(unrun, text, re.IGNORECASE) == []
+    assert re.findall("chosen|Candidates|resampling", page) == []
+
+
+def test_each_part_that_ran_is_described():
+    options = {"samplers": "smote,class-weight", "select": "pearson", "sensitivity": 0.9}
+    frame = clinic().assign(who=np.arange(240) // 2)
+    text, _ = methods(frame, models="c45", patient="who", folds=3, repeats=2, **options)
+    for phrase in (
+        "outcome = ill, against well",
+        "240 records of 120 patients",
+        "3-fold cross-validation, repeated 2 times, keeping each patient",
+        "C4.5 tree",
+        "missing values and categories were taken as they were",
+        "(pearson)",
+        "(smote)",
+        "Weighting the classes",
+        "sensitivity of 90%",
+        "Of 3 eligible candidates",
+        "1,000 bootstrap draws of patients",
+    ):
+        assert phrase in text
+    assert "median" not in text
+
+
+def test_folds_of_the_users_are_not_called_stratified():
+    assert "4 folds that were fixed in advance" in methods(folds=np.arange(240) % 4)[0]

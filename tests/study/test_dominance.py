@@ -1,0 +1,33 @@
+import numpy as np
+import pytest
+from support import QUICK, clinic
+
+from evenfold import run_study
+
+FRAME = clinic(400)
+ILL = (FRAME["outcome"] == "ill").to_numpy()
+RNG = np.random.default_rng(0)
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        (2.3 * ILL + RNG.normal(size=400)).round(2),
+        np.where(
+            RNG.random(400) < np.where(ILL, 0.85, 0.12), RNG.normal(size=400).round(2), np.nan
+        ),
+    ],
+)
+def test_the_answer_names_a_column_that_carries_the_model(cells):
+    result = run_study(FRAME.assign(marker=cells), "outcome", **QUICK)
+    without = run_study(FRAME, "outcome", **QUICK).estimate["auroc"]
+    answer = " ".join(getattr(block, "text", "") for block in result.report.sections[0].blocks)
+    assert "Column 'marker'" in answer
+    assert "Without it the AUROC is {:.2f} ({:.2f} to {:.2f})".format(*without) in answer
+    assert result.summary["findings"][0]["code"] == "dominant_predictor"
+
+
+def test_predictors_that_share_the_work_are_not_named():
+    signals = {name: (ILL + RNG.normal(size=400)).round(2) for name in "ab"}
+    result = run_study(FRAME.assign(**signals), "outcome", **QUICK)
+    assert "dominant_predictor" not in [finding.code for finding in result.findings]
