@@ -38,7 +38,7 @@ def frame():
             ["a", "b", "c"],
             "d",
         ),
-        lactate=(rank + 0.5).where((ill & (rank < 7)) | ~ill),
+        lactate=(rank + 0.5).where(np.where(ill, rank < 7, rank < 40)),
     )
 
 

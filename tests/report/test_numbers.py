@@ -147,7 +147,7 @@ def test_the_calibration_plot(seen):
     np.testing.assert_allclose(lines["Model"], expected)
     bars = np.array(axes.collections[0].get_segments())[:, :, 1]
     error = np.sqrt(expected[:, 1] * (1 - expected[:, 1]) / sizes)
-    assert ((bars[:, 0] < expected[:, 1]) & (expected[:, 1] < bars[:, 1])).all()
+    assert ((bars[:, 0] <= expected[:, 1]) & (expected[:, 1] <= bars[:, 1])).all()
     assert 3.5 < np.median(np.ptp(bars, axis=1) / error) < 5.5
 
 

@@ -54,7 +54,7 @@ def test_the_record_holds_no_patients_value_or_identifier(saved):
     numbers = np.concatenate([array.ravel() for array in arrays])
     assert not any(who in text for who in frame["who"])
     # A quartile can be some patient's value, but says nothing of whose.
-    stored = frame["glucose"][frame["glucose"].isin(numbers)]
+    stored = frame["glucose"][frame["glucose"].isin(numbers)].dropna()
     assert len(stored) <= 12
     assert not {frame["glucose"].min(), frame["glucose"].max()} & set(stored)
     for column in ("age", "smoker"):

@@ -1,8 +1,8 @@
 """Giving an estimator the rows' weights and patients, however deep in it they are needed.
 
 An estimator with folds of its own, such as a grid search, would put one patient on both sides of
-them, and would score synthetic rows. Its splitter is replaced with one that does neither, which is
-told whose each row is through scikit-learn's metadata routing.
+them, and would score synthetic rows. Its splitter is replaced with one that does neither. Deeper in,
+where it is given only some of the rows, scikit-learn's metadata routing tells it which.
 """
 
 from collections.abc import Callable, Iterator
@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from sklearn import config_context
-from sklearn.base import is_classifier
+from sklearn.base import BaseEstimator, is_classifier
 from sklearn.model_selection import GroupKFold
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
@@ -52,24 +52,27 @@ class Kinship(NamedTuple):
 
 
 class PatientFolds(GroupKFold):
-    """Stratified folds of patients, whose `groups` are the columns of a `Kinship`.
+    """Stratified folds of patients, for the rows that `kinship` and `y` describe, or some of them.
 
     No row that grew from a test patient is trained on. With `real_only`, synthetic rows are not
     tested either; an estimator that needs a prediction for every row cannot have that.
     """
 
-    def __init__(self, n_splits: int, *, real_only: bool) -> None:
+    def __init__(self, n_splits: int, kinship: Kinship, y: Ints, *, real_only: bool) -> None:
         super().__init__(n_splits)
-        self.real_only = real_only
+        self.kinship, self.y, self.real_only = kinship, y, real_only
 
     def split(self, X: Any, y: Any = None, groups: Any = None) -> Iterator[tuple[Array, Array]]:
-        """Yield the training and test rows of each fold."""
-        patient, partner, synthetic = np.asarray(groups).T
-        strata, unit = pd.factorize(np.asarray(y))[0], pd.factorize(patient)[0]
-        fold = deal(strata, unit, self.n_splits, np.random.default_rng(0))
+        """Yield each fold's training and test rows. `groups` says which of the rows these are."""
+        if groups is None and not np.array_equal(y, self.y):
+            raise EvenfoldError("Its inner folds cannot be told whose each row is.")
+        rows = slice(None) if groups is None else groups
+        patient, partner, synthetic = (column[rows] for column in self.kinship)
+        rng = np.random.default_rng(0)
+        fold = deal(self.y[rows], pd.factorize(patient)[0], self.n_splits, rng)
         for held_out in (fold == number for number in range(self.n_splits)):
             related = held_out | np.isin(partner, patient[held_out])
-            tested = held_out & (synthetic == 0) if self.real_only else held_out
+            tested = held_out & ~synthetic if self.real_only else held_out
             yield np.flatnonzero(~related), np.flatnonzero(tested)
 
 
@@ -77,20 +80,21 @@ def fit_informed(
     estimator: Any, values: Floats, y: Ints, weights: Floats, kinship: Callable[[], Kinship]
 ) -> None:
     """Fit an estimator, with the weights if they differ, and the patients if it can use them."""
+    parameters = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+    inner = [part for part in parameters if isinstance(part, BaseEstimator)]
+    nested = False
+    for part in filter(_has_folds, [estimator, *inner]):
+        wants_groups = get_routing_for_object(part.cv).consumes("split", ["groups"])
+        if wants_groups or not kinship().independent:
+            scores = hasattr(part, "scoring")
+            part.cv = PatientFolds(_count(part.cv), kinship(), y, real_only=scores)
+            nested |= part is not estimator
     weighted = bool((weights != 1).any())
-    parts = [estimator, *getattr(estimator, "get_params", dict)().values()]
-    parts = [part for part in parts if hasattr(part, "fit") and not isinstance(part, type)]
-    splitting = [part for part in parts if _has_folds(part)]
-    if splitting and kinship().independent:
-        splitting = [
-            p for p in splitting if get_routing_for_object(p.cv).consumes("split", ["groups"])
-        ]
-    if splitting or (weighted and not has_fit_parameter(estimator, "sample_weight")):
+    if nested or (weighted and not has_fit_parameter(estimator, "sample_weight")):
         with config_context(enable_metadata_routing=True):
-            routed = {_WEIGHT: _route_weights(parts, weights)} if weighted else {}
-            for part in splitting:
-                part.cv = PatientFolds(_count(part.cv), real_only=hasattr(part, "scoring"))
-                routed["groups"] = np.column_stack(kinship())
+            routed: dict[str, Array] = {_WEIGHT: _route_weights(inner, weights)} if weighted else {}
+            if nested and get_routing_for_object(estimator).consumes("fit", ["groups"]):
+                routed["groups"] = np.arange(len(y))
             estimator.fit(values, y, **routed)
         return
     given: dict[str, Array] = {"sample_weight": weights} if weighted else {}
