@@ -148,7 +148,8 @@ def test_the_calibration_plot(seen):
     bars = np.array(axes.collections[0].get_segments())[:, :, 1]
     error = np.sqrt(expected[:, 1] * (1 - expected[:, 1]) / sizes)
     assert ((bars[:, 0] <= expected[:, 1]) & (expected[:, 1] <= bars[:, 1])).all()
-    assert 3.5 < np.median(np.ptp(bars, axis=1) / error) < 5.5
+    errors = 3.92 * (1.31 if rows["fold"].any() else 1)  # A study's draws score those left out.
+    assert np.median(np.ptp(bars, axis=1) / error) == pytest.approx(errors, rel=0.12)
 
 
 def test_the_decision_curve(seen):

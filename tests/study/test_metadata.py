@@ -61,7 +61,7 @@ def fit(estimator, sampler="none", patients=40):
     return training
 
 
-@pytest.mark.parametrize("sampler", ["none", "class-weight", "ros", RandomOverSampler()])
+@pytest.mark.parametrize("sampler", ["none", "ros", RandomOverSampler()])
 @pytest.mark.parametrize(
     "make",
     [
@@ -76,6 +76,12 @@ def test_no_patient_is_on_both_sides_of_an_inner_fold(make, sampler):
     fit(make(), sampler)
     assert len(Spy.seen) >= 3
     assert not any(set(train[:, 0]) & set(test[:, 0]) for train, test in Spy.seen)
+
+
+def test_weights_and_patients_reach_a_nested_search_together():
+    fit(make_pipeline(StandardScaler(), search()), "class-weight")
+    assert not any(set(train[:, 0]) & set(test[:, 0]) for train, test in Spy.seen)
+    assert all(np.ptp(weights) > 1 for _, weights in Spy.weights)
 
 
 def test_a_search_scores_real_rows_and_learns_nothing_from_their_offspring():

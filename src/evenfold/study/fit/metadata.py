@@ -1,8 +1,8 @@
 """Giving an estimator the rows' weights and patients, however deep in it they are needed.
 
 An estimator with folds of its own, such as a grid search, would put one patient on both sides of
-them, and would score synthetic rows. Its splitter is replaced with one that does neither. Deeper in,
-where it is given only some of the rows, scikit-learn's metadata routing tells it which.
+them, and would score synthetic rows. Its splitter is replaced with one that does neither. Deeper
+in, where it is given only some of the rows, scikit-learn's metadata routing tells it which.
 """
 
 from collections.abc import Callable, Iterator
