@@ -73,7 +73,7 @@ def run_study(
     with thread_budget(count_threads(jobs)), serial_blas:
         study = conduct(table, options, Executor(scheduler, checkpoint, progress))
     cohort = study.evaluation.results.cohort
-    patients = None if cohort.patients is None else cohort.patients.set_axis(cohort.position + 1)
+    patients = None if cohort.patients is None else cohort.patients.set_axis(cohort.row)
     return StudyResult(study.record, study.model, patients)
 
 

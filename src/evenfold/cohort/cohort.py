@@ -17,7 +17,7 @@ from evenfold.cohort.subgroups import make_subgroups
 from evenfold.errors import EvenfoldError, Notice, listed
 from evenfold.outcomes import Outcome
 from evenfold.outcomes.reading import read_classes
-from evenfold.tables import Conventions, conventions_of, notices_of, tidy
+from evenfold.tables import Conventions, conventions_of, notices_of, row_numbers, tidy
 
 FEWEST_ROWS = 10
 
@@ -33,6 +33,8 @@ class Cohort:
         The predictors, and their encoded cells.
     position : array
         Each row's place, from 0, among the table's `table_rows`.
+    row : array
+        Its number from 1, in which a file's empty rows count.
     patients : pandas.Series or None
         Each row's patient, under the name and in the spelling of the table.
     patient_unit, unit : arrays
@@ -53,6 +55,7 @@ class Cohort:
     schema: Schema
     values: Floats
     position: Ints
+    row: Ints
     table_rows: int
     patients: pd.Series | None
     patient_unit: Ints
@@ -110,6 +113,7 @@ def make_cohort(table: TableLike, asked: Roles) -> Cohort:
         schema=schema,
         values=values,
         position=position,
+        row=row_numbers(table)[position],
         table_rows=len(table),
         patients=None if patient is None else frame[patient],
         patient_unit=patient_unit,

@@ -13,7 +13,7 @@ from evenfold.model.card import Card
 from evenfold.model.explain import contributions
 from evenfold.model.predictor import Predictor
 from evenfold.model.profile import Profile
-from evenfold.model.reading import ModelReader
+from evenfold.model.reading import ModelReader, NewTable
 from evenfold.model.rule import DecisionRule
 from evenfold.tables import Conventions
 
@@ -76,7 +76,7 @@ class Model:
     @property
     def reader(self) -> ModelReader:
         """What reads a new table as the training table was read."""
-        return ModelReader(self.schema, self.patient, self.conventions)
+        return ModelReader(self.schema, self.profiles, self.patient, self.conventions)
 
     def predict_proba(self, table: TableLike) -> Floats:
         """Return each row's risk of each class."""
@@ -87,16 +87,18 @@ class Model:
         return self.classes_[self.rule(self.predict_proba(table))]
 
     def predict_table(self, table: TableLike, *, explain: bool = False) -> pd.DataFrame:
-        """Return what `evenfold predict` writes: patient, risks, predicted class and warnings.
+        """Return what `evenfold predict` writes: patient, row, risks, predicted class and warnings.
 
         With `explain`, there are also the three columns that move each row's risk the most.
         """
-        frame = self.reader.tidied(table)
+        new = self.reader.read(table)
+        frame = new.frame
         values = self.encode(frame)
         risks = self.risks(values)
         predicted = self.rule(risks)
         out = risk_table(self.labels, risks, predicted)
-        out["warnings"] = self._warnings(frame, values)
+        out.insert(0, "row", new.row)
+        out["warnings"] = self._warnings(new, values)
         if explain:
             of_class = predicted if len(self.labels) > 2 else self.rule.positive
             moves = self._contributions(values)[np.arange(len(values)), :, of_class]
@@ -137,10 +139,12 @@ class Model:
     def _contributions(self, values: Floats) -> Floats:
         return contributions(self.risks, values, np.array([p.typical for p in self.profiles]))
 
-    def _warnings(self, frame: pd.DataFrame, values: Floats) -> list[str]:
-        cells = self.reader.needed(frame)
+    def _warnings(self, new: NewTable, values: Floats) -> list[str]:
+        cells = self.reader.needed(new.frame)
         given = cells.notna().to_numpy()
         notes: list[list[str]] = [[] for _ in range(len(values))]
+        for unread in new.unread:
+            notes[unread.row].append(str(unread))
         for at, (column, profile) in enumerate(
             zip(self.schema.columns, self.profiles, strict=True)
         ):

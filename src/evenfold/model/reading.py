@@ -1,15 +1,34 @@
-"""How a model reads a new table: as its training table was read."""
+"""How a model reads a new table: each cell alone, as its training table was read."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
-from evenfold._core.labels import find, label_key, label_text
 from evenfold._core.schema import Kind, Schema, is_frame
-from evenfold._core.typing import TableLike
+from evenfold._core.typing import Ints, TableLike
 from evenfold.errors import EvenfoldError, listed
-from evenfold.tables import Conventions, tidy
+from evenfold.model.profile import Profile
+from evenfold.tables import Conventions, row_numbers
+from evenfold.tables.conform import Needed, Unread, conform
+
+
+class NewTable(NamedTuple):
+    """A table as a model has read it.
+
+    Attributes
+    ----------
+    frame : pandas.DataFrame
+        Every row and column, under the table's index. The model's columns have the model's names.
+    row : array
+        Each row's number in the table, from 1. A file's empty rows count.
+    unread : list of Unread
+        The cells that could not be read, and why. They are missing in `frame`.
+    """
+
+    frame: pd.DataFrame
+    row: Ints
+    unread: list[Unread]
 
 
 @dataclass(frozen=True)
@@ -17,43 +36,38 @@ class ModelReader:
     """The columns that a model needs, and the conventions by which their cells are read."""
 
     schema: Schema
+    profiles: tuple[Profile, ...]
     patient: str | None
     conventions: Conventions
 
     @property
     def options(self) -> dict[str, Any]:
-        """The options with which `read_table` reads a new file."""
-        worded = [c.name for c in self.schema.columns if not all(map(_is_plain_number, c.levels))]
+        """The options with which `read_table` leaves a new file's cells for the model to read."""
+        pairs = [column.source for column in self.conventions.columns if column.source]
+        categories = [c.name for c in self.schema.columns if c.kind is Kind.CATEGORY]
         return {
-            "text": [*worded, *filter(None, [self.patient])],
-            "numeric": [c.name for c in self.schema.columns if c.kind is not Kind.CATEGORY],
+            "verbatim": [*self.schema.names, *pairs],
+            "text": [*categories, *filter(None, [self.patient])],
             "used": self.schema.names,
-            "missing": self.conventions.missing,
-            "not_missing": self.conventions.not_missing,
         }
 
-    def tidied(self, table: TableLike) -> pd.DataFrame:
-        """Read a frame's cells as the training table's were read."""
+    def read(self, table: TableLike) -> NewTable:
+        """Read a frame. A column that is absent, or wrong throughout, is an error."""
         if not is_frame(table):
             raise EvenfoldError(
                 f"The model takes a data frame with the columns {listed(self.schema.names)}."
             )
-        return tidy(table, **self.options)
+        needed = [
+            Needed(column, profile.low, profile.high)
+            for column, profile in zip(self.schema.columns, self.profiles, strict=True)
+        ]
+        frame, unread = conform(table, needed, self.conventions, [*filter(None, [self.patient])])
+        return NewTable(frame, row_numbers(table), unread)
+
+    def tidied(self, table: TableLike) -> pd.DataFrame:
+        """Return the frame alone of `read`."""
+        return self.read(table).frame
 
     def needed(self, frame: pd.DataFrame) -> pd.DataFrame:
-        """Pick the model's columns out of a tidied frame."""
-        exact = set(frame.columns)
-        present = set(map(label_key, exact))
-        if absent := [name for name in self.schema.names if label_key(name) not in present]:
-            raise EvenfoldError(
-                f"The table lacks {listed(absent)}, which the model needs. "
-                "Add each of them, with empty cells where a value is not known."
-            )
-        return frame[[n if n in exact else find(n, frame.columns) for n in self.schema.names]]
-
-
-def _is_plain_number(level: str) -> bool:
-    try:
-        return label_text(float(level)) == level
-    except ValueError:
-        return False
+        """Pick the model's columns out of a frame that it has read."""
+        return frame[self.schema.names]

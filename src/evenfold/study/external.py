@@ -9,7 +9,7 @@ import pandas as pd
 
 from evenfold._core.labels import find, find_all, label_key
 from evenfold._core.schema import Column, Kind
-from evenfold._core.typing import Floats, TableLike
+from evenfold._core.typing import Floats, Ints, TableLike
 from evenfold.cohort import Cohort
 from evenfold.cohort.cohort import number_patients
 from evenfold.cohort.sample import Sample
@@ -51,8 +51,8 @@ def validate(
     seed: int,
 ) -> tuple[Validation, pd.DataFrame]:
     """Return the record, and the prediction and outcome of each row that has an outcome."""
-    frame = model.reader.tidied(table)
-    cohort = _cohort(model, frame, target, patient, subgroup)
+    frame, numbers, _ = model.reader.read(table)
+    cohort = _cohort(model, frame, numbers, target, patient, subgroup)
     frame, outcome = frame.iloc[cohort.position], cohort.outcome
     given = model.reader.needed(frame).notna().to_numpy()
     columns = model.schema.columns, model.profiles, cohort.values.T, given.T
@@ -71,13 +71,14 @@ def validate(
     )
     sample = Sample.of(cohort, small_counts=small_counts)
     observed = np.array(outcome.names, dtype=object)[outcome.y]
-    predictions = model.predict_table(frame).assign(observed=observed)
+    predictions = model.predict_table(table).iloc[cohort.position].assign(observed=observed)
     return Validation(model.recipe, sample, found, shifts, methods), predictions
 
 
 def _cohort(
     model: Model,
     frame: pd.DataFrame,
+    numbers: Ints,
     target: str | None,
     patient: str | None,
     subgroup: Sequence[str],
@@ -91,12 +92,13 @@ def _cohort(
     rows = frame.iloc[position]
     patients = rows[find(patient, frame.columns)] if patient else None
     unit, people = number_patients(patients, len(rows))
-    cells = model.reader.needed(rows).set_axis(model.schema.names, axis=1)
+    cells = model.reader.needed(rows)
     return Cohort(
         outcome=outcome,
         schema=model.schema,
         values=model.encode(rows),
         position=position,
+        row=numbers[position],
         table_rows=len(frame),
         patients=patients,
         patient_unit=unit,

@@ -38,7 +38,7 @@ class HeldOut:
         tested, named = results.design.tested, {r.name: c for r, c in results.candidates.items()}
         first_fold = tested.fold[np.searchsorted(tested.repeat, tested.repeat)]
         return cls(
-            results.cohort.position[tested.row] + 1,
+            results.cohort.row[tested.row],
             tested.repeat,
             tested.fold - first_fold + 1,
             results.outcome.y,

@@ -37,7 +37,7 @@ def refit(results: Results, candidate: Candidate, estimate: dict[str, Interval])
         schema=schema,
         profiles=tuple(map(Profile.of, schema.columns, np.asfortranarray(values).T)),
         rule=fit_rule(options, stack(held_out), results.outcome),
-        conventions=cohort.conventions,
+        conventions=cohort.conventions.only([*schema.names, outcome.target]),
         predictor=predictor,
         card=Card(patients, tuple(outcome.counts.values()), outcome.leads, estimate),
     )
