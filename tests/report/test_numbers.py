@@ -82,7 +82,7 @@ def test_the_estimates_in_the_summary_and_on_the_page(seen):
     result, rows = seen
     cells = result.tables["estimates"].cells.to_numpy()
     printed = dict([*cells[:, :2], *cells[:, 2:]])
-    titles = {"auroc": "AUROC", "npv": "Negative predictive value", "g_mean": "Geometric mean"}
+    titles = {"auroc": "AUROC", "npv": "NPV", "g_mean": "Geometric mean"}
     for name, expected in scores(rows).items():
         value, low, high = result.summary["estimate"][name].values()
         assert value == pytest.approx(expected), name

@@ -209,7 +209,7 @@ METRICS = {
         Metric("sensitivity", "Sensitivity", 1, _sensitivity, _EVENTS),
         Metric("specificity", "Specificity", 1, _specificity, _NON_EVENTS),
         Metric("precision", "Precision (PPV)", 1, _precision, _FLAGGED),
-        Metric("npv", "Negative predictive value", 1, _npv, _CLEARED),
+        Metric("npv", "NPV", 1, _npv, _CLEARED),
         Metric("f1", "F1", 1, _f1, _EITHER),
         Metric("mcc", "MCC", 1, _mcc, _everyone, lowest=-1),
         Metric("g_mean", "Geometric mean", 1, _geometric_mean, _every_class),

@@ -83,6 +83,7 @@ def estimates(performance: Performance, caption: str = "") -> Table:
     half = -(-len(pairs) // 2)
     lines = [a + b for a, b in zip(pairs[:half], [*pairs[half:], ["", ""]], strict=False)]
     cells = pd.DataFrame(lines, columns=["Score", "Estimate (95% interval)"] * 2)
+    caption += " PPV and NPV are the positive and negative predictive values."
     if len(performance.names) > 2:
         caption += (
             f" Scores of one class against the rest describe {performance.event}."
