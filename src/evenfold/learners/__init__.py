@@ -1,7 +1,8 @@
-"""Small classifiers that the catalogue needs and the libraries lack. They take numbers only."""
+"""Classifiers that the catalogue needs and the libraries lack."""
 
+from evenfold.learners.additive import AdditiveClassifier
 from evenfold.learners.knn import KNNClassifier
 from evenfold.learners.margins import MarginClassifier
 from evenfold.learners.ridge import RidgeLogisticClassifier
 
-__all__ = ["KNNClassifier", "MarginClassifier", "RidgeLogisticClassifier"]
+__all__ = ["AdditiveClassifier", "KNNClassifier", "MarginClassifier", "RidgeLogisticClassifier"]

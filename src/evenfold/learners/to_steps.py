@@ -1,6 +1,7 @@
 """Fitted classifiers as the steps of a saved model."""
 
 import json
+from dataclasses import replace
 from functools import singledispatch
 from typing import Any
 
@@ -20,8 +21,14 @@ from sklearn.tree import DecisionTreeClassifier
 
 from evenfold._core.typing import Array, Floats
 from evenfold.ensemble import AdaBoostM1Classifier, BaggedClassifier, SAMMEClassifier
-from evenfold.learners import KNNClassifier, MarginClassifier, RidgeLogisticClassifier
+from evenfold.learners import (
+    AdditiveClassifier,
+    KNNClassifier,
+    MarginClassifier,
+    RidgeLogisticClassifier,
+)
 from evenfold.model.encoding import Recoder
+from evenfold.model.equation import Factor, Shape, Term
 from evenfold.model.steps import (
     SOFTMAX,
     Activation,
@@ -62,6 +69,22 @@ def _own_trees(estimator: Any) -> Step:
             tables[position] = np.full(codes.max() + 1, np.nan)
             tables[position][codes] = np.arange(len(codes))
     return chain(Recoder.from_tables(tables), Trees(estimator.nodes_))
+
+
+@to_steps.register
+def _(estimator: AdditiveClassifier) -> Step:
+    # Its levels are the study's codes. Naming those keeps the step an equation and nothing else.
+    def recoded(factor: Factor) -> Factor:
+        if factor.shape is not Shape.LEVEL:
+            return factor
+        levels = estimator.schema_.columns[factor.column].levels
+        return replace(factor, origin=float(levels[int(factor.origin)]))
+
+    terms = tuple(
+        Term(term.kind, tuple(tuple(map(recoded, factors)) for factors in term.basis))
+        for term in estimator.equation_.terms
+    )
+    return replace(estimator.equation_, terms=terms)
 
 
 @to_steps.register

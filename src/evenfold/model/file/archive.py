@@ -12,6 +12,7 @@ from evenfold._core.typing import Floats
 from evenfold.errors import EvenfoldError
 from evenfold.model import steps
 from evenfold.model.encoding import Encoder, Recoder
+from evenfold.model.equation import Equation
 from evenfold.model.file.checks import check_model
 from evenfold.model.file.migrate import MIGRATIONS
 from evenfold.model.model import Model
@@ -20,6 +21,7 @@ STEPS: dict[str, type] = {
     "activation": steps.Activation,
     "chain": steps.Chain,
     "encoder": Encoder,
+    "equation": Equation,
     "kernel": steps.Kernel,
     "linear": steps.Linear,
     "neighbors": steps.Neighbors,

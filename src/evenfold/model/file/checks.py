@@ -8,6 +8,7 @@ from evenfold._core.schema import Kind
 from evenfold._core.typing import Array
 from evenfold.model import steps
 from evenfold.model.encoding import Encoder, Recoder, Role
+from evenfold.model.equation import Equation, Factor, Shape, TermKind
 from evenfold.model.model import Model
 
 
@@ -70,6 +71,8 @@ def _outputs(step: steps.Step, width: int) -> int:
         case steps.Kernel():
             _numbers(step.rows, None, width)
             width = _numbers(step.weights, len(step.rows), None)
+        case Equation():
+            width = _equation(step, width)
         case Encoder():
             width = _indices(step.source, width)
             require(_indices(step.role, len(Role)) == width, "An encoder's sizes differ.")
@@ -83,6 +86,33 @@ def _outputs(step: steps.Step, width: int) -> int:
             )
     require(0 < width <= limits.ENCODED_COLUMNS.most, "A step has no outputs, or too many.")
     return width
+
+
+def _equation(equation: Equation, width: int) -> int:
+    """Check an equation of `width` columns, and return its number of classes."""
+    for term in equation.terms:
+        read = {tuple(factor.column for factor in factors) for factors in term.basis}
+        require(
+            len(read) == 1 and len(term.columns) == (2 if term.kind is TermKind.PAIR else 1),
+            "A term's functions do not read the columns that its kind calls for.",
+        )
+        for factors in term.basis:
+            for factor in factors:
+                _factor(factor, width)
+    size = 1 + sum(len(term.basis) for term in equation.terms)
+    scores = _numbers(equation.coefficients, size, None)
+    _numbers(equation.covariance, scores, size, size)
+    _numbers(equation.omitted_variance, scores)
+    require((equation.omitted_variance >= 0).all(), "A variance is negative.")
+    return max(scores, 2)
+
+
+def _factor(factor: Factor, width: int) -> None:
+    require(0 <= factor.column < width, "An index is out of range.")
+    low = -np.inf if factor.low is None else factor.low
+    high = np.inf if factor.high is None else factor.high
+    require(low <= factor.origin <= high, "A term's origin is outside its limits.")
+    require(factor.shape is not Shape.LOG or low + factor.shift > 0, "A logarithm is undefined.")
 
 
 def _numbers(array: Array, *shape: int | None) -> int:

@@ -20,7 +20,12 @@ from evenfold.ensemble import (
     EasyEnsembleClassifier,
     RUSBoostClassifier,
 )
-from evenfold.learners import KNNClassifier, MarginClassifier, RidgeLogisticClassifier
+from evenfold.learners import (
+    AdditiveClassifier,
+    KNNClassifier,
+    MarginClassifier,
+    RidgeLogisticClassifier,
+)
 from evenfold.sampling import SAMPLERS
 from evenfold.selection import SELECTORS, ForestImportanceSelector, PearsonSelector
 from evenfold.study.candidates.recipe import (
@@ -130,6 +135,21 @@ _BLENDED = (
     ),
 )
 _SINGLE = (
+    Learner(
+        "additive",
+        "Bayesian logistic regression with a line, curve or levels for each predictor, and a few "
+        "interactions.",
+        fixed(AdditiveClassifier),
+        Encoding.CODES,
+        calibrated=True,
+    ),
+    Learner(
+        "linear",
+        "Bayesian logistic regression with one odds ratio for each predictor or level.",
+        fixed(AdditiveClassifier, curves=False, max_pairs=0, tolerance=0),
+        Encoding.CODES,
+        calibrated=True,
+    ),
     *_BLENDED,
     Learner(
         "deep-forest",

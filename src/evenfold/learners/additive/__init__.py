@@ -1,0 +1,11 @@
+"""A Bayesian additive model whose fit is an equation that can be printed.
+
+Three parts know nothing of one another. `terms` turns columns into standardised basis functions.
+`likelihood` says how well some scores fit the outcomes. `shrinkage` is the prior. `posterior` joins
+them in one Gaussian, `writing` makes that an `Equation`, and `fitting` runs it all. Another kind of
+outcome needs only another `Likelihood`.
+"""
+
+from evenfold.learners.additive.classifier import AdditiveClassifier
+
+__all__ = ["AdditiveClassifier"]

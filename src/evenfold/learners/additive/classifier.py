@@ -1,0 +1,118 @@
+"""The additive model as a scikit-learn classifier."""
+
+from collections.abc import Iterable
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+
+from evenfold._core.inputs import read_columns
+from evenfold._core.schema import as_cells, split_columns
+from evenfold._core.threads import serial_blas
+from evenfold._core.typing import Floats, TableLike
+from evenfold.errors import EvenfoldError
+from evenfold.learners.additive.fitting import Table, fit_equation
+from evenfold.learners.additive.likelihood import Multinomial
+from evenfold.learners.patients import Patients
+from evenfold.model.equation import Interval
+from evenfold.trees.base import TableClassifier, number_within, whole_number
+
+
+class AdditiveClassifier(TableClassifier):
+    """Bayesian logistic regression with a named term for each predictor, and a few for pairs.
+
+    A term is a line, a linear spline with round knots, a category's levels, or a value's being
+    missing. Each is shrunk by as much as the data call for, so there is nothing to tune.
+
+    Parameters
+    ----------
+    curves : bool, default True
+        Whether a measurement's effect may bend, level off beyond its usual range, or follow its
+        logarithm. With False and `max_pairs=0`, each measurement has one odds ratio per unit.
+    max_pairs : int, default 5
+        The most products of two predictors to add.
+    tolerance : float, default 0.03
+        The smallest terms are left out, until together they would move a patient's log odds by
+        this much (root mean square). With 0, every term stays.
+    categorical_features : list of names or positions, or a mask, optional
+        Numeric columns to treat as categories. Text and category columns always are.
+
+    Attributes
+    ----------
+    equation_ : evenfold.model.equation.Equation
+        The fitted model, which reads tables as `schema_` encodes them.
+
+    Examples
+    --------
+    >>> from evenfold.simulate import missed_abortion
+    >>> cohort = missed_abortion()
+    >>> X, y = cohort.frame.drop(columns=cohort.target), cohort.frame[cohort.target]
+    >>> model = AdditiveClassifier().fit(X, y)
+    >>> risk, low, high = model.predict_interval(X)
+    >>> bool(((low < risk) & (risk < high)).all())
+    True
+    """
+
+    def __init__(
+        self,
+        *,
+        curves: bool = True,
+        max_pairs: int = 5,
+        tolerance: float = 0.03,
+        categorical_features: Iterable[Any] | None = None,
+    ) -> None:
+        self.curves = curves
+        self.max_pairs = max_pairs
+        self.tolerance = tolerance
+        self.categorical_features = categorical_features
+
+    def fit(
+        self,
+        X: TableLike,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit the equation. `groups` names each row's patient, where some have several rows.
+
+        Whole-number weights count identical patients; any others are taken as relative.
+        """
+        max_pairs = whole_number("max_pairs", self.max_pairs, 0)
+        tolerance = number_within("tolerance", self.tolerance, 0)
+        values, labels, weights = self._learn(X, y, sample_weight)
+        if len(self.classes_) < 2:
+            raise EvenfoldError("y has only one class, and an equation needs two or more.")
+        patients, used = Patients.of(weights, groups)
+        with serial_blas:
+            self.equation_ = fit_equation(
+                Table(np.asfortranarray(values[used]), self.schema_.is_category, patients),
+                partial(Multinomial.of, labels[used], len(self.classes_)),
+                curves=bool(self.curves),
+                max_pairs=max_pairs,
+                tolerance=tolerance,
+            )
+        return self
+
+    def predict_proba(self, X: TableLike) -> Floats:
+        """Return each row's risk of each of `classes_`."""
+        values = self._read(X)
+        return self.equation_(values)
+
+    def predict_interval(self, X: TableLike) -> Interval:
+        """Return the risks, and the lower and upper ends of their 95% credible intervals."""
+        values = self._read(X)
+        return self.equation_.interval(values)
+
+    def _read(self, X: TableLike) -> Floats:
+        """Encode a table. A level that `fit` did not see is no level, but nor is it missing."""
+        values = read_columns(self, X)
+        categories = np.flatnonzero(self.schema_.is_category)
+        if len(categories):
+            cells = split_columns(as_cells(X) if isinstance(X, list) else X)[1]
+            for column in categories:
+                values[
+                    np.isnan(values[:, column]) & np.asarray(pd.notna(cells[column])), column
+                ] = -1
+        return values

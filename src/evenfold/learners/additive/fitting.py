@@ -1,0 +1,182 @@
+"""From a table and a likelihood to an equation."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import combinations
+
+import numpy as np
+
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
+from evenfold._core.typing import Bools, Floats, Ints
+from evenfold.learners.additive import screening, terms
+from evenfold.learners.additive.design import Design
+from evenfold.learners.additive.knots import find_landmarks
+from evenfold.learners.additive.likelihood import Likelihood
+from evenfold.learners.additive.posterior import INTERCEPT_PRECISION, Posterior
+from evenfold.learners.additive.shrinkage import Shrinkage, Unfitted, pair_log_odds
+from evenfold.learners.additive.terms import Block
+from evenfold.learners.additive.writing import write_equation
+from evenfold.learners.patients import Patients
+from evenfold.model.equation import Equation, TermKind
+
+# These bound the design's width, and with it the cost of a row and the size of the model.
+_PREDICTORS = (150, 400)
+_MOST_LEVELS = 600
+_MOST_CURVES = 30
+_PAIRED_PREDICTORS = 10
+
+_SEGMENTS = (4, 8)  # Of a curve. Each doubling of the information adds one.
+_PAIR_LOG_ODDS = -1.0  # Below these, a pair is not worth a second fit.
+
+
+@dataclass(frozen=True)
+class Table:
+    """Encoded training rows, and whose they are."""
+
+    values: Floats
+    is_category: Bools
+    patients: Patients
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Each row's share of the weight."""
+        return np.asarray(self.patients.weights / self.patients.weights.sum())
+
+
+def fit_equation(
+    table: Table,
+    weighted: Callable[[Floats], Likelihood],
+    *,
+    curves: bool,
+    max_pairs: int,
+    tolerance: float,
+) -> Equation:
+    """Fit the likelihood that `weighted` makes, given a weight for each row."""
+    patients = table.patients
+    residuals = _at_start(weighted(patients.weights), table)[0]
+    likelihood = weighted(patients.weights / patients.design_effect(residuals))
+    gradient, curvature = _at_start(likelihood, table)
+    columns, unfitted = _screen(table, gradient, curvature)
+    blocks = list(_main_effects(table, columns, gradient, curvature, curves=curves))
+
+    if not blocks:
+        variance = 1 / (curvature.sum(axis=1) + INTERCEPT_PRECISION)
+        return Equation((), likelihood.start()[None], variance[:, None, None], 0 * variance)
+
+    posterior, prior = (
+        Posterior(_design(table, blocks), likelihood.start()),
+        _prior(blocks, unfitted),
+    )
+    posterior.refine(likelihood, prior)
+    pairs, candidates = _pairs(table, blocks, posterior, likelihood, max_pairs)
+    if pairs:
+        blocks += pairs
+        posterior.widen(_design(table, blocks))
+        prior = _prior(blocks, unfitted, candidates)
+    if pairs or patients.groups is not None:
+        # What the predictors explain no longer makes a patient's rows alike.
+        residuals = likelihood.derivatives(*posterior.scores())[0]
+        likelihood = weighted(patients.weights / patients.design_effect(residuals))
+        posterior.refine(likelihood, prior)
+    equation = write_equation(blocks, posterior, likelihood, table.shares, tolerance)
+    return replace(equation, omitted_variance=equation.omitted_variance + prior.unseen_variance)
+
+
+def _at_start(likelihood: Likelihood, table: Table) -> tuple[Floats, Floats]:
+    scores = np.repeat(likelihood.start()[:, None], len(table.values), axis=1)
+    gradient, curvature = likelihood.derivatives(scores, np.zeros_like(scores))
+    return gradient, curvature + 1e-12
+
+
+def _design(table: Table, blocks: list[Block]) -> Design:
+    return Design(len(table.values), [block.columns for block in blocks])
+
+
+def _prior(blocks: list[Block], unfitted: Unfitted, candidate_pairs: int = 0) -> Shrinkage:
+    sizes = np.array([len(block.means) for block in blocks])
+    return Shrinkage([block.term for block in blocks], sizes, unfitted, candidate_pairs)
+
+
+def _screen(table: Table, gradient: Floats, curvature: Floats) -> tuple[Ints, Unfitted]:
+    """Return the columns to fit, and the evidence about the rest."""
+    most = int(np.clip(table.patients.counts.sum() // 4, *_PREDICTORS))
+    order, left = np.arange(table.values.shape[1]), np.empty(0)
+    if len(order) > most:
+        strengths = screening.strengths(table.values, table.is_category, gradient, curvature)
+        order = np.argsort(-strengths, kind="stable")
+        left = strengths[order[most:]]
+    precision = np.full(len(left), curvature.sum() / len(curvature))
+    return np.sort(order[:most]), Unfitted(precision, left * np.sqrt(precision))
+
+
+def _main_effects(
+    table: Table, columns: Ints, gradient: Floats, curvature: Floats, *, curves: bool
+) -> Iterator[Block]:
+    values, shares = table.values, table.shares
+    segments = int(np.clip(np.log2(curvature.sum() + 1), *_SEGMENTS))
+    levels = _common_levels(table, columns[table.is_category[columns]])
+    # This puts as many knots among the events as among the rest, however rare they are.
+    emphasis = np.abs(gradient).sum(axis=0)
+    marks = {
+        column: found
+        for column in columns[~table.is_category[columns]].tolist()
+        if (found := find_landmarks(values[:, column], table.patients, segments, emphasis))
+    }
+    curved = np.array([c for c in marks if curves and len(marks[c].knots) > 2], np.int64)
+    if len(curved) > _MOST_CURVES:
+        curved = curved[screening.most_curved(values[:, curved], gradient, curvature, _MOST_CURVES)]
+    for column in columns.tolist():
+        if column in levels:
+            yield terms.levels(column, levels[column], values, shares)
+        if column in marks:
+            yield terms.line(column, marks[column], values, shares, straight=not curves)
+            if column in curved:
+                yield terms.bends(column, marks[column], values, shares)
+        yield from terms.missing(column, values, shares, table.patients)
+
+
+def _common_levels(table: Table, columns: Ints) -> dict[int, Ints]:
+    """Return the levels of each category that get a coefficient: of two, only the rarer."""
+    counts = {}
+    for column in columns.tolist():
+        codes = np.nan_to_num(table.values[:, column], nan=-1).astype(np.int64)
+        counts[column] = table.patients.per_code(codes, max(codes.max() + 1, 1))
+    ranked = np.sort(np.concatenate([np.zeros(_MOST_LEVELS + 1), *counts.values()]))
+    fewest = max(FEWEST_PATIENTS_SHOWN, ranked[-_MOST_LEVELS - 1] + 1)
+    levels = {}
+    for column, count in counts.items():
+        common = np.flatnonzero(count >= fewest)
+        if len(common) > 1:
+            levels[column] = common if len(common) > 2 else common[[count[common].argmin()]]
+    return levels
+
+
+def _pairs(
+    table: Table, blocks: list[Block], posterior: Posterior, likelihood: Likelihood, most: int
+) -> tuple[list[Block], int]:
+    """Return the promising products of the strongest predictors, and how many were tried."""
+    ends = np.cumsum([len(block.means) for block in blocks])
+    sizes = (posterior.mean**2).sum(axis=0)
+    simple = [
+        (sizes[end], block)
+        for block, end in zip(blocks, ends, strict=True)
+        if len(block.term.basis) == 1 and block.term.kind is not TermKind.MISSING
+    ]
+    if not most or len(simple) < 2:
+        return [], 0
+    strongest = sorted(simple, key=lambda entry: -entry[0])[:_PAIRED_PREDICTORS]
+    candidates = [
+        terms.pair(a, b, table.values, table.shares)
+        for (_, a), (_, b) in combinations(strongest, 2)
+    ]
+    products = np.hstack([np.asarray(candidate.columns) for candidate in candidates])
+    derivatives = likelihood.derivatives(*posterior.scores())
+    log_odds = pair_log_odds(*screening.evidence(products, posterior, *derivatives))
+    best = [k for k in np.argsort(-log_odds, kind="stable")[:most] if log_odds[k] > _PAIR_LOG_ODDS]
+    return [candidates[k] for k in best if _is_common(candidates[k], table)], len(candidates)
+
+
+def _is_common(pair: Block, table: Table) -> bool:
+    rows = np.flatnonzero(pair.term(table.values))
+    return table.patients.reach(rows) < len(rows)

@@ -1,0 +1,97 @@
+"""How well some scores fit the outcomes."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+from scipy.special import expit, softmax
+
+from evenfold._core.typing import Floats, Ints
+
+_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
+_NEWTON_STEPS = 20
+
+
+class Likelihood(Protocol):
+    """An outcome for each row, explained by one or more scores. Arrays are (scores, rows)."""
+
+    def start(self) -> Floats:
+        """Return each score's best value when no predictor is known."""
+
+    def derivatives(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        """Return the log likelihood's gradient and curvature, averaged over normal scores."""
+
+    def flattening(self, mean: Floats, variance: Floats) -> tuple[float, Floats]:
+        """Return the slope and offsets with which mean scores best give the average prediction."""
+
+
+@dataclass(frozen=True)
+class Multinomial:
+    """Classes: one score for two, the log odds of the second; otherwise a score for each."""
+
+    events: Floats
+    weights: Floats
+
+    @classmethod
+    def of(cls, y: Ints, classes: int, weights: Floats) -> "Multinomial":
+        """Make it from each row's class, numbered from 0."""
+        scored = np.arange(1 if classes == 2 else 0, classes)
+        return cls((y == scored[:, None]).astype(np.float64), weights)
+
+    def start(self) -> Floats:
+        """Return the scores that give each class its prevalence."""
+        counts = self.events @ self.weights + 0.01
+        if len(counts) == 1:
+            return np.asarray(np.log(counts / (self.weights.sum() + 0.02 - counts)))
+        return np.asarray(np.log(counts) - np.log(counts).mean())
+
+    def derivatives(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+        """Return the gradient, and the diagonal of the curvature."""
+        risks, curvature = _averages(mean, variance)
+        return self.weights * (self.events - risks), self.weights * curvature
+
+    def flattening(self, mean: Floats, variance: Floats) -> tuple[float, Floats]:
+        """Return the slope and offsets with which mean scores best give the average risks."""
+        return self.nearest(mean, _averages(mean, variance)[0])
+
+    def nearest(self, scores: Floats, wanted: Floats) -> tuple[float, Floats]:
+        """Fit a slope and offsets that turn scores into the `wanted` risks."""
+        centre = scores @ self.weights / self.weights.sum()
+        deviations = scores - centre[:, None]
+        slope, levels = 1.0, centre
+        for _ in range(_NEWTON_STEPS):
+            risks = to_risks(slope * deviations + levels[:, None])
+            weighted, errors = risks * self.weights, (wanted - risks) * self.weights
+            relative = deviations - (risks * deviations).sum(axis=0)
+            curvature = np.empty((len(levels) + 1,) * 2)
+            curvature[0, 0] = np.vdot(weighted * relative, deviations)
+            curvature[0, 1:] = curvature[1:, 0] = (weighted * relative).sum(axis=1)
+            curvature[1:, 1:] = np.diag(weighted.sum(axis=1)) - weighted @ risks.T
+            gradient = np.append(np.vdot(errors, deviations), errors.sum(axis=1))
+            step = np.linalg.solve(curvature + 0.01 * np.eye(len(curvature)), gradient)
+            # No score moves far at a time, or Newton's method can overshoot.
+            length = max(abs(step[0]) * np.abs(deviations).max() / 2, np.abs(step[1:]).max())
+            step /= max(length, 1)
+            slope, levels = slope + float(step[0]), levels + step[1:]
+            if length < 0.02:
+                break
+        return slope, levels - slope * centre
+
+
+def to_risks(scores: Floats) -> Floats:
+    """Return the risk of each class that has a score."""
+    return np.asarray(expit(scores) if len(scores) == 1 else softmax(scores, axis=0))
+
+
+def _averages(mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
+    """Return the mean of each risk, and of risk x (1 - risk), by Gauss-Hermite quadrature."""
+    log_odds = mean
+    if len(mean) > 1:
+        risks = to_risks(mean).clip(1e-15, 1 - 1e-15)
+        log_odds = np.log(risks / (1 - risks))
+    spread, first, second = np.sqrt(variance), np.zeros_like(mean), np.zeros_like(mean)
+    for node, weight in zip(_NODES, _NODE_WEIGHTS / _NODE_WEIGHTS.sum(), strict=True):
+        half = np.tanh((log_odds + node * spread) / 2) / 2
+        first += weight * (0.5 + half)
+        second += weight * (0.25 - half * half)
+    return first / first.sum(axis=0) if len(mean) > 1 else first, second

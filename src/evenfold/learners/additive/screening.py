@@ -1,0 +1,57 @@
+"""Score tests that say which of too many candidates are worth fitting."""
+
+import numpy as np
+from scipy import special
+
+from evenfold._core.typing import Bools, Floats, Ints
+from evenfold.learners.additive.posterior import Posterior
+
+_OUTLYING = 3.0  # Standard deviations at which a value is held, so that one row cannot decide.
+
+
+def strengths(values: Floats, is_category: Bools, gradient: Floats, curvature: Floats) -> Floats:
+    """Return each column's association with the outcome, as the size of a standard normal."""
+    weights = curvature.sum(axis=0) / curvature.sum()
+    standard = _standardised(values, weights)
+    statistic = _chi_square(standard, gradient, curvature)
+    freedom = np.ones(len(statistic))
+    for column in np.flatnonzero(is_category):
+        codes = np.nan_to_num(values[:, column] + 1).astype(np.int64)
+        pulls, sizes = (np.array([np.bincount(codes, r) for r in a]) for a in (gradient, curvature))
+        statistic[column] = (pulls**2 / (sizes + 1e-9)).sum()
+        freedom[column] = max(int(np.count_nonzero(sizes[0])) - 1, 1)
+    chance = special.chdtrc(freedom * len(gradient), statistic)
+    # Where the chance underflows, the root of the statistic is about the same size.
+    return np.where(chance > 1e-300, -special.ndtri(chance / 2), np.sqrt(statistic))
+
+
+def most_curved(values: Floats, gradient: Floats, curvature: Floats, count: int) -> Ints:
+    """Return the positions of the columns that most depend on a line or a parabola."""
+    weights = curvature.sum(axis=0) / curvature.sum()
+    standard = _standardised(values, weights)
+    powers = standard, _standardised(standard**2, weights)
+    statistic = sum(_chi_square(power, gradient, curvature) for power in powers)
+    return np.argsort(-statistic, kind="stable")[:count]
+
+
+def evidence(
+    columns: Floats, posterior: Posterior, gradient: Floats, curvature: Floats
+) -> tuple[Floats, Floats]:
+    """Return the precision and pull of each new column, allowing for those already fitted."""
+    precision = curvature @ columns**2
+    for own, weights, root in zip(precision, curvature, posterior.root, strict=True):
+        own -= ((posterior.design.totals(columns.T * weights) @ root.T) ** 2).sum(axis=1)
+    return np.maximum(precision, 0), gradient @ columns
+
+
+def _standardised(values: Floats, weights: Floats) -> Floats:
+    known = ~np.isnan(values)
+    filled = np.where(known, values, 0)
+    filled /= np.maximum(np.abs(filled).max(axis=0), 1e-300)
+    centred = (filled - weights @ filled / np.maximum(weights @ known, 1e-300)) * known
+    held = (centred / np.sqrt(weights @ centred**2 + 1e-28)).clip(-_OUTLYING, _OUTLYING)
+    return np.asarray(held - weights @ held)
+
+
+def _chi_square(columns: Floats, gradient: Floats, curvature: Floats) -> Floats:
+    return np.asarray(((gradient @ columns) ** 2 / (curvature @ columns**2 + 1e-3)).sum(axis=0))

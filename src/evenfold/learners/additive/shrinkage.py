@@ -1,0 +1,170 @@
+"""The prior: how large effects are in this table, in each predictor, and in each of its terms.
+
+    coefficient ~ Normal(0, s^2), for each standardised column of a term
+    s           ~ log-normal about the predictor's scale a, times a ratio for the kind of term; or 0
+    a           ~ half-t with the table's scale t, for a share of the p predictors; 0 for the others
+    t           ~ log-normal about spread / sqrt(share x p)
+
+So the spread expected of patients' log odds is the same however many predictors there are. The
+share is unknown too, and may be none. Every scale lies on one grid, so all of them are summed over
+exactly, by passing messages up this tree and down again.
+"""
+
+from collections.abc import Sequence
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from evenfold._core.typing import Floats, Ints
+from evenfold.model.equation import Term, TermKind
+
+_SCALES = np.append(0, np.geomspace(0.01, 16, 17))
+_TINY = 1e-100
+
+_NOTHING = 0.15  # The prior probability that no predictor matters.
+_FREEDOM = 6.0
+_SPREAD, _SPREAD_SD = 0.95, 0.5
+_SHARES = (1.0, 0.25, 0.06, 0.015, 0.004, 0.001, 0.00025)
+_SPARSE = 0.12
+_FEWEST_ACTIVE = 2
+# The ratio of a term's scale to its predictor's, the spread of its logarithm, and its chance of 0.
+_LINE = (1.0, 0.3, 0.0)
+_CURVE = (0.35, 0.9, 0.3)
+_MISSING = (0.8, 0.8, 0.0)
+_PAIR_SCALE = 0.3
+_PAIRS_EXPECTED = 1.0
+
+
+def _about(scale: float, spread: float) -> Floats:
+    """Return a log-normal distribution over the grid."""
+    density = _relative(-((np.log(_SCALES[1:] / scale) / spread) ** 2) / 2)
+    return _normalised(np.append(0, density))
+
+
+def _or_zero(distribution: Floats, chance: float) -> Floats:
+    return np.asarray((1 - chance) * distribution + chance * (_SCALES == 0))
+
+
+@cache
+def _tables(predictors: int) -> tuple[Floats, Floats]:
+    """Return the log prior of each kind of table, and its distribution of predictors' scales."""
+    half_t = _SCALES * (1 + (_SCALES / _SCALES[1:, None]) ** 2 / _FREEDOM) ** (-(_FREEDOM + 1) / 2)
+    weights, rows = [], [(_SCALES == 0)[None]]
+    for share in _SHARES:
+        if share == 1 or share * predictors >= _FEWEST_ACTIVE:
+            chances = _about(_SPREAD / np.sqrt(share * predictors), _SPREAD_SD)[1:]
+            weights.append(chances * (1 if share == 1 else _SPARSE))
+            rows.append(_or_zero(_normalised(half_t), 1 - share))
+    something = (1 - _NOTHING) * _normalised(np.concatenate(weights))
+    return np.log(np.append(_NOTHING, something)), np.vstack(rows)
+
+
+@cache
+def _term_scales(kind: TermKind) -> Floats:
+    """Return the distribution of a term's scale (across), given its predictor's (down)."""
+    ratio, spread, none = {TermKind.CURVE: _CURVE, TermKind.MISSING: _MISSING}.get(kind, _LINE)
+    rows = [_or_zero(_about(ratio * scale, spread), none) for scale in _SCALES[1:]]
+    return np.array([_SCALES == 0, *rows])
+
+
+def _log_evidence(precision: Floats, pull: Floats) -> tuple[Floats, Floats]:
+    """Return, at each scale, a coefficient's log Bayes factor against 0, and its variance."""
+    inflation = 1 + precision[..., None] * _SCALES**2
+    variance = _SCALES**2 / inflation
+    return (pull[..., None] ** 2 * variance - np.log(inflation)) / 2, variance
+
+
+def _relative(logs: Floats) -> Floats:
+    return np.asarray(np.exp(np.maximum(logs - logs.max(axis=-1, keepdims=True), np.log(_TINY))))
+
+
+def _normalised(weights: Floats) -> Floats:
+    return np.asarray(weights / weights.sum(axis=-1, keepdims=True))
+
+
+def _pair_scales(candidates: int) -> Floats:
+    return _or_zero(_about(_PAIR_SCALE, 0.8), 1 - _PAIRS_EXPECTED / (candidates + 3))
+
+
+def pair_log_odds(precision: Floats, pull: Floats) -> Floats:
+    """Return the log odds that each candidate pair has an effect, from (scores, pairs) evidence."""
+    logs = _log_evidence(precision, pull)[0].sum(axis=0)
+    prior = _pair_scales(len(logs))
+    return np.asarray(np.logaddexp.reduce(logs[:, 1:] + np.log(prior[1:] / prior[0]), axis=1))
+
+
+class Unfitted(NamedTuple):
+    """The evidence about the lines of the predictors that were too weak to be fitted.
+
+    Without it, the best few of very many useless predictors would pass for a table full of signal.
+    """
+
+    precision: Floats
+    pull: Floats
+
+
+class Shrinkage:
+    """The prior of some terms' coefficients.
+
+    Parameters
+    ----------
+    terms, sizes
+        The terms, with each predictor's together, and the number of coefficients of each.
+    unfitted
+    candidate_pairs
+        How many pairs those among `terms` were picked from.
+
+    Attributes
+    ----------
+    unseen_variance : float
+        What a patient's interval must allow for beyond the coefficients' variances, as of the last
+        call of `moments`: the unfitted predictors, and the effects that there would be if "nothing
+        matters" were ruled out. A weak signal can pass for none, and its intervals must still hold.
+    """
+
+    def __init__(
+        self, terms: Sequence[Term], sizes: Ints, unfitted: Unfitted, candidate_pairs: int = 0
+    ) -> None:
+        owners = [term.columns for term in terms]
+        first = np.array([a != b for a, b in zip(owners, [None, *owners], strict=False)])
+        self._first_term, self._predictor = np.flatnonzero(first), first.cumsum() - 1
+        self._first_coefficient, self._sizes = sizes.cumsum() - sizes, sizes
+        self._given = np.array([_term_scales(term.kind) for term in terms])
+        self._single = np.array([len(owners[term]) == 1 for term in self._first_term])
+        self._in_single = self._single[self._predictor].repeat(sizes)
+        self._pair = _pair_scales(candidate_pairs)
+        log_prior, self._scales = _tables(int(self._single.sum()) + len(unfitted.pull))
+
+        logs, variance = _log_evidence(*unfitted)
+        lines, evidence = (self._scales @ _term_scales(TermKind.LINE)).T, _relative(logs)
+        squares = variance + (unfitted.pull[:, None] * variance) ** 2
+        self._log_prior = log_prior + np.log(evidence @ lines).sum(axis=0)
+        self._unfitted_squares = ((evidence * squares) @ lines / (evidence @ lines)).sum(axis=0)
+        self.unseen_variance = 0.0
+
+    def moments(self, precision: Floats, pull: Floats) -> tuple[Floats, Floats]:
+        """Return each coefficient's posterior mean and variance: (scores, coefficients).
+
+        The data's evidence about a coefficient b is exp(pull x b - precision x b^2 / 2).
+        """
+        logs, variance = _log_evidence(precision, pull)
+        of_term = _relative(np.add.reduceat(logs, self._first_coefficient, axis=1))
+        to_predictor = np.einsum("tas,ots->ota", self._given, of_term)
+        of_predictor = _relative(
+            np.add.reduceat(np.log(to_predictor).sum(axis=0), self._first_term)
+        )
+        to_table = of_predictor[self._single] @ self._scales.T
+        table = _normalised(_relative(self._log_prior + np.log(to_table).sum(axis=0)))
+
+        prior = np.tile(self._pair, (len(of_predictor), 1))
+        prior[self._single] = _normalised(table / to_table) @ self._scales
+        predictor = _normalised(prior * of_predictor)
+        from_predictor = _normalised(predictor[self._predictor] / to_predictor)
+        term = _normalised(np.einsum("tas,ota->ots", self._given, from_predictor) * of_term)
+        weighted = np.repeat(term, self._sizes, axis=1) * variance
+        within, squares = weighted.sum(axis=2), (weighted * variance).sum(axis=2)
+        fitted = (within + pull**2 * squares)[:, self._in_single].sum() / len(pull)
+        unseen = table @ self._unfitted_squares + table[0] * fitted
+        self.unseen_variance = float(unseen / table[1:].sum())
+        return pull * within, within + pull**2 * np.maximum(squares - within**2, 0)

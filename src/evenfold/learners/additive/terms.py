@@ -1,0 +1,125 @@
+"""Each predictor's terms, and the standardised columns in which their coefficients are fitted."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
+from evenfold._core.typing import Floats, Ints
+from evenfold.learners.additive.design import Indicators
+from evenfold.learners.additive.knots import Landmarks
+from evenfold.learners.patients import Patients
+from evenfold.model.equation import Factor, Shape, Term, TermKind
+
+# A column of zeros and ones is multiplied by these, to be about as wide as a standardised one.
+_LEVEL_SCALE = 1.5
+_MISSING_SCALE = 2.0
+_FLAG_SD = 0.3  # The least standard deviation by which a flag is divided.
+_RANK = 0.3  # How far a curve's waves follow the patients' ranks rather than their values.
+_DECAY = 1.3
+_FEW_LEVELS = 16  # More are quicker as `Indicators`.
+
+
+class Block(NamedTuple):
+    """Columns that share one scale in the prior: `term(values) @ transform - means`.
+
+    Their coefficients, times `transform`, are those of the term's own basis functions.
+    """
+
+    term: Term
+    transform: Floats
+    means: Floats
+    columns: Floats | Indicators
+    flag_step: float | None = None  # What separates the two values of a flag.
+
+    @classmethod
+    def of(cls, term: Term, basis: Floats, transform: Floats, shares: Floats) -> "Block":
+        """Make it from the term's evaluated basis, and each row's share of the weight."""
+        columns = basis @ transform
+        means = shares @ columns
+        return cls(term, transform, means, columns - means)
+
+
+def line(column: int, marks: Landmarks, values: Floats, shares: Floats, *, straight: bool) -> Block:
+    """Make a measurement's line. Unless `straight`, it has limits, and may be in the logarithm."""
+    if straight:
+        factor = Factor(column, Shape.LINEAR, marks.centre)
+    else:
+        factor = _segment(column, marks, marks.knots[0], marks.knots[-1])
+    term = Term(TermKind.LINE, ((factor,),))
+    return _standardised(term, values, shares, flag=len(marks.knots) == 2)
+
+
+def bends(column: int, marks: Landmarks, values: Floats, shares: Floats) -> Block:
+    """Make the ways in which a linear spline can leave its line, the gentlest the likeliest.
+
+    The prior is a cosine series through the knots, in which wave k has size k^-1.3. It is rotated
+    to uncorrelated columns whose variances add up to 1.
+    """
+    segments = [_segment(column, marks, *ends) for ends in pairwise(marks.knots)]
+    term = Term(TermKind.CURVE, tuple((segment,) for segment in segments))
+    basis = term(values)
+    widths = np.ptp(basis, axis=0)
+    centred = (basis - shares @ basis) / widths
+    gram = centred.T * shares @ centred
+    below = shares @ (basis - basis.min(axis=0)) / widths
+    rank = np.concatenate([[0], 1 - (below[1:] + below[:-1]) / 2, [1]])
+    place = _RANK * rank + (1 - _RANK) * np.append(0, widths.cumsum()) / widths.sum()
+    waves = np.arange(1, len(segments) + 1)
+    rises = np.diff(np.cos(np.pi * np.outer(place, waves)), axis=0) / waves**_DECAY
+    straight = widths / widths.sum()
+    rises -= np.outer(straight, straight @ gram @ rises) / (straight @ gram @ straight)
+    variances, axes = np.linalg.eigh(rises.T @ gram @ rises)
+    kept = variances > 0.005 * variances[-1]
+    transform = rises @ axes[:, kept] / np.sqrt(max(variances.sum(), 1e-12)) / widths[:, None]
+    return Block.of(term, basis, transform, shares)
+
+
+def levels(column: int, codes: Ints, values: Floats, shares: Floats) -> Block:
+    """Make a term for some levels of a category. Any other level has no effect."""
+    term = Term(TermKind.LEVELS, tuple((Factor(column, Shape.LEVEL, float(c)),) for c in codes))
+    if len(codes) == 1:
+        return _standardised(term, values, shares, flag=True)
+    transform = _LEVEL_SCALE * np.eye(len(codes))
+    if len(codes) <= _FEW_LEVELS:
+        return Block.of(term, term(values), transform, shares)
+    places = pd.Index(codes, dtype=np.float64).get_indexer(values[:, column])
+    return Block(
+        term, transform, np.zeros(len(codes)), Indicators(places, len(codes), _LEVEL_SCALE)
+    )
+
+
+def missing(column: int, values: Floats, shares: Floats, patients: Patients) -> Iterator[Block]:
+    """Make the term for a value's being missing, if enough patients have it and enough do not."""
+    gaps = np.isnan(values[:, column])
+    if gaps.any() and patients.per_code(gaps.astype(np.int64), 2).min() >= FEWEST_PATIENTS_SHOWN:
+        term = Term(TermKind.MISSING, ((Factor(column, Shape.MISSING),),))
+        yield Block.of(term, term(values), np.array([[_MISSING_SCALE]]), shares)
+
+
+def pair(first: Block, second: Block, values: Floats, shares: Floats) -> Block:
+    """Make the product of two terms that have one basis function each."""
+    term = Term(TermKind.PAIR, (first.term.basis[0] + second.term.basis[0],))
+    # A flag counts as an even one would, or two rare ones together would have a huge effect.
+    a, b = (x.transform * (2 / x.flag_step if x.flag_step else 1) for x in (first, second))
+    return Block.of(term, term(values), a * b, shares)
+
+
+def _segment(column: int, marks: Landmarks, low: float, high: float) -> Factor:
+    origin = min(max(marks.centre, low), high)
+    if marks.shift is None:
+        return Factor(column, Shape.LINEAR, origin, low, high)
+    return Factor(column, Shape.LOG, origin, low, high, marks.shift)
+
+
+def _standardised(term: Term, values: Floats, shares: Floats, *, flag: bool) -> Block:
+    basis = term(values)
+    span = np.ptp(basis)
+    spread = np.sqrt(shares @ ((basis - shares @ basis) / span) ** 2)
+    if flag:  # On its own scale, a rare flag would be expected to have a huge effect.
+        spread = np.maximum(spread, _FLAG_SD)
+    block = Block.of(term, basis, 1 / (span * spread[:, None]), shares)
+    return block._replace(flag_step=1 / spread.item()) if flag else block

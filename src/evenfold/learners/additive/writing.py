@@ -1,0 +1,90 @@
+"""A posterior as an equation: without its negligible terms, and in the predictors' own units."""
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from evenfold._core.typing import Bools, Floats, Ints
+from evenfold.learners.additive.likelihood import Likelihood
+from evenfold.learners.additive.posterior import Posterior
+from evenfold.learners.additive.terms import Block
+from evenfold.model.equation import Equation, Term, TermKind
+
+_RIDGE = 4.0  # Keeps a term from growing large to stand in for one that is left out.
+
+
+def write_equation(
+    blocks: list[Block],
+    posterior: Posterior,
+    likelihood: Likelihood,
+    shares: Floats,
+    tolerance: float,
+) -> Equation:
+    """Write the short equation whose risks are nearest to the posterior's average risks.
+
+    The terms that stay take over what they can of those that go, by projection.
+
+    References
+    ----------
+    Piironen, Paasiniemi and Vehtari (2020). Projective inference in high-dimensional problems.
+    Electronic Journal of Statistics 14.
+    """
+    mean, variance = posterior.scores()
+    design, coefficients = posterior.design, posterior.mean
+    information = posterior.information
+    owner = np.repeat(np.arange(len(blocks) + 1), [1, *(len(block.means) for block in blocks)])
+    needed = _needed(blocks, owner, posterior, tolerance)
+    kept = needed[owner]
+
+    among = information[:, kept][:, :, kept] + _RIDGE * np.eye(kept.sum())
+    lost = information[:, kept][:, :, ~kept] @ coefficients[:, ~kept, None]
+    slope, offsets = likelihood.flattening(mean, variance)
+    short = slope * (coefficients[:, kept] + np.linalg.solve(among, lost)[:, :, 0])
+    short[:, 0] += offsets
+
+    root = posterior.root[:, :, kept]
+    covariance = root.mT @ root
+    moments = design.gram(shares)[kept][:, kept]
+    omitted = np.maximum(variance @ shares - (covariance * moments).sum(axis=(1, 2)), 0)
+
+    terms, units = _own_units([b for b, keep in zip(blocks, needed[1:], strict=True) if keep])
+    return Equation(terms, units @ short.T, units @ covariance @ units.T, omitted)
+
+
+def _needed(blocks: list[Block], owner: Ints, posterior: Posterior, tolerance: float) -> Bools:
+    """Say whether the intercept and each block stay.
+
+    The smallest go first, for as long as the mean square of what they add to the scores, weighted
+    by each row's information, is within the tolerance.
+    """
+    information, mean = posterior.information, posterior.mean
+    totals = information[:, 0, 0, None, None] + 1e-12
+    centred = information - information[:, :, :1] * information[:, :1] / totals
+    products = np.einsum("oi,oij,oj->ij", mean, centred, mean) / totals.sum()
+    starts = np.flatnonzero(np.diff(owner)) + 1
+    products = np.add.reduceat(np.add.reduceat(products, starts), starts, axis=1)
+    # A curve holds its line, so the line cannot go before it does.
+    sizes = products.diagonal().copy()
+    curves = np.flatnonzero([block.term.kind is TermKind.CURVE for block in blocks])
+    sizes[curves - 1] += sizes[curves] + 1e-15
+    order = np.argsort(sizes, kind="stable")
+    lost = products[order][:, order].cumsum(axis=0).cumsum(axis=1).diagonal()
+    needed = np.ones(len(blocks) + 1, bool)
+    needed[1 + order[np.maximum.accumulate(lost) < tolerance**2]] = False
+    return needed
+
+
+def _own_units(blocks: list[Block]) -> tuple[tuple[Term, ...], Floats]:
+    """Return the terms, and the matrix from the blocks' coefficients to theirs."""
+    terms: list[Term] = []
+    transforms: list[Floats] = []
+    for block in blocks:
+        transform = block.transform
+        if block.term.kind is TermKind.CURVE:
+            # Its segments add up to its line, whose slope therefore adds to each of theirs.
+            terms.pop()
+            transform = np.hstack([transforms.pop().repeat(len(transform), axis=0), transform])
+        terms.append(block.term)
+        transforms.append(transform)
+    units = block_diag(1.0, *transforms)
+    units[0] = np.concatenate([[1], *(-block.means for block in blocks)])
+    return tuple(terms), units

@@ -1,0 +1,83 @@
+"""How many patients some rows stand for: as evidence, and as people not to be revealed."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
+from evenfold._core.typing import Bools, Floats, Ints
+from evenfold.errors import EvenfoldError
+
+
+class Patients(NamedTuple):
+    """Whose each row is.
+
+    Attributes
+    ----------
+    weights : array of shape (rows,)
+        Each row's worth as evidence, were the rows independent.
+    counts : array of shape (rows,)
+        The patients that each row stands for.
+    groups : array of shape (rows,), or None
+        Each row's patient, numbered from 0; None if no patient has two rows.
+    """
+
+    weights: Floats
+    counts: Ints
+    groups: Ints | None
+
+    @classmethod
+    def of(cls, weights: Floats, groups: Any) -> tuple["Patients", Bools]:
+        """Describe the rows that have some weight, and say which those are.
+
+        Whole-number weights count identical patients. Any others, such as class weights, are
+        relative, and are scaled to add up to Kish's effective sample size.
+        """
+        used = weights > 0
+        weights = weights[used]
+        counts = np.ones(len(weights), np.int64)
+        if (weights != np.round(weights)).any():
+            weights = weights / weights.max()
+            weights *= weights.sum() / (weights @ weights)
+        elif groups is None:
+            counts = weights.astype(np.int64)
+        if groups is None:
+            return cls(weights, counts, None), used
+        if np.shape(groups) != used.shape:
+            raise EvenfoldError(
+                f"groups has shape {np.shape(groups)}, but there are {len(used)} rows."
+            )
+        codes, distinct = pd.factorize(np.asarray(groups)[used], use_na_sentinel=False)
+        return cls(weights, counts, codes if len(distinct) < len(codes) else None), used
+
+    def design_effect(self, residuals: Floats) -> float:
+        """Return how many rows are worth one independent row, from (scores, rows) residuals.
+
+        It is the variance of their sum with patients as clusters, over that without (Kish 1965).
+        """
+        if self.groups is None:
+            return 1.0
+        totals = np.array([np.bincount(self.groups, column) for column in residuals])
+        return max(1.0, float((totals**2).sum() / max((residuals**2).sum(), 1e-300)))
+
+    def per_code(self, codes: Ints, size: int) -> Floats:
+        """Count the patients who have each code below `size`. Negative codes are not counted."""
+        known = codes >= 0
+        if self.groups is None:
+            return np.asarray(np.bincount(codes[known], self.counts[known], size), np.float64)
+        distinct = np.unique(self.groups[known] * size + codes[known])
+        return np.bincount(distinct % size, minlength=size).astype(np.float64)
+
+    def reach(self, rows: Ints) -> int:
+        """Return how far along `rows` the fewest patients that may be shown are first reached.
+
+        That is `len(rows)` if they never are.
+        """
+        if self.groups is None:
+            seen = self.counts[rows[:FEWEST_PATIENTS_SHOWN]].cumsum()
+            return int(seen.searchsorted(FEWEST_PATIENTS_SHOWN))
+        firsts = np.flatnonzero(~pd.Index(self.groups[rows]).duplicated())
+        return int(
+            np.append(firsts, [len(rows)] * FEWEST_PATIENTS_SHOWN)[FEWEST_PATIENTS_SHOWN - 1]
+        )

@@ -1,0 +1,273 @@
+"""A model that can be written down: an intercept and named terms, in the predictors' own units.
+
+    score = intercept + the sum, over the terms' basis functions, of coefficient x function
+
+With two classes there is one score, the log odds of the second. With more, each class has a score,
+and the risks are their softmax. Names and fields are those of the model file, so they are fixed.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from functools import reduce
+from itertools import accumulate, pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from evenfold._core.schema import Column, Schema
+from evenfold._core.threads import spans
+from evenfold._core.typing import Floats
+
+_Z = 1.959963984540054  # Standard deviations either side of a 95% interval.
+_BLOCK_ROWS = 8192
+
+
+class Shape(StrEnum):
+    """What a `Factor` makes of a value x, once x is held between its limits."""
+
+    LINEAR = "linear"  # x - origin
+    LOG = "log"  # ln((x + shift) / (origin + shift))
+    LEVEL = "level"  # 1 if x is the level whose code is origin
+    MISSING = "missing"  # 1 if x is missing
+
+
+@dataclass(frozen=True)
+class Factor:
+    """A function of one column. It is 0 for a missing value, unless that is what it marks."""
+
+    column: int
+    shape: Shape
+    origin: float = 0.0
+    low: float | None = None
+    high: float | None = None
+    shift: float = 0.0
+
+    def __call__(self, values: Floats) -> Floats:
+        """Evaluate it for each row of an encoded table."""
+        x = values[:, self.column]
+        if self.shape is Shape.MISSING:
+            return np.isnan(x).astype(np.float64)
+        if self.shape is Shape.LEVEL:
+            return np.asarray(x == self.origin, dtype=np.float64)
+        x = np.where(np.isnan(x), self.origin, x)
+        if self.low is not None:
+            np.maximum(x, self.low, out=x)
+        if self.high is not None:
+            np.minimum(x, self.high, out=x)
+        if self.shape is Shape.LOG:
+            return np.log((x + self.shift) / (self.origin + self.shift))
+        return x - self.origin
+
+    def text(self, column: Column) -> str:
+        """Write it as a formula, in which square brackets give 1 if they hold and 0 if not."""
+        if self.shape is Shape.MISSING:
+            return f"[{column.name} is missing]"
+        if self.shape is Shape.LEVEL:
+            return f"[{column.name} is {column.levels[int(self.origin)]}]"
+        x = column.name
+        if self.low is not None:
+            x = f"max({x}, {self.low:.15g})"
+        if self.high is not None:
+            x = f"min({x}, {self.high:.15g})"
+        if self.shape is Shape.LOG:
+            return f"ln({_plus(x, self.shift)} / {self.origin + self.shift:.15g})"
+        return _plus(x, -self.origin)
+
+
+def _plus(x: str, number: float) -> str:
+    if not number:
+        return x
+    return f"({x} {'+' if number > 0 else '-'} {abs(number):.15g})"
+
+
+class TermKind(StrEnum):
+    """What a `Term` says of its predictors."""
+
+    LINE = "line"  # One slope, on the predictor or on its logarithm.
+    CURVE = "curve"  # A linear spline: a slope between each knot and the next.
+    LEVELS = "levels"
+    MISSING = "missing"
+    PAIR = "pair"  # The product of two predictors.
+
+
+@dataclass(frozen=True)
+class Term:
+    """Some basis functions that belong together. Each is the product of its factors."""
+
+    kind: TermKind
+    basis: tuple[tuple[Factor, ...], ...]
+
+    @property
+    def columns(self) -> tuple[int, ...]:
+        """The column that it reads, or the two of a pair."""
+        return tuple(factor.column for factor in self.basis[0])
+
+    def __call__(self, values: Floats) -> Floats:
+        """Evaluate the basis functions: (rows, functions)."""
+        products = [reduce(np.multiply, (f(values) for f in factors)) for factors in self.basis]
+        return np.array(products).T
+
+    def name(self, schema: Schema) -> str:
+        """Name it by its predictors."""
+        name = " x ".join(schema.columns[column].name for column in self.columns)
+        return f"{name} missing" if self.kind is TermKind.MISSING else name
+
+
+class Interval(NamedTuple):
+    """Estimates, and the ends of their 95% credible intervals."""
+
+    value: Floats
+    low: Floats
+    high: Floats
+
+
+@dataclass(frozen=True)
+class Equation:
+    """The step from an encoded table to risks, with the uncertainty of its coefficients.
+
+    Attributes
+    ----------
+    terms : tuple of Term
+    coefficients : array of shape (1 + functions, scores)
+        The intercepts, and then a row for each basis function of each term, in order.
+    covariance : array of shape (scores, 1 + functions, 1 + functions)
+        The posterior covariance of each score's coefficients. Scores are taken as independent.
+    omitted_variance : array of shape (scores,)
+        What the terms that were left out add to the variance of a typical patient's score.
+    """
+
+    terms: tuple[Term, ...]
+    coefficients: Floats
+    covariance: Floats
+    omitted_variance: Floats
+
+    @property
+    def intercepts(self) -> Floats:
+        """Each score when every term is 0."""
+        return np.asarray(self.coefficients[0])
+
+    @property
+    def columns(self) -> list[int]:
+        """The columns that some term reads."""
+        return sorted({column for term in self.terms for column in term.columns})
+
+    def items(self) -> Iterator[tuple[Term, Floats]]:
+        """Yield each term with its coefficients: (functions, scores)."""
+        ends = accumulate((len(term.basis) for term in self.terms), initial=1)
+        for term, (start, stop) in zip(self.terms, pairwise(ends), strict=True):
+            yield term, self.coefficients[start:stop]
+
+    def __call__(self, values: Floats) -> Floats:
+        """Return the risks: (rows, classes)."""
+        scores = _by_class(self.scores(values))
+        return np.asarray(np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)))
+
+    def scores(self, values: Floats) -> Floats:
+        """Return the intercepts plus the terms: (rows, scores)."""
+        total = np.tile(self.intercepts, (len(values), 1))
+        for rows, _, part in self._parts(values):
+            total[rows] += part
+        return total
+
+    def term_contributions(self, values: Floats) -> Floats:
+        """Return what each term adds to the intercepts: (rows, terms, scores)."""
+        parts = np.empty((len(values), len(self.terms), len(self.intercepts)))
+        for rows, position, part in self._parts(values):
+            parts[rows, position] = part
+        return parts
+
+    def contributions(self, values: Floats) -> Floats:
+        """Return what each column adds to the intercepts: (rows, columns, scores).
+
+        A pair is shared equally, which makes these the Shapley values against a patient for whom
+        every factor is 0.
+        """
+        parts = np.zeros((*values.shape, len(self.intercepts)))
+        for rows, position, part in self._parts(values):
+            columns = self.terms[position].columns
+            for column in columns:
+                parts[rows, column] += part / len(columns)
+        return parts
+
+    def interval(self, values: Floats) -> Interval:
+        """Return each patient's risks with their intervals, each of shape (rows, classes).
+
+        The interval is normal on the log odds of a class against the rest, by the delta method.
+        """
+        scores, variances = self.scores(values), np.empty((len(values), len(self.intercepts)))
+        for start, stop in spans(len(values), _BLOCK_ROWS):
+            variances[start:stop] = self._variances(self._design(values[start:stop]))
+        scores, variances = _by_class(scores), _by_class(variances + self.omitted_variance)
+        log_odds, margin = np.empty((2, *scores.shape))
+        for own in range(scores.shape[1]):
+            others = np.delete(scores, own, axis=1)
+            rest = np.logaddexp.reduce(others, axis=1)
+            shares = np.exp(others - rest[:, None])
+            theirs = (shares**2 * np.delete(variances, own, axis=1)).sum(axis=1)
+            log_odds[:, own] = scores[:, own] - rest
+            margin[:, own] = _Z * np.sqrt(variances[:, own] + theirs)
+        return Interval(*(np.exp(-np.logaddexp(0, -log_odds - k * margin)) for k in (0, -1, 1)))
+
+    def contrast(
+        self, column: int, values: Floats, reference: float, at: Floats, against: int = 0
+    ) -> Interval:
+        """Return the log odds ratios of some `values` of a column, against its `reference` value.
+
+        Each array has shape (values, classes), and the odds are of each class to class `against`.
+        The other columns are held at the encoded row `at`, which matters only to pairs.
+        """
+        rows = np.tile(np.asarray(at, dtype=np.float64), (len(values) + 1, 1))
+        rows[:, column] = np.append(reference, values)
+        design = self._design(rows)
+        change = design[1:] - design[0]
+        scores = _by_class(change @ self.coefficients)
+        variances = _by_class(self._variances(change))
+        ratios = scores - scores[:, [against]]
+        margin = _Z * np.sqrt(variances + variances[:, [against]])
+        margin[:, against] = 0
+        return Interval(ratios, ratios - margin, ratios + margin)
+
+    def recalibrated(self, slope: float, intercepts: Floats) -> "Equation":
+        """Return the equation whose risks are softmax(slope x log(risks) + intercepts).
+
+        There is one of `intercepts` for each class.
+        """
+        coefficients = slope * self.coefficients
+        coefficients[0] += np.diff(intercepts) if len(self.intercepts) == 1 else intercepts
+        # A flatter slope says that the model knew less than it thought, so no interval narrows.
+        widening = max(slope**2, 1.0)
+        return replace(
+            self,
+            coefficients=coefficients,
+            covariance=widening * self.covariance,
+            omitted_variance=widening * self.omitted_variance,
+        )
+
+    def lines(self, schema: Schema, score: int = 0) -> list[str]:
+        """Write one score: its intercept, and then a line to add for each basis function."""
+        lines = [f"{self.intercepts[score]:.5f}"]
+        for term, coefficients in self.items():
+            for factors, number in zip(term.basis, coefficients[:, score], strict=True):
+                product = " * ".join(f.text(schema.columns[f.column]) for f in factors)
+                lines.append(f"{'-' if number < 0 else '+'} {abs(number):.5g} * {product}")
+        return lines
+
+    def _parts(self, values: Floats) -> Iterator[tuple[slice, int, Floats]]:
+        """Yield a block of rows, a term's position, and what that term adds to those rows."""
+        for start, stop in spans(len(values), _BLOCK_ROWS):
+            block = np.asfortranarray(values[start:stop])
+            for position, (term, coefficients) in enumerate(self.items()):
+                yield slice(start, stop), position, term(block) @ coefficients
+
+    def _design(self, values: Floats) -> Floats:
+        return np.column_stack([np.ones(len(values)), *(term(values) for term in self.terms)])
+
+    def _variances(self, design: Floats) -> Floats:
+        each = [np.einsum("ij,ij->i", design @ matrix, design) for matrix in self.covariance]
+        return np.asarray(np.maximum(np.column_stack(each), 0))
+
+
+def _by_class(scores: Floats) -> Floats:
+    """Give the first of two classes its score, which is exactly 0."""
+    return np.column_stack([np.zeros(len(scores)), scores]) if scores.shape[1] == 1 else scores
