@@ -2,6 +2,7 @@ import csv
 import io
 
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 from hypothesis import given, settings
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 
 from evenfold.errors import EvenfoldError
 from evenfold.tables import read_table, write, write_csv
+from evenfold.tables.write import write_xlsx
 
 
 def written(frame):
@@ -87,3 +89,25 @@ def test_a_failure_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(EvenfoldError, match="No space"):
         write_csv(pd.DataFrame({"x": [1]}), path)
     assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_workbook_keeps_text_as_text_and_numbers_as_numbers(tmp_path):
+    text = ["=1+1", "007", "{=A1}", "https://a.example", "<r><t>a</t></r>", " 1e3 "]
+    days = pd.to_datetime(["2021-03-04", None, "1890-01-01"] * 2)
+    numbers = {"risk": [0.25, np.nan, np.inf] * 2, "id": [7, 2**60, -1] * 2, "flag": True}
+    write_xlsx(pd.DataFrame({"=note": text, "day": days, **numbers}), tmp_path / "t.xlsx")
+    note, *others = openpyxl.load_workbook(tmp_path / "t.xlsx").active.columns
+    assert [(cell.value, cell.data_type) for cell in note] == [(t, "s") for t in ["=note", *text]]
+    assert [[cell.value for cell in column[1:4]] for column in others] == [
+        [days[0], None, "1890-01-01 00:00:00"],
+        [0.25, None, "inf"],
+        [7, str(2**60), -1],
+        [True] * 3,
+    ]
+
+
+@pytest.mark.parametrize("cells", [np.zeros(2**20), ["a" * 2**15]], ids=["rows", "text"])
+def test_a_table_that_a_workbook_would_cut_short_is_refused(tmp_path, cells):
+    with pytest.raises(EvenfoldError, match="at most"):
+        write_xlsx(pd.DataFrame({"a": cells}), tmp_path / "t.xlsx")
+    assert not list(tmp_path.iterdir())

@@ -1,63 +1,237 @@
-"""Writing files so that a failure leaves either the old content or the new, never a part."""
+"""Writing files so that a failure or a kill leaves the old content or the new, never a mixture.
 
+Drafts are made in a hidden workspace beside their destination. Its owner holds a lock, which the
+system releases when the owner dies, so the next writer in that folder can tell an abandoned
+workspace from a live one, and clears it away.
+
+No system renames several files at once. A folder's old files therefore all leave before any new
+one arrives, and the moves are listed first in a journal. Clearing a workspace that still has its
+journal undoes them.
+"""
+
+import json
 import os
 import secrets
+import shutil
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
+from itertools import count
 from pathlib import Path
 
-from evenfold.errors import EvenfoldError, listed, refusal, remedy
+from evenfold.errors import EvenfoldError, refusal, remedy
 
 PathLike = str | os.PathLike[str]
+
+_PREFIX = ".evenfold-"
+_JOURNAL = "moves.json"
+_PATIENCE_SECONDS = 0.5  # Another writer's `recover` holds each lock for a moment.
+_held: ContextVar[frozenset[Path]] = ContextVar("evenfold_held_folders", default=frozenset())
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
-    """Yield a temporary path, and move it to `path` once the block has finished."""
-    if (
-        Path(path).is_char_device() or Path(path).is_fifo()
-    ):  # Such as /dev/null: not to be replaced.
-        yield Path(path)
-        return
-    target = Path(path).resolve()
-    draft = target.with_name(f".{secrets.token_hex(6)}.part")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        try:
+    """Yield a draft, alone in its folder, and move it to `path` once the block has finished."""
+    with _explained(path):
+        if is_stream(Path(path)):
+            yield Path(path)
+            return
+        target = Path(os.path.realpath(path))
+        check_replaceable(target)
+        with _workspace(target.parent, secrets.token_hex(6)) as workspace:
+            draft = _draft(workspace, target)
             yield draft
             draft.replace(target)
-        finally:
-            draft.unlink(missing_ok=True)
-    except OSError as error:
-        raise EvenfoldError(f"Cannot write {os.fspath(path)!r}: {error.strerror}.") from error
+
+
+def is_stream(path: Path) -> bool:
+    """Whether it is a device or a pipe, such as /dev/null, which is written to and not replaced."""
+    return path.is_char_device() or path.is_fifo()
+
+
+def check_writable(path: PathLike) -> None:
+    """Refuse now a file that `replacing` would refuse later."""
+    with _explained(path):
+        if not is_stream(Path(path)):
+            target = Path(os.path.realpath(path))
+            check_replaceable(target)
+            with _workspace(target.parent, secrets.token_hex(6)):
+                pass
 
 
 def protect(inputs: Iterable[PathLike], outputs: Iterable[PathLike]) -> None:
-    """Refuse to go on if one of the outputs would overwrite one of the inputs."""
-    sources = [Path(path) for path in inputs if Path(path).exists()]
+    """Refuse to go on if one of the outputs is one of the inputs, or a folder that holds one."""
+    sources = [Path(path).resolve() for path in inputs if Path(path).exists()]
+    places = [place for source in sources for place in (source, *source.parents)]
     for output in map(Path, outputs):
-        if output.exists() and any(output.samefile(source) for source in sources):
+        if output.exists() and any(map(output.samefile, places)):
             text = f"Writing {str(output)!r} would overwrite an input."
             raise refusal("overwrites_input", text, remedy("to write elsewhere", path=None))
 
 
-def claim_folder(folder: PathLike, names: Iterable[str], *, force: bool) -> None:
-    """Refuse a folder that already holds one of these results, unless told to replace them."""
-    path = Path(folder)
-    if blocking := next((part for part in (path, *path.parents) if part.is_file()), None):
+@contextmanager
+def holding(folder: PathLike) -> Iterator[None]:
+    """Keep other runs' results out of a folder, or refuse if one is there first. It nests."""
+    path = Path(os.path.realpath(folder))
+    with ExitStack() as stack:
+        if path not in _held.get():
+            with _explained(folder):
+                try:
+                    stack.enter_context(_workspace(path, "results"))
+                except TimeoutError:
+                    text = f"Another run is writing its results to {os.fspath(folder)!r}."
+                    elsewhere = remedy("to name another folder", folder=None)
+                    raise refusal("folder_busy", text, elsewhere) from None
+            stack.callback(_held.reset, _held.set(_held.get() | {path}))
+        yield
+
+
+def write_folder(
+    folder: PathLike,
+    writers: Mapping[str, Callable[[Path], object]],
+    *,
+    remove: Iterable[str] = (),
+    set_aside: Iterable[str] = (),
+) -> Path | None:
+    """Replace some of a folder's files, all or none.
+
+    Parameters
+    ----------
+    folder : path
+    writers : dict
+        For each name, a function that fills a draft.
+    remove : list of str
+        Files that go in the same step.
+    set_aside : list of str
+        Files or folders that move, in the same step, to a new subfolder, which is returned.
+    """
+    path = Path(os.path.realpath(folder))
+    with holding(folder), _explained(folder), _workspace(path, secrets.token_hex(6)) as workspace:
+        old, new = workspace / "old", workspace / "new"
+        old.mkdir()
+        new.mkdir()
+        leaving = present(path, [*writers, *remove])
+        for name in leaving:
+            check_replaceable(Path(folder, name))
+        for name, write in writers.items():
+            write(_draft(new, path / name))
+        moves = [(path / name, old / name) for name in leaving]
+        shelf = None
+        if shelved := present(path, set_aside):
+            shelf = next(n for n in map("superseded-{}".format, count(1)) if not present(path, [n]))
+            (new / shelf).mkdir()
+            moves += [(path / name, new / shelf / name) for name in shelved]
+            moves.append((new / shelf, path / shelf))
+        # The first file to leave is the last to arrive, so it is there only beside all the rest.
+        moves += [(new / name, path / name) for name in reversed(list(writers))]
+        _move_all(workspace, moves)
+    return None if shelf is None else Path(folder, shelf)
+
+
+def present(folder: Path, names: Iterable[str]) -> list[str]:
+    """Return the names that are taken in a folder, if only by a broken link."""
+    return [name for name in dict.fromkeys(names) if os.path.lexists(folder / name)]
+
+
+def recover(folder: Path) -> None:
+    """Clear away what killed writers left in a folder, and put back what they had moved."""
+    found = (path for path in folder.glob(f"{_PREFIX}*") if path.suffix in (".lock", ".part"))
+    for lock in {path.with_suffix(".lock") for path in found}:
+        with suppress(OSError), _locked(lock, patience=0):  # Its owner lives, or is another user.
+            _clear(lock.with_suffix(".part"))
+
+
+def check_replaceable(path: Path) -> None:
+    """Refuse to replace a folder, or a file that is read-only."""
+    if path.is_dir():
+        text = f"{str(path)!r} is a folder, where a file is to be written."
+    # Renaming needs no leave from the file, and root has leave to write any: so ask the mode too.
+    elif path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
+        text = f"{str(path)!r} is read-only."
+    else:
+        return
+    raise refusal("not_replaceable", text, remedy("to write elsewhere", path=None))
+
+
+def _draft(workspace: Path, target: Path) -> Path:
+    """Name a draft, which is as private from the start as the file that it is to replace."""
+    draft = workspace / target.name
+    if target.exists():
+        draft.touch()
+        if hasattr(os, "chown"):
+            old = target.stat()
+            with suppress(OSError):  # A user may give a file to their groups; only root, to others.
+                os.chown(draft, -1, old.st_gid)
+                os.chown(draft, old.st_uid, -1)
+        shutil.copymode(target, draft)
+    return draft
+
+
+def _move_all(workspace: Path, moves: list[tuple[Path, Path]]) -> None:
+    listed = [[str(end.relative_to(workspace.parent)) for end in move] for move in moves]
+    draft = workspace / f"{_JOURNAL}.part"
+    draft.write_text(json.dumps(listed), "ascii")
+    journal = draft.replace(workspace / _JOURNAL)
+    for source, destination in moves:
+        with _explained(source if source.parent == workspace.parent else destination):
+            source.replace(destination)
+    journal.unlink()
+
+
+def _clear(workspace: Path) -> None:
+    journal, folder = workspace / _JOURNAL, workspace.parent.resolve()
+    if journal.exists():
+        for move in reversed(json.loads(journal.read_bytes())):
+            source, destination = (folder / end for end in move)
+            # The journal may have come with a folder from someone else.
+            inside = all(
+                end.parent.resolve().is_relative_to(folder) for end in (source, destination)
+            )
+            if inside and os.path.lexists(destination) and not os.path.lexists(source):
+                destination.replace(source)
+        journal.unlink()
+    shutil.rmtree(workspace, ignore_errors=True)
+
+
+@contextmanager
+def _workspace(folder: Path, name: str) -> Iterator[Path]:
+    """Yield an empty workspace. Folders that were made for it go with it, if they are empty."""
+    if blocking := next((part for part in (folder, *folder.parents) if part.is_file()), None):
         text = f"{str(blocking)!r} is a file, where the results need a folder."
         raise refusal("not_a_folder", text, remedy("to name another", folder=None))
-    if not force and (taken := [name for name in names if (path / name).exists()]):
-        raise refusal(
-            "folder_taken",
-            f"{str(path)!r} already holds results ({listed(taken)}).",
-            remedy("to replace them", force=True),
-            remedy("to name another folder", folder=None),
-        )
+    made = [part for part in (folder, *folder.parents) if not part.exists()]
+    workspace = folder / f"{_PREFIX}{name}.part"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        recover(folder)
+        with _locked(workspace.with_suffix(".lock"), _PATIENCE_SECONDS):
+            try:
+                workspace.mkdir(exist_ok=True)
+                yield workspace
+            finally:
+                _clear(workspace)
+    finally:
+        with suppress(OSError):
+            for part in made:
+                part.rmdir()
 
 
-def write_folder(folder: PathLike, writers: Mapping[str, Callable[[Path], object]]) -> None:
-    """Have each writer fill a draft, and put the drafts in place only when all are complete."""
-    with ExitStack() as drafts:
-        for name, write in writers.items():
-            write(drafts.enter_context(replacing(Path(folder) / name)))
+@contextmanager
+def _locked(lock: Path, patience: float) -> Iterator[None]:
+    from filelock import FileLock
+
+    with FileLock(lock, timeout=patience):
+        try:
+            yield
+        finally:
+            with suppress(OSError):  # Windows deletes it on release instead.
+                lock.unlink()
+
+
+@contextmanager
+def _explained(path: PathLike) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        reason = error.strerror or error
+        raise EvenfoldError(f"Cannot write {os.fspath(path)!r}: {reason}.") from error

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
-from numba.core import event
+from numba.core import caching, event
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -39,8 +39,29 @@ def kernel(function: F | None = None, /, **options: Any) -> Any:
     function.__qualname__ += f"_{_folder_digest(Path(function.__code__.co_filename).parent):08x}"
     compiled = numba.njit(nogil=True, error_model="numpy", **options)(function)
     with suppress(RuntimeError):  # Neither the installation nor the home folder is writable.
-        compiled.enable_caching()
+        compiled._cache = _DispensableCache(function)
     return cast(F, compiled)
+
+
+class _DispensableCache(caching.FunctionCache):
+    """A cache whose faults cost a compilation and no more. Numba's own raises them at the call.
+
+    Unpickling a damaged file can raise almost anything.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        with suppress(Exception):
+            return super().load_overload(sig, target_context)
+        return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        for _ in range(2):
+            with suppress(Exception):
+                super().save_overload(sig, data)
+                return
+            # Either the index is damaged, or it now names a file that could not be written.
+            with suppress(OSError):
+                self.flush()
 
 
 @cache

@@ -1,13 +1,16 @@
 """What the results of a study, a validation and a reproduction have in common."""
 
 import html
+import logging
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from evenfold._core.files import PathLike, claim_folder, write_folder
+from evenfold._core.files import PathLike, holding, write_folder
+from evenfold.api.folders import SUMMARY, claim_folder, kind_in
+from evenfold.errors import listed
 from evenfold.report.document import Document, Table
 from evenfold.report.figure import Figure
 from evenfold.report.render.html import to_html
@@ -17,9 +20,22 @@ Writers = dict[str, Callable[[Path], object]]
 
 
 class Result(ABC):
-    """A summary and a report, which can be saved to a folder or shown in a notebook."""
+    """A summary and a report, which can be saved to a folder or shown in a notebook.
 
-    FILES: ClassVar[tuple[str, ...]] = ("summary.json", "report.html")
+    Attributes
+    ----------
+    KIND : str
+        Its name in `folders`. A result replaces only one of its own kind.
+    FILES : tuple of str
+        Every file that `save` may write.
+    DERIVED : tuple of str
+        Files and folders that are made from a saved result. They would be stale beside a newer
+        one, but may hold the user's own work, so they are set aside and not deleted.
+    """
+
+    KIND: ClassVar[str]
+    FILES: ClassVar[tuple[str, ...]] = (SUMMARY, "report.html")
+    DERIVED: ClassVar[tuple[str, ...]] = ()
 
     @property
     @abstractmethod
@@ -47,17 +63,29 @@ class Result(ABC):
         return to_html(self.report)
 
     def save(self, folder: PathLike, *, force: bool = False) -> None:
-        """Write the result's files, all or none. Earlier results are replaced only with `force`."""
-        claim_folder(folder, self.FILES, force=force)
-        summary, page = as_json(self.summary), self.html
-        writers: Writers = {
-            "summary.json": lambda path: path.write_bytes(summary.encode()),
-            "report.html": lambda path: path.write_bytes(page.encode()),
-        }
-        writers |= self._other_files()
-        write_folder(folder, writers)
-        for name in set(self.FILES) - set(writers):
-            Path(folder, name).unlink(missing_ok=True)  # It would pass for this result's.
+        """Write the result's files, all or none.
+
+        An earlier result of the same kind is replaced only with `force`, and one of another never.
+        """
+        path = Path(folder)
+        with holding(path):
+            claim_folder(path, self.KIND, self.FILES, force=force)
+            summary, page = as_json(self.summary), self.html
+            writers: Writers = {
+                SUMMARY: lambda draft: draft.write_bytes(summary.encode()),
+                "report.html": lambda draft: draft.write_bytes(page.encode()),
+            }
+            writers |= self._other_files()
+            shelf = write_folder(path, writers, remove=self.FILES, set_aside=self.stale_in(path))
+        if shelf is not None:
+            moved = listed(sorted(entry.name for entry in shelf.iterdir()))
+            message = "Moved %s, of the earlier %s, to %s."
+            logging.getLogger("evenfold").warning(message, moved, self.KIND, shelf)
+
+    @classmethod
+    def stale_in(cls, folder: Path) -> list[str]:
+        """Return the names that saving into this folder would set aside."""
+        return [name for name in cls.DERIVED if name not in cls.FILES] if kind_in(folder) else []
 
     def _other_files(self) -> Writers:
         return {}

@@ -8,7 +8,7 @@ from typing import Any, ClassVar
 
 import pandas as pd
 
-from evenfold._core.files import PathLike
+from evenfold._core.files import PathLike, recover
 from evenfold._core.typing import Interval
 from evenfold.api.result import Result, Writers
 from evenfold.errors import EvenfoldError, EvenfoldWarning, Notice
@@ -33,6 +33,8 @@ class StudyResult(Result):
         All that was found. The other attributes, but for the model, are views of it.
     """
 
+    KIND: ClassVar = "study"
+    DERIVED: ClassVar = ("plan.toml", "calculator.html", "manuscript.docx", "figures", "tables")
     FILES: ClassVar = (*Result.FILES, _MODEL, "scores.csv", _PREDICTIONS, _RECORD)
 
     record: Record
@@ -131,6 +133,7 @@ def load_study(folder: PathLike) -> StudyResult:
         If the folder holds no record, or a file in it is damaged or is of another study.
     """
     path = Path(folder)
+    recover(path)
     if not (path / _RECORD).is_file():
         text = f"There is no study in {str(path)!r}: it has no {_RECORD}."
         if (path / _MODEL).is_file():

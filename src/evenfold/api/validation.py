@@ -28,6 +28,7 @@ class ValidationResult(Result):
         What `evenfold predict` gives for the rows that have an outcome, and that outcome.
     """
 
+    KIND: ClassVar = "validation"
     FILES: ClassVar = (*Result.FILES, "predictions.csv")
 
     record: Validation

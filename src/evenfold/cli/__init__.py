@@ -1,6 +1,5 @@
 """The `evenfold` command: arguments and printing only. Each command imports what it needs."""
 
-import io
 import logging
 import sys
 import warnings
@@ -11,6 +10,7 @@ import typer
 
 from evenfold.cli import models, papers, studies, tables
 from evenfold.cli.flags import as_flag
+from evenfold.cli.streams import guarded_streams
 from evenfold.cli.terminal import Notices, notice
 from evenfold.errors import EvenfoldError
 
@@ -49,18 +49,25 @@ def _top(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command. Whatever the user can mend ends in one message and status 2."""
-    for stream in (sys.stdout, sys.stderr):
-        if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
     logger = logging.getLogger("evenfold")
     logger.handlers, logger.level = [Notices()], logging.INFO
-    try:
-        with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_, **__: notice(message)
-            app(arguments, prog_name="evenfold")
-    except EvenfoldError as error:
-        notice(f"Error: {error.worded(as_flag)}")
-        sys.exit(2)
-    except MemoryError:
-        notice("Error: There is not enough memory. Try fewer --jobs, or fewer rows or columns.")
-        sys.exit(2)
+    with guarded_streams(), warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: notice(message)
+        try:
+            try:
+                app(arguments, prog_name="evenfold")
+            finally:
+                sys.stdout.flush()
+        except (EvenfoldError, MemoryError, OSError) as error:
+            notice(f"Error: {_explain(error)}")
+            sys.exit(2)
+
+
+def _explain(error: EvenfoldError | MemoryError | OSError) -> str:
+    if isinstance(error, EvenfoldError):
+        return error.worded(as_flag)
+    if isinstance(error, MemoryError):
+        return "There is not enough memory. Try fewer --jobs, or fewer rows or columns."
+    if error.filename is None:
+        return f"{error.strerror or error}."
+    return f"Cannot use {str(error.filename)!r}: {error.strerror}."

@@ -28,7 +28,8 @@ ModelFile: TypeAlias = Annotated[Path, Argument(metavar="MODEL", help="A study's
 Target: TypeAlias = Annotated[str, column_option("The outcome to predict.")]
 Folder: TypeAlias = Annotated[Path, Option(metavar="DIR", help="The folder for the results.")]
 OutFile: TypeAlias = Annotated[
-    Path | None, Option(metavar="FILE", help="The CSV file to write. [default: standard output]")
+    Path | None,
+    Option(metavar="FILE", help="The .csv or .xlsx file to write. [default: standard output]"),
 ]
 Positive: TypeAlias = Annotated[
     str | None, Option(metavar="LABEL", help="The class to detect. [default: the rarest]")
@@ -53,6 +54,7 @@ SmallCounts: TypeAlias = Annotated[
     bool,
     Option("--small-counts", help="Show counts of 1 to 4 patients, which could identify them."),
 ]
+ForceFile: TypeAlias = Annotated[bool, Option("--force", help="Replace FILE, whatever it holds.")]
 Force: TypeAlias = Annotated[bool, Option("--force", help="Replace the results that are in DIR.")]
 
 

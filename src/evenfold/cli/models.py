@@ -5,15 +5,18 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from evenfold._core.files import protect
+from evenfold._core.files import recover
 from evenfold.cli import arguments as arg
-from evenfold.cli.outputs import deliver, reserve
+from evenfold.cli.outputs import TableOutput, reserved
 from evenfold.cli.terminal import notice, say, show, unsaid
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from evenfold.model import Model
+
+# The columns of `predict` that come and go with the model and with --explain.
+_MODELS_COLUMNS = r"p_.*|likeliest|(feature|value|contribution)_\d+"
 
 
 @arg.reads_a_table
@@ -25,13 +28,14 @@ def predict(
     explain: Annotated[
         bool, Option("--explain", help="Add the columns that move each patient's risk most.")
     ] = False,
+    force: arg.ForceFile = False,
     reader: arg.Reader,
 ) -> None:
     """Give each row its risks, predicted class and warnings."""
-    protect([model, table], filter(None, [out]))
+    output = TableOutput(out, [model, table], force)
     loaded, frame = _load(model, table, reader)
     predictions = loaded.predict_table(frame, explain=explain)
-    deliver(predictions, out)
+    output.deliver(predictions, marks=("predicted", "warnings"), optional=_MODELS_COLUMNS)
     if flagged := int((predictions["warnings"] != "").sum()):
         notice(f"{flagged:,} of {len(predictions):,} rows have warnings; see that column.")
 
@@ -58,17 +62,17 @@ def validate(
     from evenfold.api.validation import ValidationResult, validate_model
     from evenfold.report.sections import answer
 
-    reserve(out, ValidationResult.FILES, [model, table], force=force)
-    result = validate_model(
-        loaded,
-        frame,
-        target=target,
-        patient=patient,
-        subgroup=subgroup or (),
-        small_counts=small_counts,
-        seed=seed,
-    )
-    result.save(out, force=force)
+    with reserved(out, ValidationResult, [model, table], force=force):
+        result = validate_model(
+            loaded,
+            frame,
+            target=target,
+            patient=patient,
+            subgroup=subgroup or (),
+            small_counts=small_counts,
+            seed=seed,
+        )
+        result.save(out, force=force)
     for finding in unsaid(result.findings, frame):
         notice(finding)
     show(result.tables["estimates"].cells, words=(0, 2))
@@ -82,6 +86,7 @@ def _load(
 ) -> tuple["Model", "pd.DataFrame"]:
     from evenfold.model import load_model
 
+    recover(model.parent)
     loaded = load_model(model)
     return loaded, reader.read(
         table, **{**loaded.reader.options, "text": [*loaded.reader.options["text"], patient]}

@@ -8,7 +8,7 @@ from typer import Argument
 
 from evenfold._core.labels import unused
 from evenfold.cli import arguments as arg
-from evenfold.cli.outputs import reserve, resumable
+from evenfold.cli.outputs import reserved, resumable
 from evenfold.cli.terminal import notice, say, show, unsaid
 
 
@@ -49,8 +49,8 @@ def reproduce(
     frame = None if table is None else reader.read(table, text=unused(patient, drop))
     from evenfold import papers
 
-    reserve(out, papers.Reproduction.FILES, list(filter(None, [table])), force=force)
-    with resumable(out) as running:
+    inputs = [] if table is None else [table]
+    with reserved(out, papers.Reproduction, inputs, force=force), resumable(out) as running:
         result = papers.reproduce(table=frame, **options, **running)
         result.save(out, force=force)
     for finding in unsaid(result.findings, frame):

@@ -11,7 +11,7 @@ from typer import Option
 from evenfold._core.labels import unused
 from evenfold.cli import arguments as arg
 from evenfold.cli.flags import as_flag
-from evenfold.cli.outputs import reserve, resumable
+from evenfold.cli.outputs import reserved, resumable
 from evenfold.cli.terminal import notice, say, show, unsaid
 from evenfold.errors import stop_on
 
@@ -136,8 +136,7 @@ def _run(
     from evenfold.api.study_result import StudyResult
     from evenfold.report.sections.answer import in_words
 
-    reserve(out, StudyResult.FILES, inputs, force=force)
-    with resumable(out) as running:
+    with reserved(out, StudyResult, inputs, force=force), resumable(out) as running:
         result = run_study(frame, **options, **running)
         if source:
             sample = replace(result.record.sample, source=source)

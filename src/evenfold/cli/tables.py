@@ -4,10 +4,9 @@ from typing import Annotated
 
 from typer import Option
 
-from evenfold._core.files import protect
 from evenfold._core.labels import unused
 from evenfold.cli import arguments as arg
-from evenfold.cli.outputs import deliver
+from evenfold.cli.outputs import TableOutput
 from evenfold.cli.terminal import notice, say, show
 
 
@@ -27,10 +26,11 @@ def resample(
     keep: arg.Keep = None,
     categorical: arg.Categorical = None,
     seed: arg.Seed = 0,
+    force: arg.ForceFile = False,
     reader: arg.Reader,
 ) -> None:
     """Write a resampled copy of a table, for training only."""
-    protect([table], filter(None, [out]))
+    output = TableOutput(out, [table], force)
     frame = reader.read(table, text=unused(patient, drop))
     from evenfold.api.resample import resample_table
 
@@ -43,7 +43,7 @@ def resample(
         categorical=categorical or (),
         seed=seed,
     )
-    deliver(result.table, out)
+    output.deliver(result.table, marks=result.table.columns.difference(frame.columns))
     for note in result.notes:
         notice(note)
     show(result.stages, aside=True)

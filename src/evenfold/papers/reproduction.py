@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, ClassVar
 
 import pandas as pd
 
@@ -46,6 +46,8 @@ class Reproduction(Result):
         The scores of the paper's own recipe under "published", "in_fold", "published_shuffled"
         and "in_fold_shuffled".
     """
+
+    KIND: ClassVar = "reproduction"
 
     name: str
     sample: Sample

@@ -1,14 +1,21 @@
-"""Writing CSV that a spreadsheet shows as it is, and never runs."""
+"""Writing CSV and workbooks that a spreadsheet shows as it is, and never runs."""
 
+import csv
+import io
+import math
 import os
 import re
-from collections.abc import Iterator
-from typing import TextIO
+from collections.abc import Callable, Iterator
+from contextlib import suppress
+from datetime import date, datetime, time
+from pathlib import Path
+from typing import Any, TextIO
 
 import numpy as np
 import pandas as pd
 
 from evenfold._core.files import PathLike, replacing
+from evenfold.errors import refusal, remedy
 from evenfold.tables.numbers import PLAIN
 
 # Text that starts with apostrophes gets one more, so that reading can always take one off.
@@ -17,6 +24,10 @@ _HARMLESS = re.compile(rf"{PLAIN}|[-+]+")
 _FORCED_TEXT = re.compile(r'="([^"]*)"')
 _NEEDS_QUOTES = re.compile(r'[,;|"\t\r\n]')
 _BLOCK_CELLS = 500_000
+_LONGEST_HEADER = 2**24
+# What a sheet can hold. Excel keeps 15 digits, and takes 1900 for a leap year.
+_MOST_ROWS, _MOST_COLUMNS, _LONGEST_TEXT, _LARGEST_WHOLE = 2**20 - 1, 2**14, 2**15 - 1, 10**15 - 1
+_FIRST_DAY = datetime(1900, 3, 1)
 
 
 def write_csv(frame: pd.DataFrame, destination: PathLike | TextIO) -> None:
@@ -52,12 +63,105 @@ def write_csv(frame: pd.DataFrame, destination: PathLike | TextIO) -> None:
         stream.writelines(_blocks(frame))
 
 
+def write_xlsx(frame: pd.DataFrame, path: PathLike) -> None:
+    """Write a table as an Excel workbook of one sheet, without its index.
+
+    Text stays text, whatever it looks like. So does a number or date that Excel would change.
+    """
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    if len(frame) > _MOST_ROWS or frame.shape[1] > _MOST_COLUMNS:
+        raise _too_large(f"{_MOST_ROWS:,} rows and {_MOST_COLUMNS:,} columns")
+    with replacing(path) as draft:
+        # Rows wait on disk, and beside the draft, so that they are cleared away with it.
+        options = {"constant_memory": True, "tmpdir": draft.parent, "use_zip64": True}
+        packed = io.BytesIO()
+        book = Workbook(packed, options)
+        book.set_properties({"created": datetime(2000, 1, 1)})  # The same table, the same bytes.
+        sheet = book.add_worksheet()
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, max(0, frame.shape[1] - 1), 18)
+        dated = [book.add_format({"num_format": f"yyyy-mm-dd{t}"}) for t in ("", " hh:mm:ss")]
+        try:
+            for column, name in enumerate(frame.columns):
+                _write_text(sheet, 0, column, str(name))
+            for row, cells in enumerate(frame.itertuples(index=False, name=None), 1):
+                for column, cell in enumerate(cells):
+                    _write_cell(sheet, row, column, cell, dated)
+        finally:
+            try:
+                book.close()
+            except FileCreateError as error:
+                raise error.args[0] from None
+        draft.write_bytes(packed.getbuffer())
+
+
+def writer_for(path: Path) -> Callable[[pd.DataFrame, Path], None]:
+    """Return the function that writes the format which a file's extension names."""
+    if path.suffix.lower() == ".xlsx":
+        return write_xlsx
+    if path.suffix.lower() in (".csv", ".txt", ""):
+        return write_csv
+    text = f"A table cannot be written as {path.suffix!r}."
+    raise refusal("unknown_format", text, remedy("with a name ending in .csv or .xlsx", path=None))
+
+
+def header_of(path: Path) -> list[str]:
+    """Return the names in a file that was written here, or none if it is not laid out as one."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    with suppress(OSError, ValueError, csv.Error, CalamineError):
+        if writer_for(path) is write_csv:
+            with path.open(encoding="utf-8-sig", newline="") as stream:
+                lines = iter(lambda: stream.readline(_LONGEST_HEADER), "")
+                return list(map(unescaped, next(csv.reader(lines), [])))
+        with CalamineWorkbook.from_path(path) as book:
+            if len(book.sheet_names) == 1:
+                return list(map(str, next(book.get_sheet_by_index(0).iter_rows(), [])))
+    return []
+
+
 def unescaped(text: str) -> str:
     """Take off what marks a cell as text for a spreadsheet: an apostrophe, or ="007"."""
     if text.startswith("'") and _FORMULA.match(text):
         return text[1:]
     forced = _FORCED_TEXT.fullmatch(text)
     return forced[1] if forced else text
+
+
+def _write_cell(sheet: Any, row: int, column: int, cell: Any, dated: list[Any]) -> None:
+    if isinstance(cell, np.number | np.bool_):
+        cell = cell.item()
+    if pd.isna(cell) is True:
+        return
+    if type(cell) is date:
+        cell = datetime.combine(cell, time())
+    if isinstance(cell, bool):
+        sheet.write_boolean(row, column, cell)
+    elif (isinstance(cell, float) and math.isfinite(cell)) or (
+        isinstance(cell, int) and abs(cell) <= _LARGEST_WHOLE
+    ):
+        sheet.write_number(row, column, cell)
+    elif isinstance(cell, datetime) and cell.tzinfo is None and cell >= _FIRST_DAY:
+        sheet.write_datetime(row, column, cell, dated[0] if cell.time() == time() else dated[1])
+    else:
+        _write_text(sheet, row, column, str(cell))
+
+
+def _write_text(sheet: Any, row: int, column: int, text: str) -> None:
+    if len(text) > _LONGEST_TEXT:
+        raise _too_large(f"{_LONGEST_TEXT:,} characters in a cell")
+    if text.startswith("<r>") and text.endswith("</r>"):
+        # XlsxWriter would take it for its own markup, and copy it into the file unescaped.
+        sheet.write_rich_string(row, column, text[0], text[1], text[2:])
+    elif text:
+        sheet.write_string(row, column, text)
+
+
+def _too_large(limit: str) -> Exception:
+    text = f"A workbook holds at most {limit}."
+    return refusal("too_large", text, remedy("with a name ending in .csv", path=None))
 
 
 def _is_ascii(frame: pd.DataFrame) -> bool:
