@@ -74,12 +74,12 @@ class BaggedClassifier(Ensemble):
         self.categorical_features = categorical_features
 
     def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
-        """Fit the members. Those that take no weights draw their rows in proportion to them."""
+        """Fit the members. A bootstrap draws rows by weight; without one, weights are passed on."""
         count = whole_number("n_estimators", self.n_estimators)
         soft = one_of("voting", self.voting, "soft", "hard") == "soft"
         workshop = self._begin(X, y, sample_weight)
         weighted = workshop.weights.min() < workshop.weights.max()
-        passed = weighted and workshop.takes_weights
+        passed = weighted and workshop.takes_weights and not self.bootstrap
         rows = len(workshop.source)
         size = max(1, round(count_or_share("max_samples", self.max_samples, rows)))
         size = size if self.bootstrap else min(size, rows)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from evenfold._core.typing import Array, Floats, Seed
-from evenfold.ensemble.draws import Quotas
+from evenfold.ensemble.draws import Quotas, draw_rows
 from evenfold.sampling.parameters import Strategy
 from evenfold.trees.forest import Draw, RandomForestClassifier
 from evenfold.trees.ranks import Ranked
@@ -75,16 +75,17 @@ class BalancedRandomForestClassifier(RandomForestClassifier):
         self.sampling_strategy = sampling_strategy
         self.replacement = replacement
 
-    def _drawing(self, data: Ranked) -> Draw:
+    def _drawing(self, data: Ranked, chances: Floats | None) -> Draw:
         counts = np.diff(data.class_end, prepend=0)
         kept = Quotas.undersampling(counts, self.classes_, self.sampling_strategy, self.replacement)
-        return _Undersample(kept, self._bootstrap_size(kept.size))
+        return _Undersample(kept, self._bootstrap_size(kept.size), chances)
 
 
 @dataclass(frozen=True)
 class _Undersample:
     kept: Quotas
     bootstrap_size: int | None
+    chances: Floats | None
 
     def __call__(self, seeds: Array) -> Floats:
         counts = np.empty((len(seeds), sum(self.kept.counts)))
@@ -92,6 +93,7 @@ class _Undersample:
             rng = np.random.default_rng(seed)
             rows = self.kept.draw(rng)
             if self.bootstrap_size is not None:
-                rows = rng.choice(rows, self.bootstrap_size)
+                chances = None if self.chances is None else self.chances[rows]
+                rows = rows[draw_rows(rng, len(rows), self.bootstrap_size, True, chances)]
             drawn[:] = np.bincount(rows, minlength=len(drawn))
         return counts

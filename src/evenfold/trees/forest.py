@@ -63,7 +63,8 @@ class RandomForestClassifier(NodesClassifier):
         Threads; every free core by default. The result does not depend on it.
     random_state : int, RandomState or Generator, optional
     class_weight : dict, "balanced" or "balanced_subsample", optional
-        Multiplies the rows' weights, which multiply the number of times that a tree drew them.
+        Multiplies the rows' weights. A bootstrap draws rows in proportion to their weights;
+        without one, they weigh in the splits. "balanced_subsample" weighs each tree's sample.
     max_samples : int or float, optional
         The size of each bootstrap sample.
     categorical_features : list of names or positions, or a mask, optional
@@ -131,17 +132,20 @@ class RandomForestClassifier(NodesClassifier):
         training = self._weigh_classes(self._learn(X, y, sample_weight))
         data = self._rank(training)
         settings = self._settings(*data.ranks.shape)
-        draw = self._drawing(data)
         weights = training.weights[data.source]
         # A power of two changes no split, and keeps the squares of the weights in range.
         weights = np.ldexp(weights, 1 - np.frexp(weights.max())[1])
+        # A pure leaf is the same under any weights, so deep trees heed them only through the draw.
+        by_weight = self.bootstrap and weights.min() < weights.max()
+        draw = self._drawing(data, weights if by_weight else None)
         seeds = generator(self.random_state).integers(2**64, size=(2, trees), dtype=np.uint64)
 
         def grow(span: tuple[int, int]) -> tuple[Nodes, Floats]:
             counts = draw(seeds[0, slice(*span)])
             if self.class_weight == "balanced_subsample":
                 counts = np.array([_balanced(drawn, data.labels) for drawn in counts])
-            counts *= weights
+            if not by_weight:
+                counts *= weights
             return grow_trees(data, counts, seeds[1, slice(*span)], settings)
 
         threads = count_threads(self.n_jobs)
@@ -229,10 +233,10 @@ class RandomForestClassifier(NodesClassifier):
             min_decrease=number_within("min_impurity_decrease", self.min_impurity_decrease, 0),
         )
 
-    def _drawing(self, data: Ranked) -> Draw:
-        """Decide how each tree draws its rows."""
+    def _drawing(self, data: Ranked, chances: Floats | None) -> Draw:
+        """Decide how each tree draws its rows, given their relative chances in a bootstrap."""
         rows = len(data.source)
-        return _Bootstrap(rows, self._bootstrap_size(rows))
+        return _Bootstrap(rows, self._bootstrap_size(rows), chances)
 
     def _bootstrap_size(self, rows: int) -> int | None:
         if self.max_samples is None:
@@ -270,8 +274,13 @@ class RandomForestClassifier(NodesClassifier):
 class _Bootstrap:
     rows: int
     size: int | None  # None takes every row once.
+    chances: Floats | None
 
     def __call__(self, seeds: Array) -> Floats:
+        if self.size is not None and self.chances is not None:
+            shares = self.chances / self.chances.sum()
+            generators = map(np.random.default_rng, seeds)
+            return np.array([rng.multinomial(self.size, shares) for rng in generators], np.float64)
         counts = np.full((len(seeds), self.rows), float(self.size is None))
         count_draws(seeds.copy(), self.size or 0, counts)
         return counts
