@@ -2,14 +2,26 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/$(if $(filter Windows_NT,$(OS)),Scripts,bin)
+LOWEST := $(VENV)-lowest
+LOWEST_TESTS := tests/test_learners.py tests/test_pipeline.py tests/test_files.py tests/selection \
+	tests/ensemble/test_estimator_checks.py tests/sampling/test_interface.py \
+	tests/tables/test_write.py tests/cli/test_commands.py::test_study_predict_and_validate \
+	tests/study/test_executors.py::test_two_jobs
 
-.PHONY: demo test lint benchmark clean
+.PHONY: demo test test-lowest lint benchmark clean
 
 demo: $(VENV)/.base
 	$(BIN)/evenfold demo
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal
+
+# Numba keeps one version's code at a time, so this environment has a cache of its own.
+test-lowest: $(VENV)/.lowest
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install --quiet --python $(LOWEST) --resolution lowest-direct --editable ".[test]"
+	NUMBA_CACHE_DIR=$(abspath $(LOWEST))/numba $(LOWEST)/$(notdir $(BIN))/python -m pytest \
+		-n auto --maxprocesses 4 --dist loadfile $(LOWEST_TESTS)
 
 lint: $(VENV)/.lint
 	$(BIN)/ruff check .
@@ -21,7 +33,7 @@ benchmark: $(VENV)/.bench
 	$(BIN)/python -m benchmarks $(SUITES)
 
 clean:
-	rm -rf $(VENV) evenfold-demo benchmark-results dist
+	rm -rf $(VENV) $(LOWEST) evenfold-demo benchmark-results dist
 
 $(VENV)/pyvenv.cfg:
 	$(PYTHON) -m venv $(VENV)

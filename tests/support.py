@@ -18,10 +18,15 @@ if DATA.is_dir():
     MANIFEST = {e["file"]: e for e in json.loads((DATA / "manifest.json").read_text("utf-8"))}
 
 
+def lacking(reason):
+    """Skip a test for want of the shared data. CI has the data, so there it fails."""
+    (pytest.fail if os.environ.get("CI") == "true" else pytest.skip)(reason)
+
+
 def shared_file(file):
     """Return the path and the manifest entry of, say, "tables/pima.csv"."""
     if file not in MANIFEST:
-        pytest.skip("the public clinical tables are absent; set EVENFOLD_DATA")
+        lacking(f"{file} is absent; set EVENFOLD_DATA to the folder of public clinical tables")
     return DATA / file, MANIFEST[file]
 
 
