@@ -2,6 +2,9 @@ import os
 import subprocess
 import sys
 import threading
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 import numpy as np
 import pandas as pd
@@ -13,7 +16,7 @@ from evenfold import EvenfoldError
 from evenfold._core.files import replacing, write_folder
 from evenfold._core.labels import find, label_key, printable
 from evenfold._core.schema import Kind, Schema
-from evenfold._core.threads import count_threads, native_threads, thread_budget, thread_map
+from evenfold._core.threads import count_threads, native_threads, quietly, thread_budget, thread_map
 from evenfold.model.encoding import Encoder, Recoder
 
 MIXED = pd.DataFrame(
@@ -107,6 +110,23 @@ def test_native_pools_are_limited_and_restored():
     assert threadpool_info() == before
 
 
+def test_quiet_code_silences_its_own_threads_and_no_others(recwarn):
+    def warn(text):
+        warnings.warn(text, stacklevel=1)
+
+    before = list(warnings.filters)
+    with ThreadPoolExecutor(1) as other, ExitStack() as theirs:
+        with quietly():
+            thread_map(warn, "abcd", 2)
+            other.submit(warn, "beside").result()
+            other.submit(theirs.enter_context, quietly()).result()
+        warn("after")
+        other.submit(warn, "still quiet").result()
+        other.submit(theirs.close).result()
+    assert [str(warning.message) for warning in recwarn] == ["beside", "after"]
+    assert warnings.filters == before
+
+
 def test_a_failed_write_leaves_the_old_files(tmp_path):
     (tmp_path / "a").write_text("old")
 
@@ -128,6 +148,36 @@ def test_a_pipe_or_device_is_written_to_and_not_replaced(tmp_path):
     with replacing(tmp_path / "pipe") as draft:
         assert draft == tmp_path / "pipe"
     assert (tmp_path / "pipe").is_fifo()
+
+
+@pytest.fixture
+def compiles(tmp_path):
+    """Call a kernel in a new process, and return whether it had to be compiled."""
+    (tmp_path / "doubling.py").write_text(
+        "from evenfold._core.kernel import kernel\n@kernel\ndef double(x):\n    return 2 * x\n"
+    )
+
+    def call():
+        code = "from doubling import double; print(double(21), len(double.stats.cache_misses))"
+        environment = {**os.environ, "NUMBA_CACHE_DIR": str(tmp_path / "cache")}
+        command = [sys.executable, "-c", code]
+        answer, misses = subprocess.check_output(command, cwd=tmp_path, env=environment).split()
+        assert answer == b"42"
+        return bool(int(misses))
+
+    return call
+
+
+def test_a_damaged_cache_heals_and_an_unwritable_one_is_done_without(compiles, tmp_path):
+    assert compiles()
+    for pattern, share in [("*.nb?", 0), ("*.nbi", 0.5), ("*.nbc", 0.5)]:
+        for path in tmp_path.rglob(pattern):
+            os.truncate(path, int(path.stat().st_size * share))
+        assert [compiles(), compiles()] == [True, False]
+    for path in list(tmp_path.rglob("*.nb?")):
+        path.unlink()
+        path.mkdir()  # Not even root can replace this with a file.
+    assert compiles()
 
 
 def test_first_use_says_that_it_compiles_and_the_second_does_not(tmp_path):

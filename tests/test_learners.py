@@ -42,3 +42,12 @@ def test_the_ridge_penalty_is_nearly_the_best_in_hindsight(columns, effect):
 
     best = min(loss(LogisticRegression(C=C)) for C in np.geomspace(1e-4, 100, 13))
     assert loss(RidgeLogisticClassifier()) < best + 0.015
+
+
+def test_the_ridge_paths_warm_starts_end_where_a_cold_start_does():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(600, 4))
+    y = (X[:, :3] + np.array([0, -1, -2]) + rng.gumbel(size=(600, 3))).argmax(axis=1)
+    ours = RidgeLogisticClassifier().fit(X, y)
+    cold = LogisticRegression(C=ours.estimator_.C, tol=1e-8).fit(X, y)
+    np.testing.assert_allclose(ours.predict_proba(X), cold.predict_proba(X), atol=2e-3)

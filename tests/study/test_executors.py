@@ -4,11 +4,18 @@ import os
 import socket
 import subprocess
 import sys
-from contextlib import ExitStack
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager
+from types import ModuleType
 
+import matplotlib
+import numpy as np
 import pandas as pd
 import pytest
-from support import clinic
+from sklearn.naive_bayes import GaussianNB
+from support import QUICK, clinic
+from threadpoolctl import threadpool_info
 
 from evenfold import EvenfoldError, run_study
 from evenfold.study.fit import checkpoint, executors
@@ -28,10 +35,21 @@ def expected():
 
 @pytest.fixture
 def fitted(monkeypatch):
-    tasks, run = [], executors.run_task
-    monkeypatch.setattr(
-        executors, "run_task", lambda data, task: tasks.append(task) or run(data, task)
-    )
+    """Collect the tasks that compare the candidates, and not those of the checks that follow."""
+    tasks, stages = [], []
+    run_stage, run_task = executors.Executor.run, executors.run_task
+
+    def record_stage(executor, stage, *arguments):
+        stages.append(stage)
+        return run_stage(executor, stage, *arguments)
+
+    def record_task(data, task):
+        if stages[-1] == stages[0]:
+            tasks.append(task)
+        return run_task(data, task)
+
+    monkeypatch.setattr(executors.Executor, "run", record_stage)
+    monkeypatch.setattr(executors, "run_task", record_task)
     return tasks
 
 
@@ -73,7 +91,8 @@ def free_port():
         return server.getsockname()[1]
 
 
-def test_a_dask_cluster_that_loses_a_worker(expected, tmp_path):
+@contextmanager
+def cluster(tmp_path, workers):
     distributed = pytest.importorskip("distributed")
     port = free_port()
     address = f"tcp://127.0.0.1:{port}"
@@ -88,10 +107,17 @@ def test_a_dask_cluster_that_loses_a_worker(expected, tmp_path):
             stack.callback(process.kill)
             return process
 
-        start("scheduler", "--port", str(port))
-        workers = [start("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(2)]
+        scheduler = start("scheduler", "--port", str(port))
+        started = [
+            start("worker", address, "--no-nanny", "--nthreads", "1") for _ in range(workers)
+        ]
         with distributed.Client(address, timeout=120) as client:
-            client.wait_for_workers(2, timeout=120)
+            client.wait_for_workers(workers, timeout=120)
+        yield address, scheduler, started
+
+
+def test_a_dask_cluster_that_loses_a_worker(expected, tmp_path):
+    with cluster(tmp_path, workers=2) as (address, _, workers):
 
         def kill_midway(stage, done, total):
             if done == 10:
@@ -107,3 +133,100 @@ def test_a_scheduler_that_is_not_there(monkeypatch):
     monkeypatch.setattr(executors, "_CONNECT_SECONDS", 0.2)
     with pytest.raises(EvenfoldError, match="cannot be used"):
         everything(scheduler=f"tcp://127.0.0.1:{free_port()}")
+
+
+@pytest.mark.parametrize("lost", ["scheduler", "workers"])
+def test_a_cluster_that_is_lost_midway(lost, monkeypatch, tmp_path):
+    monkeypatch.setattr(executors, "_CONNECT_SECONDS", 2)
+    monkeypatch.setattr(executors, "_WORKER_SECONDS", 1)
+    monkeypatch.setattr(executors, "_QUIET_SECONDS", 1)
+    with cluster(tmp_path, workers=1) as (address, scheduler, workers):
+
+        def kill(stage, done, total):
+            if done == 2:
+                (scheduler if lost == "scheduler" else workers[0]).kill()
+
+        with pytest.raises(EvenfoldError, match=r"The Dask cluster at .* cannot be used"):
+            everything(scheduler=address, progress=kill, models="logistic")
+
+
+EDITABLE = """
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectKBest
+from sklearn.naive_bayes import GaussianNB
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+def helper(X):
+    return X[:, {0}:{0} + 1]
+
+def scores(X, y):
+    return X.std(axis=0) * (-1) ** {0}
+
+class Model(GaussianNB):
+    def fit(self, X, y):
+        return super().fit(helper(X), y)
+    def predict_proba(self, X):
+        return super().predict_proba(helper(X))
+
+class Sampler(BaseEstimator):
+    def fit_resample(self, X, y):
+        return X[{0}::2], y[{0}::2]
+
+OPTIONS = dict(
+    model=dict(models=[Model()]),
+    nested=dict(models=[make_pipeline(FunctionTransformer(helper), GaussianNB())]),
+    nameless=dict(models=[make_pipeline(FunctionTransformer(lambda X: helper(X)), GaussianNB())]),
+    sampler=dict(samplers=[Sampler()]),
+    selector=dict(select=[SelectKBest(scores, k=1)]),
+)
+"""
+
+
+@pytest.mark.parametrize("part", ["model", "nested", "nameless", "sampler", "selector"])
+def test_folds_of_edited_code_are_not_reused(part, tmp_path, monkeypatch):
+    frame, module = clinic().dropna().drop(columns="ward"), ModuleType("editable")
+    monkeypatch.setitem(sys.modules, "editable", module)
+
+    def after_edit(edition, **options):
+        exec(EDITABLE.format(edition), vars(module))
+        return everything(frame, **QUICK | module.OPTIONS[part] | options)
+
+    first, second = (after_edit(edition, checkpoint=tmp_path) for edition in (0, 1))
+    assert not first.equals(second)
+    pd.testing.assert_frame_equal(second, after_edit(1))
+
+
+def test_folds_of_a_librarys_estimator_are_reused_until_its_settings_change(fitted, tmp_path):
+    for smoothing, fits in [(1, 15), (1, 15), (2, 30)]:
+        everything(
+            samplers="none", models=[GaussianNB(var_smoothing=smoothing)], checkpoint=tmp_path
+        )
+        assert len(fitted) == fits
+
+
+def test_studies_on_threads_leave_the_process_as_it_was():
+    def state():
+        return list(warnings.filters), threadpool_info(), dict(matplotlib.rcParams), np.geterr()
+
+    def study(seed):
+        return run_study(clinic(), "outcome", seed=seed, **QUICK).html
+
+    alone, before = study(0), state()
+    with ThreadPoolExecutor() as pool:
+        assert next(pool.map(study, range(3))) == alone
+    assert state() == before
+
+
+@pytest.mark.parametrize("fault", ["ImportError", "ValueError", "OSError"])
+def test_without_xgboost_the_other_candidates_run(fault, tmp_path, monkeypatch):
+    (tmp_path / "xgboost.py").write_text(f"raise {fault}('libomp is absent')")
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.delitem(sys.modules, "xgboost", raising=False)
+    result = run_study(
+        clinic(), "outcome", **QUICK | {"models": "logistic,xgboost"}, checkpoint=tmp_path
+    )
+    scores = result.scores.set_index("candidate")
+    assert result.chosen == "none + logistic"
+    assert scores.loc["none + xgboost", "status"] == "failed"
+    assert "XGBoost cannot be loaded" in scores.loc["none + xgboost", "notes"]

@@ -128,7 +128,9 @@ class _AnyWarningWhenQuiet(Warning, metaclass=_WhenQuiet):
 
 
 serial_blas = _Shared(_one_blas_thread)
-_quiet_filter = _Shared(
+# Libraries use `catch_warnings` freely, and on two threads that can leave their filters in force.
+# So this goes around all work that may overlap with other work.
+own_warning_filters = _Shared(
     lambda: warnings.catch_warnings(action="ignore", category=_AnyWarningWhenQuiet)
 )
 
@@ -138,7 +140,7 @@ def quietly() -> Iterator[None]:
     """Ignore the warnings of this code and of its `thread_map`s, but not those of other threads."""
     token = _quiet.set(True)
     try:
-        with _quiet_filter:
+        with own_warning_filters:
             yield
     finally:
         _quiet.reset(token)

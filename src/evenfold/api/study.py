@@ -5,7 +5,7 @@ from typing import Any
 
 from evenfold._core.files import PathLike
 from evenfold._core.labels import Label
-from evenfold._core.threads import count_threads, serial_blas, thread_budget
+from evenfold._core.threads import count_threads, own_warning_filters, serial_blas, thread_budget
 from evenfold._core.typing import TableLike
 from evenfold.api.study_result import StudyResult
 from evenfold.cohort import make_cohort
@@ -70,7 +70,7 @@ def run_study(
     """
     options = Options.among_arguments(locals())
     # One BLAS thread throughout: its sums come out differently on two, and the files must not.
-    with thread_budget(count_threads(jobs)), serial_blas:
+    with thread_budget(count_threads(jobs)), serial_blas, own_warning_filters:
         study = conduct(table, options, Executor(scheduler, checkpoint, progress))
     cohort = study.evaluation.results.cohort
     patients = None if cohort.patients is None else cohort.patients.set_axis(cohort.row)

@@ -8,7 +8,6 @@ the bytes proves that the middle holds no surprise. If it does, the short cut is
 import codecs
 import mmap
 import re
-import warnings
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -17,7 +16,7 @@ import numpy as np
 import pandas as pd
 
 from evenfold._core.labels import label_key
-from evenfold._core.threads import thread_map
+from evenfold._core.threads import quietly, thread_map
 from evenfold.tables import arff, delimited, gaps, layout, numbers
 from evenfold.tables.cells import LONGEST_EXACT
 from evenfold.tables.conversion import default_mark
@@ -201,7 +200,7 @@ def _are_words(sample: Any) -> bool:
 def _parse(
     path: Path, head: _Head, mark: str, spellings: dict[int, set[str]], written: set[int]
 ) -> pd.DataFrame:
-    with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
+    with quietly():  # Of columns with mixed types, which are read again.
         return pd.read_csv(
             path.absolute(),
             sep=head.separator,

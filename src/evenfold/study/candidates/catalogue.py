@@ -20,6 +20,7 @@ from evenfold.ensemble import (
     EasyEnsembleClassifier,
     RUSBoostClassifier,
 )
+from evenfold.errors import EvenfoldError
 from evenfold.learners import (
     AdditiveClassifier,
     KNNClassifier,
@@ -47,8 +48,13 @@ from evenfold.trees import (
 
 def xgboost(**settings: Any) -> Any:
     """Build an XGBoost classifier on one thread, so that it sums in one order on any machine."""
-    from xgboost import XGBClassifier
-
+    try:
+        from xgboost import XGBClassifier
+    except Exception as error:  # It has an error of its own for a library that does not load.
+        raise EvenfoldError(
+            "XGBoost cannot be loaded on this machine. On macOS it needs `brew install libomp`; "
+            "elsewhere, install xgboost-cpu again."
+        ) from error
     return XGBClassifier(n_jobs=1, **settings)
 
 

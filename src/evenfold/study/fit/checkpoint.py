@@ -1,20 +1,26 @@
 """Finished tasks on disk, so that an interrupted run resumes."""
 
+import io
 import json
+import pickle
+import sys
 import zipfile
 from contextlib import suppress
 from functools import cache
-from importlib.metadata import version
+from importlib.metadata import distributions
 from pathlib import Path
+from typing import Any
 
 import joblib
 import numpy as np
 
-from evenfold._core.files import PathLike, replacing
+from evenfold._core.files import PathLike, recover, replacing
+from evenfold.study.candidates.recipe import Recipe
 from evenfold.study.fit.tasks import Data, Task, Trial
 
 _SUFFIX = ".fold"
-_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "xgboost")
+_LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "xgboost", "xgboost-cpu")
+_VERSIONED = {"evenfold", "numpy", "scipy", "sklearn", "xgboost", *sys.stdlib_module_names}
 
 
 @cache
@@ -22,7 +28,34 @@ def code_version() -> str:
     """Return a digest of evenfold's source and of the versions of its numerical libraries."""
     sources = sorted(Path(__file__).parents[2].rglob("*.py"), key=Path.as_posix)
     texts = [path.read_text("utf-8") for path in sources]
-    return str(joblib.hash([texts, [version(name) for name in _LIBRARIES]]))
+    versions = {
+        (name.removesuffix("-cpu"), found.version)
+        for name in _LIBRARIES
+        for found in distributions(name=name)
+    }
+    return str(joblib.hash([texts, sorted(versions)]))
+
+
+def can_be_kept(recipe: Recipe) -> bool:
+    """Whether `code_version` answers for all the code that a recipe runs.
+
+    No digest can vouch for the user's own code, which may call, import or read anything.
+    """
+    try:
+        _VersionedCodeOnly(io.BytesIO()).dump(recipe)
+    except (pickle.PicklingError, TypeError, AttributeError):
+        return False
+    return True
+
+
+class _VersionedCodeOnly(pickle.Pickler):
+    """Visits every class and function that an object holds, however deep."""
+
+    def reducer_override(self, part: Any) -> Any:
+        module = getattr(part, "__module__", None) if callable(part) else None
+        if module is not None and module.partition(".")[0] not in _VERSIONED:
+            raise pickle.PicklingError(module)
+        return NotImplemented
 
 
 class Checkpoint:
@@ -55,20 +88,13 @@ class Checkpoint:
                 np.savez(file, risks=risks, details=details)
 
     def _path(self, task: Task) -> Path:
-        parts = [
-            (
-                recipe.name,
-                recipe.learner.own,
-                [p.estimator for p in (*recipe.select, recipe.sampler)],
-            )
-            for recipe in task.recipes
-        ]
-        return self._folder / f"{joblib.hash([self._run, task.split, parts])}{_SUFFIX}"
+        return self._folder / f"{joblib.hash([self._run, task])}{_SUFFIX}"
 
 
 def clear(folder: PathLike) -> None:
     """Delete the task results in a folder, and the folder if nothing else is in it."""
-    for path in (*Path(folder).glob(f"*{_SUFFIX}"), *Path(folder).glob(".*.part")):
+    recover(Path(folder))
+    for path in Path(folder).glob(f"*{_SUFFIX}"):
         path.unlink()
     with suppress(OSError):
         Path(folder).rmdir()

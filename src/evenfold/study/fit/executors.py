@@ -2,13 +2,15 @@
 
 import logging
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass, field
 from functools import partial
 from importlib import import_module
 from pathlib import Path
-from typing import TypeAlias
+from queue import Empty, SimpleQueue
+from typing import Any, TypeAlias
 from uuid import uuid4
 
 from evenfold._core.files import PathLike
@@ -16,7 +18,7 @@ from evenfold._core.threads import quietly, serial_blas, thread_budget, thread_m
 from evenfold.errors import EvenfoldError
 from evenfold.study.candidates.recipe import Recipe
 from evenfold.study.designs import Split
-from evenfold.study.fit.checkpoint import Checkpoint, code_version
+from evenfold.study.fit.checkpoint import Checkpoint, can_be_kept, code_version
 from evenfold.study.fit.tasks import Data, Task, Trial, make_tasks, run_task
 
 # Told the name of a stage, how much of it is done, and how much there is.
@@ -26,6 +28,7 @@ Trials: TypeAlias = dict[Recipe, dict[Split, Trial]]
 _Finish: TypeAlias = Callable[[Task, list[Trial]], None]
 _CONNECT_SECONDS = 15
 _WORKER_SECONDS = 60
+_QUIET_SECONDS = 5  # With no result for this long, the cluster is asked whether it has workers.
 
 
 @dataclass
@@ -42,15 +45,17 @@ class Executor:
 
     def run(self, stage: str, data: Data, recipes: Iterable[Recipe], splits: list[Split]) -> Trials:
         """Fit each recipe to each split."""
-        tasks = make_tasks(recipes, splits)
         store = None if self.checkpoint is None else Checkpoint(self.checkpoint, data)
-        done = {task: found for task in tasks if store and (found := store.load(task))}
+        keeps = {recipe: store is not None and can_be_kept(recipe) for recipe in recipes}
+        kept = dict.fromkeys(make_tasks(filter(keeps.get, keeps), splits))
+        tasks = [*kept, *make_tasks((recipe for recipe in keeps if not keeps[recipe]), splits)]
+        done = {task: found for task in kept if store and (found := store.load(task))}
         if done and self.resuming:
             message = "Resuming: %d of %d folds are already fitted."
             logging.getLogger("evenfold").info(message, len(done), len(tasks))
 
         def finish(task: Task, trials: list[Trial]) -> None:
-            if store:
+            if store and task in kept:
                 store.save(task, trials)
             done[task] = trials
             self.report(stage, len(done), len(tasks))
@@ -78,7 +83,8 @@ class Executor:
 def fitting(recipes: Iterable[Recipe]) -> Iterator[None]:
     """Ready this process for fitting recipes on several threads."""
     for library in {name for recipe in recipes for name in recipe.learner.imports}:
-        import_module(library)  # Before `serial_blas` looks for thread pools to limit.
+        with suppress(Exception):  # Each fit that needs it will fail, and say why.
+            import_module(library)  # Before `serial_blas` looks for thread pools to limit.
     # Fallbacks are recorded by each fit. As warnings they would repeat for every fold.
     with quietly(), serial_blas:
         yield
@@ -86,7 +92,7 @@ def fitting(recipes: Iterable[Recipe]) -> Iterator[None]:
 
 def _on_dask(address: str, data: Data, tasks: list[Task], finish: _Finish) -> None:
     try:
-        from distributed import Client, KilledWorker, as_completed
+        from distributed import Client, KilledWorker
     except ImportError:
         raise EvenfoldError("A scheduler needs Dask. Install evenfold's 'dask' extra.") from None
     try:
@@ -98,12 +104,27 @@ def _on_dask(address: str, data: Data, tasks: list[Task], finish: _Finish) -> No
                 shared = client.submit(partial(copy, data), key=f"table-{uuid4()}")
             work = {task: partial(_on_worker, code_version(), task) for task in tasks}
             futures = {client.submit(work[task], shared, pure=False): task for task in tasks}
-            for future, trials in as_completed(futures, loop=client.loop, with_results=True):
-                finish(futures.pop(future), trials)
+            for future in _as_completed(client, list(futures)):
+                finish(futures.pop(future), future.result())
     except EvenfoldError:
         raise
-    except (OSError, ValueError, ImportError, KilledWorker) as error:
+    except (OSError, ValueError, ImportError, RuntimeError, CancelledError, KilledWorker) as error:
         raise EvenfoldError(f"The Dask cluster at {address} cannot be used: {error}") from error
+
+
+def _as_completed(client: Any, futures: list[Any]) -> Iterator[Any]:
+    """Yield futures as they end. Dask's own would wait for ever once the last worker had gone."""
+    ended: SimpleQueue[Any] = SimpleQueue()
+    for future in futures:
+        future.add_done_callback(ended.put)
+    while futures:
+        try:
+            future = ended.get(timeout=_QUIET_SECONDS)
+        except Empty:
+            client.wait_for_workers(1, timeout=_WORKER_SECONDS)
+        else:
+            futures.remove(future)
+            yield future
 
 
 def _on_worker(version: str, task: Task, data: Data) -> list[Trial]:
