@@ -1,9 +1,9 @@
 """Coverage-guided fuzzing of the text readers: any bytes give a table or an EvenfoldError.
 
 Run as `python fuzz/tables.py -max_total_time=120`, with atheris installed. The first byte of an
-input picks the options, and whether the rest are bytes or stand for pieces of a table.
- Each input is read the ordinary way and through the short cut for large
-files, and a table that is read must also survive `tidy` and `write_csv`.
+input picks the options, and whether the rest are bytes or stand for pieces of a table. Each input
+is read the ordinary way and through the short cut for large files. A table that is read must be
+unchanged by `tidy`, and must survive `write_csv`.
 """
 
 import sys
@@ -29,6 +29,7 @@ PIECES = [
     *"=-+.#ab",
     *["NA", "None", "Total", "TRUE", "007", "1.5", "1,234", "<0.3", "70kg", "1e999", "V57"],
     *["2024-02-30", "01/13/24", "5 May 1970", " 25:61 pm+99", "a note here", "9" * 20, "µ"],
+    *["120/80", "38+2", "5'6", " H", " x10^9/L", "yes", "Y", "Aa", "aa", "428.0", "414.01", "UNK"],
     *["@attribute a ", "@data\n"],
 ]
 SEEDS = [
@@ -62,6 +63,7 @@ def check(data, folder):
     if frame is not None:
         assert len(frame) > 0
         assert frame.columns.is_unique
+        assert tidy(frame).equals(frame)
         assert tidy(frame, text=list(frame)).shape == frame.shape
         looks_like_dates(frame.iloc[:, 0])
         write_csv(frame, path)

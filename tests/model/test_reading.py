@@ -170,6 +170,14 @@ def test_codes_and_value_labels_both_work(tmp_path):
         np.testing.assert_array_equal(model.predict_proba(table), model.predict_proba(worded))
 
 
+def test_a_date_that_was_kept_reads_alike_as_text():
+    days = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(60) * 9, unit="D")
+    frame = pd.DataFrame({"seen": days, "outcome": np.arange(60) % 7 < np.arange(60) // 12})
+    model = run_study(frame, "outcome", keep="seen", **QUICK).model
+    written = frame.assign(seen=days.strftime("%d %b %Y"))
+    np.testing.assert_array_equal(model.predict_proba(written), model.predict_proba(frame))
+
+
 def test_a_model_keeps_the_conventions_of_its_own_columns_alone(tmp_path):
     frame = read_table(saved(cohort(80, 0), tmp_path / "t.csv"), missing="pain=999")
     run_study(frame, "outcome", drop=["weight", "pain"], **QUICK).save(tmp_path / "study")

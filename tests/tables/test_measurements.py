@@ -48,7 +48,7 @@ def test_other_measurements_in_parts(column, cells, expected):
     [
         *[" x10^9/L", "x10E9/l", " 10^3/µL", " ×10⁹/L", " 10*9/L", " mL/min/1.73 m2", " kg/m²"],
         *[" mm Hg", " cmH2O", "/min", " /hpf", " °C", "°", " IntlUnit/mL", " ммоль/л", " L"],
-        *[" beats per minute", " mg/24h", "g/dL"],
+        *[" beats per minute", " mg/24h", " mg / dL", " g%", "岁", " mL/min/1,73m²", "g/dL"],
     ],
 )
 def test_units(column, unit):
@@ -67,7 +67,14 @@ def test_units(column, unit):
             ("{}*", "{} !!"),
             ("{}", "{} H"),
         ],
-        *[("{} low", "{} High"), ("↓{}", "{}↑"), ("L {}", "H {}"), ("{} (-)", "{} (+)")],
+        *[
+            ("{} low", "{} High"),
+            ("~{}", "{} (3.5-5.0)"),
+            ("{} l", "{} h"),
+            ("↓{}", "{}↑"),
+            ("L {}", "H {}"),
+            ("{} (-)", "{} (+)"),
+        ],
     ],
 )
 @pytest.mark.parametrize("unit", ["", " mmol/L"])
@@ -94,7 +101,9 @@ def test_levels_that_look_like_measurements_stay_levels(column, cells):
     assert column(cells)[0] == cells
 
 
-@pytest.mark.parametrize("form", ["{}/{}", "{} / {}", "{}/{} mmHg", "{}\\{}", "{}x{}"])
+@pytest.mark.parametrize(
+    "form", ["{}/{}", "{} / {}", "{}/{} mmHg", "{}\\{}", "{}x{}", "{}/{} (93)"]
+)
 def test_a_blood_pressure_becomes_two_columns(read, form):
     pressures = [form.format(*pair) for pair in [(120, 80), (164, 76), (98, 60)]]
     frame = read("\n".join(["n,RR,y", *(f"1,{cell},0" for cell in [*pressures, "not done"])]))
@@ -177,6 +186,10 @@ def test_measurements_of_the_size_of_codes_stay_numbers(column, cells):
         [["AA"], ["Aa"], ["aa"]],
         [["A/A"], ["A/a"], ["a/a"]],
         [["D"], ["d"]],
+        [["RR"], ["Rr"], ["rr"], ["unknown"]],
+        [["x", "X"]],
+        [["male", "M"], ["female", "F"], ["U"]],
+        [["Dead", "died"], ["alive", "Survived"]],
         [["CcDee"], ["ccDEe"], ["CCDee"]],
         [["I", "i"], ["II", "ii", "Ii"], ["III"]],
         [["AB", "ab"], ["A", "a"], ["B"], ["O"]],

@@ -15,8 +15,6 @@ from evenfold.tables.conventions import Form
 from evenfold.tables.measures import FEW_LEVELS, are_ids, as_numbers, has_figures, none_is_a_level
 from evenfold.tables.raw import RawTable, Reading, on_reading
 
-_TRUTHS = {"true": "True", "false": "False"}
-
 
 def converted(cells: Cells, *, numeric: bool = False) -> Any:
     """Return a column as numbers, dates or text. `numeric` says that it must be numbers."""
@@ -57,15 +55,15 @@ def levels(cells: Cells, *, merge: bool) -> Array:
     spelt, learnt = cells.spelt, cells.reading.learnt
     if learnt.get("form") in (Form.EXACT, Form.DECLARED):
         return np.array(spelt, dtype=object)
-    if all(text.lower() in _TRUTHS for text in spelt):
-        spelt = [_TRUTHS[text.lower()] for text in spelt]
-    elif merge and (cells.reading.keep_case or spellings.case_matters(spelt)):
-        if len(set(map(str.casefold, spelt))) < len(set(spelt)):
+    if merge and not _are_truths(spelt):
+        if not (cells.reading.keep_case or spellings.case_matters(spelt)):
+            spelt = _merged(cells)
+        elif len(set(map(str.casefold, spelt))) < len(set(spelt)):
             learnt["form"] = Form.EXACT
             if not cells.reading.keep_case:
                 cells.assume("case", "has levels that differ only in case, and they stay apart", [])
-    elif merge:
-        spelt = _merged(cells)
+    if _are_truths(spelt):
+        spelt = [text.capitalize() for text in spelt]
     return np.array(spelt, dtype=object)
 
 
@@ -88,6 +86,10 @@ def is_clean_text(name: str, column: Any, table: RawTable, reading: Reading, *, 
         and levels(words, merge=not text).tolist() == words.values
         and not trial.learnt
     )
+
+
+def _are_truths(spelt: list[str]) -> bool:
+    return all(text.lower() in ("true", "false") for text in spelt)
 
 
 def _is_yes_or_no(cells: Cells) -> bool:

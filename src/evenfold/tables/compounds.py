@@ -12,7 +12,8 @@ _AND = r"\.?(?:, | ?[+^] ?| (?:and|und|et|y|e) | ?)(?<![0-9])"
 _WORD = r" ?[^\W\d_]{0,7}\.?"
 _PART = r"((?:0|[1-9][0-9]{0,2})(?:[.,][0-9]{1,2})?)"
 _PAIR = re.compile(
-    rf"{_PART} ?(?:[/\\x\N{{MULTIPLICATION SIGN}}]|over) ?{_PART} ?([^\W\d_][\w ]*)?"
+    rf"{_PART} ?(?:[/\\x\N{{MULTIPLICATION SIGN}}]|over) ?{_PART} ?([^\W\d_][\w ]*?)?"
+    r"(?: ?\([0-9]{2,3}\))?"  # A monitor adds the mean pressure.
 )
 _FEWEST_WEEKS = 12  # Below this, 3+4 is a Gleason score.
 
@@ -44,7 +45,7 @@ _FEW = r"([0-9]{1,2}(?:\.[0-9]+)?) ?"
 COMPOUNDS = (
     _compound(
         "weeks",
-        r"w|wks?|weeks?|wochen?|ssw|s|sa|sem[a-z]*|sett[a-z]*|[週周]|(?= ?[+^]| [0-6]/7)",
+        r"w|wks?|weeks?|wochen?|ssw|s|sa|sem[a-z]*|sett[a-z]*|[週周]|/40|(?= ?[+^]| [0-6]/7)",
         rf"([0-6])(?:/7|/40)?{_WORD}",
         7,
     ),

@@ -262,7 +262,10 @@ class _CellReader:
         fitting = [value for value in (number.value("."), number.value(",")) if self._fits(value)]
         if len(fitting) == 1:
             return fitting[0]
-        mark = "." if "," not in text else "," if self.semicolons else self.convention.decimal
+        mark = self.convention.decimal
+        if "," not in text:
+            return number.value(mark if self.semicolons else ".")
+        mark = "," if self.semicolons else mark
         return number.value(mark) if mark else None
 
     def _fits(self, value: float) -> bool:

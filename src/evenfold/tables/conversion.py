@@ -155,7 +155,6 @@ def _at_once(name: str, column: Any, role: str | None, table: RawTable, reading:
         if kind == "f" or role or -LONGEST_EXACT < values.min() <= values.max() < LONGEST_EXACT:
             return narrowed(values, reading)
     if role is None and kind == "M":
-        reading.learnt["form"] = Form.DATE
         moments = pd.DatetimeIndex(column)
         return (moments.tz_convert(None) if moments.tz else moments).to_numpy().astype(dates.UNIT)
     if role != "numeric" and is_clean_text(name, column, table, reading, text=role == "text"):

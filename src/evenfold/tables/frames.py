@@ -12,7 +12,7 @@ from evenfold._core.schema import is_frame
 from evenfold._core.typing import TableLike
 from evenfold.errors import EvenfoldError, Notice, listed, remedy
 from evenfold.tables.cells import LONGEST_EXACT
-from evenfold.tables.conventions import scope
+from evenfold.tables.conventions import ColumnConvention, Form, scope
 from evenfold.tables.conversion import Converted, convert
 from evenfold.tables.measures import missing_codes
 from evenfold.tables.memory import Memory, memory_of, remember
@@ -187,7 +187,9 @@ def _extended(
     """Add one reading to a memory, saying nothing that was already said of a column."""
     _note_missing(reading, [*names, *(c.source for c in memory.conventions.values())], memory)
     said = list(memory.notices)
-    conventions = dict(result.conventions)
+    dated = frame.columns[[dtype.kind == "M" for dtype in frame.dtypes]]
+    conventions = {n: ColumnConvention(n, Form.DATE) for n in dated if n not in memory.conventions}
+    conventions |= result.conventions
     settled = dict(memory.settled)
     verbatim = {names[position] for position in picked(reading.verbatim, names)}
     for name, column in result.columns.items():

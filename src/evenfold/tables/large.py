@@ -20,7 +20,7 @@ from evenfold._core.threads import quietly, thread_map
 from evenfold.tables import arff, delimited, gaps, layout, numbers
 from evenfold.tables.cells import LONGEST_EXACT
 from evenfold.tables.conversion import default_mark
-from evenfold.tables.measures import assume_decimal_commas, may_be_codes
+from evenfold.tables.measures import assume_decimal_commas, may_be_codes, narrowed
 from evenfold.tables.names import column_names, unique_names
 from evenfold.tables.raw import RawTable, Reading, check_size, picked
 
@@ -89,7 +89,9 @@ def _read(path: Path, reading: Reading) -> RawTable:
     columns = [column for _, column in frame.items()]
     as_expected = thread_map(
         lambda p: (
-            _is_plain(names[p], columns[p], table) if p in spellings else _is_text(columns[p])
+            _is_plain(names[p], columns[p], table, reading)
+            if p in spellings
+            else _is_text(columns[p])
         ),
         range(len(names)),
         None if rows > len(names) else 1,
@@ -222,14 +224,15 @@ def _is_text(column: pd.Series) -> bool:
     return bool(pd.api.types.infer_dtype(column) == "string")
 
 
-def _is_plain(name: str, column: pd.Series, table: RawTable) -> bool:
+def _is_plain(name: str, column: pd.Series, table: RawTable, reading: Reading) -> bool:
     """Whether pandas read a column as the ordinary rules would."""
     if column.dtype.kind not in "if":
         return False
     values = column.to_numpy()
-    unclear_mark = table.decimal is None and table.separator == ";"
-    if values.dtype.kind == "f" and (unclear_mark or may_be_codes(name, values)):
-        return False
+    if values.dtype.kind == "f":
+        known = narrowed(values, reading.for_column(name)) if reading.missing else values
+        if (table.decimal is None and table.separator == ";") or may_be_codes(name, known):
+            return False
     return bool(-LONGEST_EXACT < np.fmin.reduce(values) <= np.fmax.reduce(values) < LONGEST_EXACT)
 
 

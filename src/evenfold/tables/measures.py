@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.typing import Array, Floats
@@ -89,15 +90,17 @@ def are_ids(cells: Cells) -> bool:
 
 
 def may_be_codes(name: str, values: Floats) -> bool:
-    """Whether numbers could be codes such as ICD-9's: by name, or recurring to the last decimal."""
+    """Whether numbers could be codes such as ICD-9's: by name, or as few that recur."""
     named = _CODE_NAME.search(name)
     least = 10 if named else 100
     if values[0] < least or not least <= np.fmin.reduce(values) <= np.fmax.reduce(values) < 1000:
         return False
     if named:
         return bool((values % 1 > 0).any())
-    fine = values[np.abs(values - values.round(1)) > 0.005]
-    return bool(np.ptp(values[values > 0]) > 100 and 0 < 2 * len(np.unique(fine)) <= len(fine))
+    fine = values[values % 0.25 > 0]
+    distinct, span = len(pd.unique(fine)), np.ptp(values[values > 0])
+    scattered = distinct < span or (fine != fine.round(1)).any()
+    return bool(span > 100 and scattered and 0 < 2 * distinct <= len(fine))
 
 
 def none_is_a_level(cells: Cells, filled: Cells) -> bool:
@@ -239,14 +242,15 @@ def _unit(cells: Cells, parsed: Sequence[Written | None], *, forced: bool) -> st
     for number, count in zip(parsed, cells.counts.tolist(), strict=True):
         if number:
             rows[number.unit] += count
-    if {"H", "L"} <= set(rows):
-        rows[""] += rows.pop("H") + rows.pop("L")
+    letters = numbers.LETTER_FLAGS.intersection(rows)
+    if letters == set(rows) - {""} and max(rows.values(), default=0) < 0.8 * rows.total():
+        return ""
     by_key: Counter[str] = Counter()
     for unit in sorted(rows):
         by_key[unit_key(unit)] += rows[unit]
     named = set(by_key) - {""}
     is_compound = bool(compounds.compound_of(cells.values[:SAMPLE_CELLS]))
-    if len(named) == 1 and (forced or is_compound or named == {"%"}):
+    if len(named) == 1 and (is_compound or named == {"%"} or (forced and not letters)):
         del by_key[""]
     key = max(by_key, key=by_key.__getitem__, default="")
     spelt = sorted(unit for unit in rows if unit_key(unit) == key)

@@ -11,18 +11,20 @@ from evenfold.tables import gaps
 
 PLAIN = r"[+-]?(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][+-]?[0-9]+)?"
 SAMPLE_ROWS = 1000
+LETTER_FLAGS = frozenset("HLhl")  # High and low, unless they are hours and litres.
 
 _MINUS = "\N{MINUS SIGN}\N{EN DASH}"
 _SPACERS = " '\N{RIGHT SINGLE QUOTATION MARK}\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}"
 _LETTER = r"[^\W\d_]"
 _TIMES = "[x*\N{MULTIPLICATION SIGN}\N{MIDDLE DOT}]"
-_PER = r"(?:/[\w.^%*]{1,10}){0,3}"
-_WORD = rf"{_LETTER}{{1,12}}(?:\^?[23]O?)?\.?{_PER}"
+_PER = r"(?: ?/ ?[\w.,^%*]{1,10}){0,3}"
+_WORD = rf"{_LETTER}{{1,12}}(?:\^?[23]O?)?[.%]?{_PER}"
 _UNIT = (
     r" ?[%‰$€£]"
     # One letter with no space before it is more often a stage, such as 2a, than a unit.
-    rf"|(?:(?: ?°| |(?={_LETTER}(?:{_LETTER}|/)|[gm]$)){_WORD}| ?°| ?(?=/{_LETTER}){_PER}"
-    rf"|(?: ?{_TIMES} ?10[\^*eE]?| 10[\^*eE]| 10(?=[²³¹⁰-⁹]))[0-9²³¹⁰-⁹]{{1,2}} ?{_PER})"
+    rf"|(?:(?: ?°| |(?={_LETTER}(?:{_LETTER}|/)|[gm]%?$|[^\x00-\x7f])){_WORD}"
+    rf"| ?°|(?= ?/{_LETTER}){_PER}"
+    rf"|(?: ?{_TIMES} ?10[\^*eE]?| 10[\^*eE]| 10(?=[²³¹⁰-⁹]))[0-9²³¹⁰-⁹]{{1,2}}{_PER})"
     rf"(?: {_WORD}){{0,2}}"
 )
 _WRITTEN = re.compile(
@@ -34,8 +36,11 @@ _WRITTEN = re.compile(
 # What a laboratory adds to a result that is out of its range.
 _MARKS = "[*!↑↓▲▼]{1,3}"
 _FLAGS = (
-    r"HH?|LL?|[AN]|(?i:high|low|hi|lo|crit|critical|abn|abnormal|normal|hoch|niedrig|alto|bajo)"
+    r"HH?|LL?|[ANhl]|(?i:high|low|hi|lo|crit|critical|abn|abnormal|normal|hoch|niedrig|alto|bajo)"
 )
+_ABOUT = re.compile(r"^(?:[~≈]|ca\.|approx\.?) ?", re.IGNORECASE)
+_REFERENCE_RANGE = re.compile(rf" [(\[](?:[0-9.,]+ ?[-{_MINUS}]|[<>]) ?[0-9.,]+[)\]]$")
+_BRACKETED_UNIT = re.compile(rf" ?[(\[](%|{_LETTER}+/\w+|kg|cm|mm|mmHg)[)\]]$")
 _OR_MORE = re.compile(r"(.+?)(?: ?\+|(?: \w+)? (?:or|and) (?:more|over|older|above|higher))")
 _FLAGGED = re.compile(
     rf"(?P<before>{_MARKS}|[HL] ) ?(?P<rest>.+)|(?P<start>.+?)"
@@ -91,13 +96,16 @@ def parse(cell: str | float) -> Written | None:
     number = _unflagged(cell)
     if (number and not number.unit) or len(cell) > 60:
         return number
+    plainer = _BRACKETED_UNIT.sub(r" \1", _REFERENCE_RANGE.sub("", _ABOUT.sub("", cell)))
+    if plainer != cell:
+        return parse(plainer)
     if (match := _OR_MORE.fullmatch(cell)) and (rest := _unflagged(match[1])):
         return rest._replace(bound="≥", flag="+")
     match = _FLAGGED.fullmatch(cell)
     if not match or not (rest := _unflagged(match["rest"] or match["start"])):
         return number
     flag = (match["before"] or match["after"]).strip()
-    return rest._replace(flag=flag, unit=rest.unit or (flag if flag in ("H", "L") else ""))
+    return rest._replace(flag=flag, unit=rest.unit or (flag if flag in LETTER_FLAGS else ""))
 
 
 @lru_cache(maxsize=256)

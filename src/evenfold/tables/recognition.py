@@ -90,16 +90,27 @@ class Sketch:
 
 def hashed(cells: Any) -> Array:
     """Hash cells by value, since a merge can turn integers into floats."""
-    if cells.dtype.kind in "mM":
-        return np.asarray(pd.util.hash_array(pd.array(cells).as_unit("us").asi8))
-    if cells.dtype.kind in "fiub":
-        values = pd.array(cells).to_numpy(np.float64, na_value=np.nan)
-        return np.asarray(pd.util.hash_array(values + 0.0))
-    codes, distinct = pd.factorize(
-        np.array(list(map(str, cells)), dtype=object) if cells.dtype.name == "object" else cells
-    )
+    kind = cells.dtype.kind
+    if kind in "mM":
+        times = pd.DatetimeIndex(cells) if kind == "M" else pd.TimedeltaIndex(cells)
+        return _mixed(times.as_unit("us").asi8)
+    if kind in "fiub":
+        if not isinstance(cells, np.ndarray):
+            cells = cells.to_numpy(np.float64, na_value=np.nan)
+        return _mixed(np.where(np.isnan(cells), np.nan, cells + 0.0))  # One NaN, and one zero.
+    gaps = pd.isna(cells)
+    if cells.dtype.name == "object":  # It may hold lists.
+        cells = np.array(list(map(str, cells)), dtype=object)
+    codes, distinct = pd.factorize(cells)
     hashes = np.array([*map(hash, distinct.tolist()), 0], dtype=np.int64).view(np.uint64)
-    return np.asarray(np.where(pd.isna(cells), hashes[-1], hashes[codes]))
+    return np.asarray(hashes[np.where(gaps, -1, codes)])
+
+
+def _mixed(values: Array) -> Array:
+    """Spread the bits of eight-byte values, so that sums of their multiples seldom collide."""
+    bits = values.view(np.uint64)
+    bits = (bits ^ (bits >> np.uint64(32))) * _MIXER
+    return bits ^ (bits >> np.uint64(29))
 
 
 def _among(hashes: Array, others: Array) -> Bools:

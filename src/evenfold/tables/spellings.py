@@ -33,6 +33,8 @@ _VOCABULARIES = (
         "f female fem woman women girl w weiblich frau féminin feminin femme femenino feminino "
         "femmina donna v vrouw vrouwelijk k kvinna kvinde kobieta жен женский 女 女性",
     ),
+    _vocabulary("1 present", "0 absent"),
+    _vocabulary("dead died deceased death expired", "alive survived living survivor"),
     # Here M is the woman.
     _vocabulary("h hombre homem v varón varon male", "m mujer mulher female"),
 )
@@ -55,7 +57,8 @@ def vocabulary_of(levels: Collection[str]) -> Vocabulary:
 def _fits(vocabulary: Vocabulary, keys: set[str]) -> bool:
     """Whether it explains the levels. A letter means little alone: N is also normal, or north."""
     known = keys.intersection(vocabulary)
-    if any(len(key) == 1 and not key.isdigit() for key in keys - known):
+    both_in_words = len({vocabulary[key] for key in known if len(key) > 1}) == 2
+    if not both_in_words and any(len(key) == 1 and not key.isdigit() for key in keys - known):
         return False
     initials = {(key[0], vocabulary[key]) for key in known if len(key) > 1}
     letters = Counter(
@@ -75,10 +78,11 @@ def case_matters(levels: Collection[str]) -> bool:
     groups = defaultdict(set)
     for level in levels:
         groups[level.casefold()].add(level)
-    if len(groups) == 1 and len(next(iter(groups))) <= 2:
+    if len(groups) == 1 and len(key := next(iter(groups))) <= 2:
+        return key not in ("x", "ok")  # These are ticks.
+    genotypes = (level for level in levels if _ALLELES.fullmatch(level) and level != "Ii")
+    if any(s not in (s.lower(), s.upper()) and len(groups[s.casefold()]) > 1 for s in genotypes):
         return True
-    if all(map(_ALLELES.fullmatch, levels)):
-        return any(level not in (level.lower(), level.upper()) for level in levels)
     return any(
         sum(s.isalpha() and s not in (s.lower(), s.upper(), s.title()) for s in group) > 1
         for group in groups.values()
@@ -89,6 +93,11 @@ def merged(rows: Mapping[str, int], vocabulary: Vocabulary) -> dict[str, str]:
     """Give each spelling, counted in rows, its level: the commonest spelling that is a word."""
     meanings = {text: vocabulary.get(key := label_key(text), key) for text in rows}
     # Equally common spellings go by the alphabet, so that the order of rows does not matter.
-    ranked = sorted(rows, key=lambda text: (len(label_key(text)) == 1, -rows[text], text))
+    ranked = sorted(rows, key=lambda text: (_terseness(text), -rows[text], text))
     winners = {meanings[text]: text for text in reversed(ranked)}
     return {text: winners[meaning] for text, meaning in meanings.items()}
+
+
+def _terseness(text: str) -> tuple[bool, bool]:
+    key = label_key(text)
+    return len(key) == 1, key.isdigit()

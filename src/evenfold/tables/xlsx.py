@@ -39,7 +39,7 @@ class Sheet:
 
     def unsaved(self) -> list[tuple[int, int]]:
         """Return the row and column, from 0, of each formula that has no result."""
-        if b"<f" not in self.xml and b":f" not in self.xml:
+        if not any(end in self.xml for end in (b"</f>", b":f>")):
             return []
         # A formula of the type "str" may have the empty text for its result.
         return [_place(cell) for cell in _UNSAVED.finditer(self.xml) if b't="str"' not in cell[0]]
