@@ -1,19 +1,19 @@
 """Bagging of any classifier."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from numpy.random import Generator
 
 from evenfold._core.inputs import generator
 from evenfold._core.limits import RESAMPLED_ROWS
+from evenfold._core.parameters import Count, Fraction, Switch, as_count
 from evenfold._core.threads import count_threads, thread_map
 from evenfold._core.typing import Floats, Ints, Seed, TableLike
 from evenfold.ensemble.base import Ensemble
 from evenfold.ensemble.draws import draw_rows
 from evenfold.ensemble.members import Member, TreeWorkshop, Workshop
-from evenfold.trees.base import count_or_share, one_of, whole_number
 from evenfold.trees.single import REPTreeClassifier
 
 _CELLS_PER_THREAD = 5_000  # With fewer, our trees spend their time waiting for the interpreter.
@@ -55,13 +55,13 @@ class BaggedClassifier(Ensemble):
     def __init__(
         self,
         estimator: Any = None,
-        n_estimators: int = 10,
-        voting: str = "soft",
+        n_estimators: Count = 10,
+        voting: Literal["soft", "hard"] = "soft",
         random_state: Seed = None,
         n_jobs: int | None = None,
         *,
-        max_samples: float = 1.0,
-        bootstrap: bool = True,
+        max_samples: Count | Fraction = 1.0,
+        bootstrap: Switch = True,
         categorical_features: Iterable[Any] | None = None,
     ) -> None:
         self.estimator = estimator
@@ -75,13 +75,13 @@ class BaggedClassifier(Ensemble):
 
     def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
         """Fit the members. A bootstrap draws rows by weight; without one, weights are passed on."""
-        count = whole_number("n_estimators", self.n_estimators)
-        soft = one_of("voting", self.voting, "soft", "hard") == "soft"
+        count = self.n_estimators
+        soft = self.voting == "soft"
         workshop = self._begin(X, y, sample_weight)
         weighted = workshop.weights.min() < workshop.weights.max()
         passed = weighted and workshop.takes_weights and not self.bootstrap
         rows = len(workshop.source)
-        size = max(1, round(count_or_share("max_samples", self.max_samples, rows)))
+        size = max(1, round(as_count(self.max_samples, rows)))
         size = size if self.bootstrap else min(size, rows)
         RESAMPLED_ROWS.check(size, "Each sample")
         draw = self._drawing(workshop, size, workshop.weights if weighted and not passed else None)

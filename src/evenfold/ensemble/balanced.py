@@ -1,15 +1,16 @@
 """Bagging and boosting in which each member sees balanced classes, named as in imbalanced-learn."""
 
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.random import Generator
 from sklearn.base import clone
 
+from evenfold._core.parameters import Count, Fraction, Switch
 from evenfold._core.typing import Floats, Ints, Seed
 from evenfold.ensemble.bagging import BaggedClassifier
-from evenfold.ensemble.boosting import Draw, SAMMEClassifier
+from evenfold.ensemble.boosting import Draw, LearningRate, SAMMEClassifier
 from evenfold.ensemble.draws import Quotas
 from evenfold.ensemble.members import Workshop
 from evenfold.errors import EvenfoldError
@@ -38,14 +39,14 @@ class BalancedBaggingClassifier(BaggedClassifier):
     def __init__(
         self,
         estimator: Any = None,
-        n_estimators: int = 10,
+        n_estimators: Count = 10,
         *,
-        max_samples: float = 1.0,
-        bootstrap: bool = True,
+        max_samples: Count | Fraction = 1.0,
+        bootstrap: Switch = True,
         sampling_strategy: Strategy = "auto",
-        replacement: bool = False,
+        replacement: Switch = False,
         sampler: Any = None,
-        voting: str = "soft",
+        voting: Literal["soft", "hard"] = "soft",
         n_jobs: int | None = None,
         random_state: Seed = None,
         categorical_features: Iterable[Any] | None = None,
@@ -100,11 +101,11 @@ class EasyEnsembleClassifier(BalancedBaggingClassifier):
 
     def __init__(
         self,
-        n_estimators: int = 10,
+        n_estimators: Count = 10,
         estimator: Any = None,
         *,
         sampling_strategy: Strategy = "auto",
-        replacement: bool = False,
+        replacement: Switch = False,
         n_jobs: int | None = None,
         random_state: Seed = None,
         categorical_features: Iterable[Any] | None = None,
@@ -138,10 +139,10 @@ class RUSBoostClassifier(SAMMEClassifier):
         self,
         estimator: Any = None,
         *,
-        n_estimators: int = 50,
-        learning_rate: float = 1.0,
+        n_estimators: Count = 50,
+        learning_rate: LearningRate = 1.0,
         sampling_strategy: Strategy = "auto",
-        replacement: bool = False,
+        replacement: Switch = False,
         random_state: Seed = None,
         categorical_features: Iterable[Any] | None = None,
     ) -> None:

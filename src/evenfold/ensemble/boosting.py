@@ -1,22 +1,23 @@
 """AdaBoost: each member is fitted with more weight on the rows that the last one got wrong."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import softmax
 
 from evenfold._core.inputs import generator
+from evenfold._core.parameters import Count, Switch, between
 from evenfold._core.typing import Bools, Floats, Ints, Seed, TableLike
 from evenfold.ensemble.base import Ensemble
 from evenfold.ensemble.draws import draw_rows
 from evenfold.ensemble.members import Member, Workshop
-from evenfold.trees.base import number_within, whole_number
 from evenfold.trees.single import DecisionStumpClassifier
 
 # Given every row's weight, draws a member's rows and the weights, if any, to fit them with.
 Draw = Callable[[Generator, Floats], tuple[Ints, Floats | None]]
+LearningRate = Annotated[float, between(1e-12, 1e3)]
 
 _MOST_DRAWS = 10  # Of one round's rows, as in Weka.
 _LEAST_WEIGHT = 1e-100
@@ -29,7 +30,7 @@ class Boosting(Ensemble):
 
     def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
         """Fit up to `n_estimators` members."""
-        rounds = whole_number("n_estimators", self.n_estimators)
+        rounds = self.n_estimators
         workshop = self._begin(X, y, sample_weight)
         rng, limit = generator(self.random_state), self._error_limit()
         draw = self._drawing(workshop)
@@ -116,8 +117,8 @@ class AdaBoostM1Classifier(Boosting):
     def __init__(
         self,
         estimator: Any = None,
-        n_estimators: int = 10,
-        resample: bool = False,
+        n_estimators: Count = 10,
+        resample: Switch = False,
         random_state: Seed = None,
         *,
         categorical_features: Iterable[Any] | None = None,
@@ -156,8 +157,8 @@ class SAMMEClassifier(Boosting):
         self,
         estimator: Any = None,
         *,
-        n_estimators: int = 50,
-        learning_rate: float = 1.0,
+        n_estimators: Count = 50,
+        learning_rate: LearningRate = 1.0,
         random_state: Seed = None,
         categorical_features: Iterable[Any] | None = None,
     ) -> None:
@@ -171,8 +172,7 @@ class SAMMEClassifier(Boosting):
         return 1 - 1 / len(self.classes_)
 
     def _vote(self, error: float) -> float:
-        rate = number_within("learning_rate", self.learning_rate, 1e-12, 1e3)
-        return rate * float(np.log((1 - error) / error * (len(self.classes_) - 1)))
+        return self.learning_rate * float(np.log((1 - error) / error * (len(self.classes_) - 1)))
 
 
 def _by_weight(rng: Generator, weights: Floats) -> tuple[Ints, None]:

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import has_fit_parameter
 
+from evenfold._core.parameters import check_parameters
 from evenfold._core.threads import native_threads
 from evenfold._core.typing import Array, Floats, Ints, TableLike
 from evenfold.sampling.containers import as_table, take_rows
@@ -52,6 +53,7 @@ class TreeWorkshop(Workshop):
 
     def __init__(self, tree: SingleTree, ensemble: Any, training: Training, data: Ranked) -> None:
         super().__init__(training, data.source)
+        check_parameters(tree)
         self._tree, self._data, self._values = tree, data, training.values
         for name in ("schema_", "classes_", "n_features_in_", "feature_names_in_"):
             if hasattr(ensemble, name):

@@ -13,6 +13,7 @@ from sklearn.utils.validation import validate_data
 
 from evenfold._core import limits
 from evenfold._core.inputs import generator
+from evenfold._core.parameters import check_parameters
 from evenfold._core.typing import Bools, Ints, Seed, TableLike
 from evenfold.errors import EvenfoldWarning, FallbackWarning
 from evenfold.sampling.classes import read_classes
@@ -25,13 +26,7 @@ from evenfold.sampling.containers import (
     write_table,
 )
 from evenfold.sampling.embedding import Scaling, identifiers
-from evenfold.sampling.parameters import (
-    Categories,
-    Strategy,
-    Switch,
-    check_parameters,
-    parameters,
-)
+from evenfold.sampling.parameters import Categories, Strategy, Switch, parameters
 from evenfold.sampling.plan import Plan, Stage
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Action, Targets, resolve

@@ -10,9 +10,10 @@ from sklearn.base import BaseEstimator, OneToOneFeatureMixin
 from sklearn.utils.validation import validate_data
 
 from evenfold._core.inputs import learn_classes
+from evenfold._core.parameters import check_parameters
 from evenfold._core.schema import is_frame
 from evenfold._core.typing import TableLike
-from evenfold.sampling.parameters import Switch, check_parameters, parameters
+from evenfold.sampling.parameters import Switch, parameters
 
 
 @parameters

@@ -3,7 +3,7 @@
 from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import fields
-from typing import Annotated, Literal
+from typing import Literal
 
 from numpy.random import Generator
 
@@ -13,7 +13,7 @@ from evenfold.sampling.containers import Encoded, leave_unread
 from evenfold.sampling.over.natural import ENaNSMOTE
 from evenfold.sampling.over.random import RandomOverSampler
 from evenfold.sampling.over.smote import SMOTE
-from evenfold.sampling.parameters import COUNT, Categories, Neighbors, Strategy, parameters
+from evenfold.sampling.parameters import Categories, Count, Neighbors, Strategy, parameters
 from evenfold.sampling.plan import Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.stages import run_stage, stage_from
@@ -180,7 +180,7 @@ class ROSRUS(Sampler):
     _selects_rows = True
 
     sampling_strategy: Strategy = "all"
-    size: Annotated[int | None, COUNT.or_none()] = None
+    size: Count | None = None
     random_state: Seed = None
 
     def _encode(self, X: TableLike) -> Encoded:

@@ -6,9 +6,9 @@ from numpy.random import Generator
 from sklearn.base import clone
 
 from evenfold._core.inputs import generator
+from evenfold._core.parameters import check_parameters
 from evenfold.errors import EvenfoldError
 from evenfold.sampling.base import Sampler
-from evenfold.sampling.parameters import check_parameters
 from evenfold.sampling.plan import Plan
 from evenfold.sampling.space import Space
 

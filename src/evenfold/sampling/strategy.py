@@ -6,10 +6,11 @@ from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from evenfold._core.parameters import is_amount
 from evenfold._core.typing import Ints
 from evenfold.errors import EvenfoldError, unknown
 from evenfold.sampling.classes import Classes
-from evenfold.sampling.parameters import Strategy, is_amount
+from evenfold.sampling.parameters import Strategy
 
 Action: TypeAlias = Literal["over", "under", "clean"]
 

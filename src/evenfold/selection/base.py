@@ -13,6 +13,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from evenfold._core.inputs import learn_columns, read_columns
+from evenfold._core.parameters import check_parameters
 from evenfold._core.schema import as_cells, is_frame
 from evenfold._core.typing import Bools, Floats, TableLike
 from evenfold.errors import FallbackWarning
@@ -36,6 +37,7 @@ class Selector(SelectorMixin, BaseEstimator):
 
     def fit(self, X: TableLike, y: Any = None) -> Self:
         """Choose the columns."""
+        check_parameters(self)
         values = learn_columns(self, X, self.categorical_features)
         self.support_, scores = self._select(X, values, y)
         self.fallbacks_ = []

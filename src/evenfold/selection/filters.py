@@ -1,14 +1,14 @@
 """Selectors that look at each column alone, and not at the classes."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
 
+from evenfold._core.parameters import Share, between
 from evenfold._core.typing import Bools, Floats, TableLike
 from evenfold.selection.base import Selector
 from evenfold.selection.moments import centred, level_codes
-from evenfold.trees.base import number_within
 
 
 class VarianceSelector(Selector):
@@ -30,19 +30,21 @@ class VarianceSelector(Selector):
     """
 
     def __init__(
-        self, threshold: float = 0.0, *, categorical_features: Iterable[Any] | None = None
+        self,
+        threshold: Annotated[float, between(0)] = 0.0,
+        *,
+        categorical_features: Iterable[Any] | None = None,
     ) -> None:
         self.threshold = threshold
         self.categorical_features = categorical_features
 
     def _select(self, X: TableLike, values: Floats, y: Any) -> tuple[Bools, Floats]:
-        threshold = number_within("threshold", self.threshold, 0)
         deviations, known = centred(values)
         self.variances_ = np.einsum("ij,ij->j", deviations, deviations) / np.maximum(known, 1)
         for column in np.flatnonzero(self.schema_.is_category & (known > 0)):
             shares = np.bincount(level_codes(values[:, column]))[1:] / known[column]
             self.variances_[column] = (1 - shares @ shares) / 2
-        return self.variances_ > threshold, self.variances_
+        return self.variances_ > self.threshold, self.variances_
 
 
 class MissingShareSelector(Selector):
@@ -61,12 +63,11 @@ class MissingShareSelector(Selector):
     """
 
     def __init__(
-        self, threshold: float = 0.5, *, categorical_features: Iterable[Any] | None = None
+        self, threshold: Share = 0.5, *, categorical_features: Iterable[Any] | None = None
     ) -> None:
         self.threshold = threshold
         self.categorical_features = categorical_features
 
     def _select(self, X: TableLike, values: Floats, y: Any) -> tuple[Bools, Floats]:
-        threshold = number_within("threshold", self.threshold, 0, 1)
         self.missing_shares_ = np.isnan(values).mean(axis=0)
-        return self.missing_shares_ <= threshold, -self.missing_shares_
+        return self.missing_shares_ <= self.threshold, -self.missing_shares_

@@ -1,13 +1,13 @@
 """Selection by a random forest's importances."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from evenfold._core.parameters import Count, between
 from evenfold._core.typing import Bools, Floats, Seed, TableLike
 from evenfold.selection.base import SupervisedSelector
-from evenfold.trees.base import number_within, one_of, whole_number
 from evenfold.trees.forest import RandomForestClassifier
 
 
@@ -33,11 +33,11 @@ class ForestImportanceSelector(SupervisedSelector):
 
     def __init__(
         self,
-        share: float = 0.95,
+        share: Annotated[float, between(1e-9, 1)] = 0.95,
         *,
-        importance: str = "gini",
-        max_features: int | None = None,
-        n_estimators: int = 100,
+        importance: Literal["gini", "permutation"] = "gini",
+        max_features: Count | None = None,
+        n_estimators: Count = 100,
         random_state: Seed = None,
         n_jobs: int | None = None,
         categorical_features: Iterable[Any] | None = None,
@@ -51,11 +51,6 @@ class ForestImportanceSelector(SupervisedSelector):
         self.categorical_features = categorical_features
 
     def _select(self, X: TableLike, values: Floats, y: Any) -> tuple[Bools, Floats]:
-        share = number_within("share", self.share, 1e-9, 1)
-        permuting = one_of("importance", self.importance, "gini", "permutation") == "permutation"
-        most = (
-            None if self.max_features is None else whole_number("max_features", self.max_features)
-        )
         forest = RandomForestClassifier(
             self.n_estimators,
             random_state=self.random_state,
@@ -63,10 +58,10 @@ class ForestImportanceSelector(SupervisedSelector):
             categorical_features=self.categorical_features,
         ).fit(X, y)
         self.importances_ = forest.feature_importances_
-        if permuting:
+        if self.importance == "permutation":
             self.importances_ = forest.oob_permutation_importance(X, self.random_state)
         order = np.argsort(-self.importances_, kind="stable")
         held = np.append(0, np.cumsum(np.maximum(self.importances_[order], 0)))
         support = np.zeros(len(order), bool)
-        support[order[held[:-1] < share * held[-1]][:most]] = True
+        support[order[held[:-1] < self.share * held[-1]][: self.max_features]] = True
         return support, self.importances_

@@ -1,17 +1,17 @@
 """Selection by correlation with the classes, and with the columns already kept."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 from evenfold._core.inputs import learn_classes
 from evenfold._core.limits import CLASSES
+from evenfold._core.parameters import Count, Share
 from evenfold._core.threads import spans
 from evenfold._core.typing import Bools, Floats, Ints, TableLike
 from evenfold.selection.base import SupervisedSelector
 from evenfold.selection.moments import centred, level_codes
-from evenfold.trees.base import number_within, one_of, whole_number
 
 _BLOCK_COLUMNS = 256
 _DECIMALS = 12  # Correlations are rounded, so that copies of a column tie and do not exceed 1.
@@ -55,11 +55,11 @@ class PearsonSelector(SupervisedSelector):
 
     def __init__(
         self,
-        threshold: float = 0.9,
+        threshold: Share = 0.9,
         *,
-        min_correlation: float = 0.0,
-        max_features: int | None = None,
-        labels: str = "one-versus-rest",
+        min_correlation: Share = 0.0,
+        max_features: Count | None = None,
+        labels: Literal["one-versus-rest", "integer"] = "one-versus-rest",
         categorical_features: Iterable[Any] | None = None,
     ) -> None:
         self.threshold = threshold
@@ -69,11 +69,7 @@ class PearsonSelector(SupervisedSelector):
         self.categorical_features = categorical_features
 
     def _select(self, X: TableLike, values: Floats, y: Any) -> tuple[Bools, Floats]:
-        threshold = number_within("threshold", self.threshold, 0, 1)
-        least = number_within("min_correlation", self.min_correlation, 0, 1)
-        most = values.shape[1]
-        if self.max_features is not None:
-            most = whole_number("max_features", self.max_features)
+        most = self.max_features or values.shape[1]
         outcomes = _unit_columns(self._outcomes(X, y, len(values)))
         for column in np.flatnonzero(self.schema_.is_category):
             values[:, column] = _best_level(values[:, column], outcomes)
@@ -81,15 +77,14 @@ class PearsonSelector(SupervisedSelector):
         self.correlations_ = _correlations(columns, outcomes).max(axis=1)
         order = np.argsort(-self.correlations_, kind="stable")
         self.ranking_ = np.argsort(order) + 1
-        eligible = (self.correlations_ >= least) & columns.any(axis=0)
+        eligible = (self.correlations_ >= self.min_correlation) & columns.any(axis=0)
         support = np.zeros(len(order), bool)
-        support[_unrepeated(columns, order[eligible[order]], threshold, most)] = True
+        support[_unrepeated(columns, order[eligible[order]], self.threshold, most)] = True
         return support, self.correlations_
 
     def _outcomes(self, X: TableLike, y: Any, rows: int) -> Floats:
         classes, codes = learn_classes(X, y, rows)
-        numbered = one_of("labels", self.labels, "one-versus-rest", "integer") == "integer"
-        if numbered or len(classes) == 2:
+        if self.labels == "integer" or len(classes) == 2:
             return codes[:, None].astype(np.float64)
         CLASSES.check(len(classes), "y")
         return np.eye(len(classes))[codes]

@@ -1,8 +1,7 @@
 """What the classifiers that predict from `Nodes` have in common."""
 
 from collections.abc import Iterable
-from numbers import Integral, Real
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -11,10 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 
 from evenfold._core.inputs import learn_classes, learn_columns, read_columns, row_weights
 from evenfold._core.limits import CLASSES
+from evenfold._core.parameters import Count, Fraction, as_count, check_parameters
 from evenfold._core.typing import Array, Floats, Ints, TableLike
-from evenfold.errors import EvenfoldError, unknown
 from evenfold.trees.ranks import Ranked, rank_rows
 from evenfold.trees.rules import write_rules
+
+MaxFeatures: TypeAlias = Literal["sqrt", "log2", "log2+1"] | Count | Fraction | None
 
 
 class Training(NamedTuple):
@@ -42,6 +43,7 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def _learn(self, X: TableLike, y: Any, sample_weight: Any) -> Training:
         """Check what `fit` was given, and set `schema_`, `classes_` and the feature names."""
+        check_parameters(self)
         values = learn_columns(self, X, self._categories())
         self.classes_, labels = learn_classes(X, y, len(values))
         CLASSES.check(len(self.classes_), "y")
@@ -82,44 +84,11 @@ class NodesClassifier(TableClassifier):
         return write_rules(self.nodes_.tree(tree), self.schema_, self.classes_, leaf_weights)
 
 
-def whole_number(name: str, value: Any, least: int = 1) -> int:
-    """Check a parameter that counts something."""
-    if not isinstance(value, Integral) or int(value) < least:
-        raise EvenfoldError(f"{name} must be a whole number of {least} or more, not {value!r}.")
-    return int(value)
-
-
-def number_within(name: str, value: Any, low: float, high: float = np.inf) -> float:
-    """Check a parameter that lies from `low` to `high`."""
-    if not isinstance(value, Real) or not low <= float(value) <= high:
-        bounds = f"of {low:g} or more" if high == np.inf else f"from {low:g} to {high:g}"
-        raise EvenfoldError(f"{name} must be a number {bounds}, not {value!r}.")
-    return float(value)
-
-
-def count_or_share(name: str, value: Any, whole: int, least: int = 1) -> float:
-    """Check a parameter that is a count, or else a share of `whole`; return it as a count."""
-    if isinstance(value, Integral):
-        return whole_number(name, value, least)
-    if not isinstance(value, Real) or not 0 < float(value) <= 1:
-        raise EvenfoldError(
-            f"{name} must be a whole number, or a share above 0 and up to 1, not {value!r}."
-        )
-    return float(value) * whole
-
-
-def one_of(name: str, value: Any, *choices: str) -> str:
-    """Check a parameter that names a choice."""
-    if value not in choices:
-        raise unknown(name, value, choices)
-    return str(value)
-
-
-def columns_to_try(max_features: Any, columns: int) -> int:
+def columns_to_try(max_features: MaxFeatures, columns: int) -> int:
     """Resolve `max_features` as scikit-learn does; "log2+1" is Weka's default."""
     if isinstance(max_features, str):
         named = {"sqrt": columns**0.5, "log2": np.log2(columns), "log2+1": np.log2(columns) + 1}
-        return max(1, int(named[one_of("max_features", max_features, *named)]))
+        return max(1, int(named[max_features]))
     if max_features is None:
         return columns
-    return min(columns, max(1, int(count_or_share("max_features", max_features, columns))))
+    return min(columns, max(1, int(as_count(max_features, columns))))

@@ -3,8 +3,8 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
 from sklearn.metrics import accuracy_score
@@ -13,28 +13,33 @@ from sklearn.utils.validation import check_is_fitted
 
 from evenfold._core.inputs import generator, read_columns
 from evenfold._core.limits import RESAMPLED_ROWS
+from evenfold._core.parameters import (
+    Amount,
+    Count,
+    Fraction,
+    Rule,
+    Switch,
+    as_count,
+    between,
+    parameters,
+    whole_from,
+)
 from evenfold._core.threads import count_threads, spans, thread_map
 from evenfold._core.typing import Array, Floats, Ints, Seed, TableLike
 from evenfold.errors import EvenfoldError, EvenfoldWarning
-from evenfold.trees.base import (
-    NodesClassifier,
-    Training,
-    columns_to_try,
-    count_or_share,
-    number_within,
-    one_of,
-    whole_number,
-)
+from evenfold.trees.base import MaxFeatures, NodesClassifier, Training, columns_to_try
 from evenfold.trees.cart import Settings, count_draws, grow_trees
 from evenfold.trees.nodes import Nodes
 from evenfold.trees.ranks import Ranked
 
 # Turns a seed for each of some trees into the number of times that each draws each ranked row.
 Draw = Callable[[Array], Floats]
+_ClassWeights = Annotated[dict[Any, float], Rule("a dict", lambda value: isinstance(value, dict))]
 
 _ROWS_PER_TASK = 100_000  # Summed over the task's trees.
 
 
+@parameters
 class RandomForestClassifier(NodesClassifier):
     """A random forest with exact splits, which takes categories and gaps as they are.
 
@@ -89,48 +94,27 @@ class RandomForestClassifier(NodesClassifier):
     array([0, 0, 0, 1, 1, 1])
     """
 
-    def __init__(
-        self,
-        n_estimators: int = 100,
-        *,
-        criterion: str = "gini",
-        max_depth: int | None = None,
-        min_samples_split: float = 2,
-        min_samples_leaf: float = 1,
-        min_weight_fraction_leaf: float = 0.0,
-        max_features: str | float | None = "sqrt",
-        max_leaf_nodes: int | None = None,
-        min_impurity_decrease: float = 0.0,
-        bootstrap: bool = True,
-        oob_score: bool | Callable[[Array, Array], float] = False,
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        class_weight: dict[Any, float] | str | None = None,
-        max_samples: float | None = None,
-        categorical_features: Iterable[Any] | None = None,
-    ) -> None:
-        self.n_estimators = n_estimators
-        self.criterion = criterion
-        self.max_depth = max_depth
-        self.min_samples_split = min_samples_split
-        self.min_samples_leaf = min_samples_leaf
-        self.min_weight_fraction_leaf = min_weight_fraction_leaf
-        self.max_features = max_features
-        self.max_leaf_nodes = max_leaf_nodes
-        self.min_impurity_decrease = min_impurity_decrease
-        self.bootstrap = bootstrap
-        self.oob_score = oob_score
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.class_weight = class_weight
-        self.max_samples = max_samples
-        self.categorical_features = categorical_features
+    n_estimators: Count = field(default=100, kw_only=False)
+    criterion: Literal["gini", "entropy", "log_loss"] = "gini"
+    max_depth: Count | None = None
+    min_samples_split: Annotated[int, whole_from(2)] | Fraction = 2
+    min_samples_leaf: Count | Fraction = 1
+    min_weight_fraction_leaf: Annotated[float, between(0, 0.5)] = 0.0
+    max_features: MaxFeatures = "sqrt"
+    max_leaf_nodes: Annotated[int, whole_from(2)] | None = None
+    min_impurity_decrease: Amount = 0.0
+    bootstrap: Switch = True
+    oob_score: bool | Callable[[Array, Array], float] = False
+    n_jobs: int | None = None
+    random_state: Seed = None
+    class_weight: Literal["balanced", "balanced_subsample"] | _ClassWeights | None = None
+    max_samples: Count | Fraction | None = None
+    categorical_features: Iterable[Any] | None = None
 
     def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees."""
-        trees = whole_number("n_estimators", self.n_estimators)
         training = self._weigh_classes(self._learn(X, y, sample_weight))
-        data = self._rank(training)
+        data, trees = self._rank(training), self.n_estimators
         settings = self._settings(*data.ranks.shape)
         weights = training.weights[data.source]
         # A power of two changes no split, and keeps the squares of the weights in range.
@@ -200,7 +184,6 @@ class RandomForestClassifier(NodesClassifier):
     def _weigh_classes(self, training: Training) -> Training:
         values, labels, weights = training
         if isinstance(self.class_weight, str):
-            one_of("class_weight", self.class_weight, "balanced", "balanced_subsample")
             if self.class_weight == "balanced":
                 weights = _balanced(weights, labels)
         elif self.class_weight is not None:
@@ -213,24 +196,18 @@ class RandomForestClassifier(NodesClassifier):
         return Training(values, labels, weights)
 
     def _settings(self, columns: int, rows: int) -> Settings:
-        min_leaf = math.ceil(count_or_share("min_samples_leaf", self.min_samples_leaf, rows))
-        min_split = math.ceil(count_or_share("min_samples_split", self.min_samples_split, rows, 2))
-        leaves = depth = rows
-        if self.max_leaf_nodes is not None:
-            leaves = whole_number("max_leaf_nodes", self.max_leaf_nodes, 2)
-        if self.max_depth is not None:
-            depth = whole_number("max_depth", self.max_depth)
+        min_leaf = math.ceil(as_count(self.min_samples_leaf, rows))
+        min_split = math.ceil(as_count(self.min_samples_split, rows))
+        leaves, depth = int(self.max_leaf_nodes or rows), int(self.max_depth or rows)
         return Settings(
-            entropy=one_of("criterion", self.criterion, "gini", "entropy", "log_loss") != "gini",
+            entropy=self.criterion != "gini",
             max_features=columns_to_try(self.max_features, columns),
             max_depth=min(depth, leaves - 1, rows),
             max_leaves=min(leaves, rows),
             min_split=min(max(min_split, 2 * min_leaf), rows + 1),
             min_leaf=min(min_leaf, rows),
-            min_leaf_share=number_within(
-                "min_weight_fraction_leaf", self.min_weight_fraction_leaf, 0, 0.5
-            ),
-            min_decrease=number_within("min_impurity_decrease", self.min_impurity_decrease, 0),
+            min_leaf_share=float(self.min_weight_fraction_leaf),
+            min_decrease=float(self.min_impurity_decrease),
         )
 
     def _drawing(self, data: Ranked, chances: Floats | None) -> Draw:
@@ -243,7 +220,7 @@ class RandomForestClassifier(NodesClassifier):
             return rows if self.bootstrap else None
         if not self.bootstrap:
             raise EvenfoldError("max_samples is the size of a bootstrap; set bootstrap=True.")
-        size = max(1, round(count_or_share("max_samples", self.max_samples, rows)))
+        size = max(1, round(as_count(self.max_samples, rows)))
         RESAMPLED_ROWS.check(size, "Each tree")
         return size
 

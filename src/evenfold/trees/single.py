@@ -3,20 +3,23 @@
 from collections.abc import Callable, Iterable
 from functools import partial
 from statistics import NormalDist
-from typing import Any, NamedTuple, Self
+from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from sklearn.utils import Tags
 
 from evenfold._core.inputs import generator
+from evenfold._core.parameters import Count, Switch, between, whole_from
 from evenfold._core.typing import Floats, Ints, Seed, TableLike
-from evenfold.trees.base import NodesClassifier, columns_to_try, number_within, whole_number
+from evenfold.trees.base import MaxFeatures, NodesClassifier, columns_to_try
 from evenfold.trees.draft import Draft, Finished, finish, with_enough_room
 from evenfold.trees.pool import Pool
 from evenfold.trees.pruning import Trial, collapse, prune_by_estimate, prune_by_holdout
 from evenfold.trees.ranks import Ranked
 from evenfold.trees.search import Bench
 from evenfold.trees.weka import C45, PLAIN, STUMP, Rules, grow
+
+LeafWeight: TypeAlias = Annotated[float, between(1)]
 
 _ANY_DEPTH = 2**31 - 1
 _POOL_ROOM = 8  # For each node that there is room for.
@@ -87,8 +90,8 @@ class SingleTree(NodesClassifier):
         return True
 
     def _depth_and_leaf(self) -> tuple[int, float]:
-        depth = _ANY_DEPTH if self.max_depth is None else whole_number("max_depth", self.max_depth)
-        return min(depth, _ANY_DEPTH), number_within("min_samples_leaf", self.min_samples_leaf, 1)
+        depth = self.max_depth or _ANY_DEPTH
+        return int(min(depth, _ANY_DEPTH)), float(self.min_samples_leaf)
 
 
 class C45Classifier(SingleTree):
@@ -131,11 +134,11 @@ class C45Classifier(SingleTree):
     def __init__(
         self,
         *,
-        confidence: float = 0.25,
-        min_samples_leaf: float = 2,
-        prune: bool = True,
-        subtree_raising: bool = True,
-        max_depth: int | None = None,
+        confidence: Annotated[float, between(1e-12, 0.5)] = 0.25,
+        min_samples_leaf: LeafWeight = 2,
+        prune: Switch = True,
+        subtree_raising: Switch = True,
+        max_depth: Count | None = None,
         categorical_features: Iterable[Any] | None = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
@@ -153,7 +156,7 @@ class C45Classifier(SingleTree):
         return Rules(C45, columns, *self._depth_and_leaf(), two_branches=True)
 
     def _prune(self, data: Ranked, draft: Draft, pool: Callable[[], Pool]) -> bool:
-        confidence = number_within("confidence", self.confidence, 1e-12, 0.5)
+        confidence = float(self.confidence)
         z, trial = NormalDist().inv_cdf(1 - confidence), Trial.make(draft)
         collapse(draft, trial)
         raising = bool(self.subtree_raising)
@@ -179,9 +182,9 @@ class RandomTreeClassifier(SingleTree):
     def __init__(
         self,
         *,
-        max_features: str | float | None = "log2+1",
-        min_samples_leaf: float = 1,
-        max_depth: int | None = None,
+        max_features: MaxFeatures = "log2+1",
+        min_samples_leaf: LeafWeight = 1,
+        max_depth: Count | None = None,
         categorical_features: Iterable[Any] | None = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
@@ -217,10 +220,10 @@ class REPTreeClassifier(SingleTree):
     def __init__(
         self,
         *,
-        n_folds: int = 3,
-        min_samples_leaf: float = 2,
-        prune: bool = True,
-        max_depth: int | None = None,
+        n_folds: Annotated[int, whole_from(2)] = 3,
+        min_samples_leaf: LeafWeight = 2,
+        prune: Switch = True,
+        max_depth: Count | None = None,
         categorical_features: Iterable[Any] | None = None,
         n_jobs: int | None = None,
         random_state: Seed = None,
@@ -239,10 +242,10 @@ class REPTreeClassifier(SingleTree):
     def _hold_out(
         self, sample: _Sample, data: Ranked, rng: np.random.Generator
     ) -> tuple[_Sample, _Sample]:
-        folds, (rows, weights) = whole_number("n_folds", self.n_folds, 2), sample
+        rows, weights = sample
         held = np.zeros(len(rows), bool)
         if self.prune and len(rows) > 1:
-            held[np.argsort(data.labels[rows] + rng.random(len(rows)))[::folds]] = True
+            held[np.argsort(data.labels[rows] + rng.random(len(rows)))[:: self.n_folds]] = True
         return _Sample(rows[~held], weights[~held]), _Sample(rows[held], weights[held])
 
     def _prune(self, data: Ranked, draft: Draft, pool: Callable[[], Pool]) -> bool:

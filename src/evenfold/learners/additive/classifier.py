@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from evenfold._core.inputs import read_columns
+from evenfold._core.parameters import Switch, between, whole_from
 from evenfold._core.schema import as_cells, split_columns
 from evenfold._core.threads import serial_blas
 from evenfold._core.typing import Floats, TableLike
@@ -17,7 +18,7 @@ from evenfold.learners.additive.fitting import Table, fit_equation
 from evenfold.learners.additive.likelihood import Multinomial
 from evenfold.learners.patients import Patients
 from evenfold.model.equation import Interval
-from evenfold.trees.base import TableClassifier, number_within, whole_number
+from evenfold.trees.base import TableClassifier
 
 
 class AdditiveClassifier(TableClassifier):
@@ -58,9 +59,9 @@ class AdditiveClassifier(TableClassifier):
     def __init__(
         self,
         *,
-        curves: bool = True,
-        max_pairs: int = 5,
-        tolerance: float = 0.03,
+        curves: Switch = True,
+        max_pairs: Annotated[int, whole_from(0)] = 5,
+        tolerance: Annotated[float, between(0)] = 0.03,
         categorical_features: Iterable[Any] | None = None,
     ) -> None:
         self.curves = curves
@@ -79,8 +80,6 @@ class AdditiveClassifier(TableClassifier):
 
         Whole-number weights count identical patients; any others are taken as relative.
         """
-        max_pairs = whole_number("max_pairs", self.max_pairs, 0)
-        tolerance = number_within("tolerance", self.tolerance, 0)
         values, labels, weights = self._learn(X, y, sample_weight)
         if len(self.classes_) < 2:
             raise EvenfoldError("y has only one class, and an equation needs two or more.")
@@ -90,8 +89,8 @@ class AdditiveClassifier(TableClassifier):
                 Table(np.asfortranarray(values[used]), self.schema_.is_category, patients),
                 partial(Multinomial.of, labels[used], len(self.classes_)),
                 curves=bool(self.curves),
-                max_pairs=max_pairs,
-                tolerance=tolerance,
+                max_pairs=self.max_pairs,
+                tolerance=self.tolerance,
             )
         return self
 

@@ -6,11 +6,12 @@ from typing import Annotated, Any, Literal
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.parameters import is_amount, is_count
 from evenfold._core.typing import Ints
 from evenfold.sampling.clustering import cure_clusters, k_means
 from evenfold.sampling.estimators import CLUSTERER, seeded
 from evenfold.sampling.over.base import NeighborOverSampler, OverSampler, apportion, draw_pairs
-from evenfold.sampling.parameters import Count, Neighbors, Rule, is_amount, is_count, parameters
+from evenfold.sampling.parameters import Count, Neighbors, Rule, parameters
 from evenfold.sampling.plan import NewRows, Plan
 from evenfold.sampling.scans import mean_distance
 from evenfold.sampling.space import Space
@@ -48,7 +49,7 @@ class KMeansSMOTE(NeighborOverSampler):
     """
 
     k_neighbors: Neighbors = 2
-    kmeans_estimator: Annotated[Any, _CLUSTERS.or_none()] = None
+    kmeans_estimator: Annotated[Any, _CLUSTERS] | None = None
     cluster_balance_threshold: Annotated[float | str, _AUTO_OR_AMOUNT] = "auto"
     density_exponent: Annotated[float | str, _AUTO_OR_AMOUNT] = "auto"
 

@@ -6,12 +6,13 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.parameters import is_amount
 from evenfold._core.typing import Seed, TableLike
 from evenfold.errors import EvenfoldError
 from evenfold.sampling.base import Sampler
 from evenfold.sampling.containers import Encoded, leave_unread
 from evenfold.sampling.embedding import Summary
-from evenfold.sampling.parameters import Categories, Rule, Strategy, is_amount, parameters
+from evenfold.sampling.parameters import Categories, Rule, Strategy, parameters
 from evenfold.sampling.plan import NewRows, Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
@@ -41,7 +42,7 @@ class RandomOverSampler(Sampler):
 
     sampling_strategy: Strategy = "auto"
     random_state: Seed = None
-    shrinkage: Annotated[float | Mapping[Any, float] | None, _SHRINKAGE.or_none()] = None
+    shrinkage: Annotated[float | Mapping[Any, float], _SHRINKAGE] | None = None
     categorical_features: Categories = None
 
     def _encode(self, X: TableLike) -> Encoded:

@@ -35,7 +35,7 @@ class ClusterCentroids(DistanceSampler):
 
     _action = "under"
 
-    estimator: Annotated[Any, CLUSTERER.or_none()] = None
+    estimator: Annotated[Any, CLUSTERER] | None = None
     voting: Literal["auto", "soft", "hard"] = "auto"
     random_state: Seed = None
 

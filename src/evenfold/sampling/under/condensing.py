@@ -1,13 +1,11 @@
 """Cleaning that keeps only the rows needed to draw the border with the smallest class."""
 
-from typing import Annotated, Any
-
 import numpy as np
 from numpy.random import Generator
 
 from evenfold._core.typing import Bools, Seed
 from evenfold.sampling.base import rows_in
-from evenfold.sampling.parameters import NEIGHBORS, Count, neighbor_count, parameters
+from evenfold.sampling.parameters import Count, Neighbors, neighbor_count, parameters
 from evenfold.sampling.scans import condense
 from evenfold.sampling.space import Space, Survivors
 from evenfold.sampling.strategy import Targets, smallest_class
@@ -18,7 +16,7 @@ from evenfold.sampling.under.tomek import tomek_links
 @parameters
 class _Condenser(Cleaner):
     random_state: Seed = None
-    n_neighbors: Annotated[Any, NEIGHBORS.or_none()] = None
+    n_neighbors: Neighbors | None = None
     n_seeds_S: Count = 1
 
     def _condense(self, space: Space, targets: Targets, rng: Generator, *, grow: bool) -> Bools:

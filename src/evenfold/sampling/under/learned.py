@@ -6,19 +6,12 @@ import numpy as np
 from numpy.random import Generator
 
 from evenfold import trees
+from evenfold._core.parameters import is_count
 from evenfold._core.threads import thread_map
 from evenfold._core.typing import Bools, Floats, Ints, Seed
 from evenfold.sampling.base import rows_in
 from evenfold.sampling.estimators import CLASSIFIER, seeded
-from evenfold.sampling.parameters import (
-    Categories,
-    Count,
-    Rule,
-    Share,
-    Strategy,
-    is_count,
-    parameters,
-)
+from evenfold.sampling.parameters import Categories, Count, Rule, Share, Strategy, parameters
 from evenfold.sampling.plan import Plan
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
@@ -45,7 +38,7 @@ class InstanceHardnessThreshold(UnderSampler):
         For each input row, 1 less the out-of-fold probability of its own class.
     """
 
-    estimator: Annotated[Any, CLASSIFIER.or_none()] = None
+    estimator: Annotated[Any, CLASSIFIER] | None = None
     cv: Annotated[int, Rule("a whole number of 2 or more", lambda v: is_count(v) and v > 1)] = 5
     random_state: Seed = None
 

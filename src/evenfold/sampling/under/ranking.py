@@ -5,15 +5,9 @@ from typing import Annotated, Literal
 import numpy as np
 from numpy.random import Generator
 
+from evenfold._core.parameters import is_amount
 from evenfold._core.typing import Floats, Ints
-from evenfold.sampling.parameters import (
-    Neighbors,
-    Rule,
-    Share,
-    is_amount,
-    neighbor_count,
-    parameters,
-)
+from evenfold.sampling.parameters import Neighbors, Rule, Share, neighbor_count, parameters
 from evenfold.sampling.scans import drain_potential, farthest_distances, potentials
 from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import smallest_class

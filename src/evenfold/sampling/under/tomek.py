@@ -1,7 +1,7 @@
 """Cleaning by Tomek links."""
 
 from itertools import count, islice
-from typing import Annotated, Literal, TypeAlias
+from typing import Literal, TypeAlias
 
 import numpy as np
 from numpy.random import Generator
@@ -9,12 +9,12 @@ from numpy.random import Generator
 from evenfold._core.typing import Bools, Ints
 from evenfold.sampling.base import rows_in
 from evenfold.sampling.keys import combine, find_repeats
-from evenfold.sampling.parameters import COUNT, parameters
+from evenfold.sampling.parameters import Count, parameters
 from evenfold.sampling.space import Space, Survivors
 from evenfold.sampling.strategy import Targets
 from evenfold.sampling.under.base import Cleaner
 
-Passes: TypeAlias = Annotated[int | None, COUNT.or_none()]
+Passes: TypeAlias = Count | None
 Ends: TypeAlias = Literal["both", "larger"]
 
 
