@@ -127,6 +127,8 @@ def test_other_pairs_are_split_without_taking_a_name_in_use():
         [*(f"{n} mL" for n in range(900, 930)), "1.2 L"],
         [*(f"5'{n}" for n in range(11)), "170"],
         [*map(str, range(30)), "negative"],
+        [f"({n})" if n % 3 else str(n) for n in range(30)],
+        [f"{n}-" if n % 3 else str(n) for n in range(30)],
         [*(f"{n}/80" for n in range(110, 140)), "90/palp"],
     ],
 )

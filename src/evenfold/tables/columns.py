@@ -132,7 +132,7 @@ def _merged(cells: Cells) -> list[str]:
 def _note_figures(cells: Cells) -> None:
     """Say so if what is left as text may be a measurement in a form that is not known."""
     sample = cells.spelt[:SAMPLE_CELLS]
-    figures = [p for p, text in enumerate(sample) if text.lstrip("<>=≤≥~ ")[:1].isdigit()]
+    figures = [p for p, text in enumerate(sample) if text.lstrip("<>=≤≥~(+- ")[:1].isdigit()]
     if len(figures) <= max(FEW_LEVELS / 2, 0.7 * len(sample)) or cells.reading.notices:
         return
     if not dates.looks_like_dates(sample):

@@ -23,6 +23,7 @@ _PLAIN_CHARACTERS = re.compile(r"[-+0-9.eE\n]*")
 _ID_LINE = re.compile(r"\n(0[0-9]+(?:\.[0-9]+)?|-?[0-9]{16,})(?=\n)")
 _CODE = re.compile(r"[A-Za-z]{1,4}[-_]?[0-9]{2}[\w.-]*")
 _DECIMAL_CODE_LINES = re.compile(r"\n(?:[0-9]{2,3}(?:\.[0-9]{1,2})?\n)++")
+_NEGATIVE = re.compile(r"\([0-9.,]+\)|[0-9.,]+-")  # So in accounts, but not in laboratories.
 _CODE_NAME = re.compile(r"icd|code$|^(?:dx|diag[a-z]*|cie|cim)[\W_]*[0-9]*$", re.IGNORECASE)
 # Cells that hold a result, which no remedy may blank.
 _RESULT = re.compile(r"[0-9<>+]|^(?:neg|pos|trace|high|low|norm|nil|zero)|detect|lo[dq]$", re.I)
@@ -343,9 +344,14 @@ def _judge_words(cells: Cells, words: list[int], *, forced: bool) -> None:
     in_words, filled = int(cells.counts[words].sum()), int(cells.counts.sum())
     distinct_numbers = len(cells.values) - len(words)
     measured = distinct_numbers > max(FEW_LEVELS, 2 * len(words))
+    spelt = [cells.spelt[position] for position in words]
+    if len(cells.values) > FEW_LEVELS and all(map(_NEGATIVE.fullmatch, spelt)):
+        fact = "has numbers that may be negative. If they are, write a minus sign before each"
+        raise cells.refusal(
+            "stray_words", fact, words, remedy("if they are codes", text=cells.name)
+        )
     if not forced and not measured and 2 * in_words >= filled:
         return
-    spelt = [cells.spelt[position] for position in words]
     if not forced and all(map(_CODE.fullmatch, spelt)):
         cells.reading.learnt["form"] = Form.EXACT if "." in cells.lines else Form.PLAIN
         cells.assume("text", "is read as text, since it has codes among its numbers", words)
