@@ -19,7 +19,7 @@ def cohort(rows, seed):
 
     def levels(*spellings):
         shares = np.arange(1, len(spellings) + 1) / sum(range(len(spellings) + 1))
-        return [rng.choice(spellings, p=shares if ill else shares[::-1]) for ill in y]
+        return [str(rng.choice(spellings, p=shares if ill else shares[::-1])) for ill in y]
 
     def whole(mean, sd):
         return rng.normal(mean + sd * y, sd).round().astype(int)
