@@ -17,7 +17,7 @@ from evenfold._core.files import replacing, write_folder
 from evenfold._core.labels import find, label_key, printable
 from evenfold._core.schema import Kind, Schema
 from evenfold._core.threads import count_threads, native_threads, quietly, thread_budget, thread_map
-from evenfold.model.encoding import Encoder, Recoder
+from evenfold.model.encoding import Encoder
 
 MIXED = pd.DataFrame(
     {
@@ -80,10 +80,18 @@ def test_spline_pieces_add_up_to_the_clipped_measurement():
     np.testing.assert_allclose(np.sum(pieces, axis=0), whole, atol=1e-9)
 
 
-def test_a_large_category_is_bounded():
-    values = np.append(np.arange(500.0), np.zeros(50))[:, None]
-    assert len(np.unique(Recoder.pooling(values, np.array([True]))(values))) == 31
-    assert Encoder.fit(values, np.array([True]))(values).shape[1] == 30
+def test_every_level_of_a_large_category_is_encoded():
+    values = np.arange(500.0).repeat(5)[:, None]
+    assert Encoder.fit(values, np.array([True]))(values).shape[1] == 500
+
+
+@pytest.mark.parametrize("rows_each", [1, 3])
+def test_no_knot_is_the_extreme_of_a_few_patients(rows_each):
+    values = np.random.default_rng(0).lognormal(size=(60, 1)).repeat(rows_each, axis=0)
+    patient = np.arange(60).repeat(rows_each)
+    encoder = Encoder.fit(values, np.array([False]), splines=True, patient=patient)
+    ordered = np.unique(values)
+    assert (encoder.low.min(), encoder.high.max()) == (ordered[4], ordered[-5])
 
 
 def test_nested_maps_share_the_threads():

@@ -187,8 +187,10 @@ def test_resample_keeps_the_columns_and_marks_new_rows(run):
     table = pd.read_csv(io.StringIO(out), dtype={"id": str})
     assert status == 0
     assert table["synthetic"].tolist() == [False] * 240 + [True] * 120
-    pd.testing.assert_frame_equal(table[:240].drop(columns="synthetic"), frame, check_dtype=False)
-    assert table["id"][240:].isna().all()
+    pd.testing.assert_frame_equal(table.iloc[:240, :-2], frame, check_dtype=False)
+    assert table[["id", "seen"]][240:].isna().all(axis=None)
+    assert table["parent_row"][:240].tolist() == list(range(1, 241))
+    assert table["outcome"].tolist() == frame["outcome"][table["parent_row"] - 1].tolist()
     assert table["outcome"].value_counts().tolist() == [180, 180]
     assert "training only" in notices
     assert ["SMOTE", "180", "180"] in [line.split() for line in notices.splitlines()]

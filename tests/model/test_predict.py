@@ -68,8 +68,8 @@ def test_validation_scores_the_saved_model_and_finds_shifts(model):
     result = validate_model(model, NEW)
     expected = roc_auc_score(NEW["outcome"] == "ill", model.predict_proba(NEW)[:, 0])
     assert result.estimate["auroc"].value == pytest.approx(expected)
-    assert not result.findings
+    assert [finding.code for finding in result.findings] == ["small_sample"]
     other_units = NEW.assign(glucose=NEW["glucose"] / 18, ward="south")
-    assert validate_model(model, other_units).findings[0].columns == ("glucose", "ward")
+    assert validate_model(model, other_units).findings[-1].columns == ("glucose", "ward")
     with pytest.raises(EvenfoldError, match="'worse'"):
         validate_model(model, clinic(classes=3))

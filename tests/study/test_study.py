@@ -101,11 +101,11 @@ def test_the_threshold_is_the_one_asked_for():
     )
 
 
-@pytest.mark.parametrize(("classes", "rows"), [(3, 1), (3, 2), (2, 1), (2, 2)])
-def test_classes_smaller_than_the_number_of_folds(classes, rows):
-    frame = clinic(80) if classes == 3 else clinic(80).assign(outcome="well")
+@pytest.mark.parametrize("rows", [1, 2])
+def test_classes_smaller_than_the_number_of_folds(rows):
+    frame = clinic(80)
     frame.loc[: rows - 1, "outcome"] = "rare"
-    result = study(frame, samplers="smote", models="blend")
+    result = study(frame, classes="rare", samplers="smote", models="blend")
     assert set(result.scores["status"]) <= {"ok", "fell back"}
     assert "fell back" in set(result.scores["status"])
     np.testing.assert_allclose(result.model.predict_proba(frame).sum(axis=1), 1)

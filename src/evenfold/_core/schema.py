@@ -1,7 +1,7 @@
 """The one description of a table's columns, and the table as a matrix of floats.
 
 In the matrix, a category is its level's position in `Column.levels`. NaN stands for a gap, and for
-a level that the schema has not seen.
+a level that the schema has not seen, unless the column has the level `OTHER` to take it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -18,6 +18,8 @@ from evenfold._core.labels import find, label_key, label_text
 from evenfold._core.typing import Array, Bools, Floats, Ints, TableLike
 from evenfold.errors import EvenfoldError
 
+OTHER = "(other)"  # The last level of a category whose rare levels were pooled.
+
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
 _FLAG_CODINGS: set[tuple[float, float]] = {(0, 0), (1, 1), (0, 1), (1, 2), (-1, 1)}
 
@@ -33,22 +35,35 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Column:
-    """A column's name and kind, and the levels of a category in sorted order."""
+    """A column's name and kind, and the levels of a category in sorted order.
+
+    If `pooled`, the last level is `OTHER`, and stands for every level that is not listed.
+    """
 
     name: str
     kind: Kind
     levels: tuple[str, ...] = ()
+    pooled: bool = False
 
     def encode(self, cells: Any) -> Floats:
         """Turn one column of cells into floats."""
         if self.kind is not Kind.CATEGORY:
             return _numbers(self.name, cells)
-        codes, values = _distinct(self.name, cells)
+        codes, values = distinct_cells(self.name, cells)
         exact = {level: code for code, level in enumerate(self.levels)}
         loose = {label_key(level): code for level, code in exact.items()}
-        known = [exact.get(label_text(v), loose.get(label_key(v), np.nan)) for v in values]
+        known = [exact.get(label_text(v), loose.get(label_key(v), self.other)) for v in values]
         encoded: Floats = np.array([*known, np.nan])[codes]
         return encoded
+
+    @property
+    def other(self) -> float:
+        """The code of a level that is not listed: that of the pooled levels, or else NaN."""
+        return len(self.levels) - 1 if self.pooled else np.nan
+
+    def is_unlisted(self, codes: Floats) -> Bools:
+        """Tell which encoded cells are gaps, or levels that are not listed by name."""
+        return np.asarray(np.isnan(codes) | (codes == self.other))
 
 
 @dataclass(frozen=True)
@@ -73,7 +88,7 @@ class Schema:
         columns = []
         for position, (name, column) in enumerate(zip(names, cells, strict=True)):
             if position in forced or not holds_numbers(column):
-                described, encoded = _learn_category(name, column)
+                described, encoded = learn_category(name, column)
             else:
                 encoded = _numbers(name, column)
                 described = Column(name, number_kind(encoded))
@@ -170,8 +185,9 @@ def number_kind(values: Floats) -> Kind:
     return Kind.COUNT
 
 
-def _learn_category(name: str, cells: Any) -> tuple[Column, Floats]:
-    codes, values = _distinct(name, cells)
+def learn_category(name: str, cells: Any) -> tuple[Column, Floats]:
+    """Describe one column as a category, and encode it."""
+    codes, values = distinct_cells(name, cells)
     texts = [label_text(value) for value in values]
     levels = tuple(sorted(set(texts), key=level_order))
     position = {level: float(code) for code, level in enumerate(levels)}
@@ -179,7 +195,8 @@ def _learn_category(name: str, cells: Any) -> tuple[Column, Floats]:
     return Column(name, Kind.CATEGORY, levels), encoded
 
 
-def _distinct(name: str, cells: Any) -> tuple[Ints, Any]:
+def distinct_cells(name: str, cells: Any) -> tuple[Ints, Any]:
+    """Return each cell's position among the different ones, which is -1 for a gap, and those."""
     try:
         codes, values = pd.factorize(cells)
     except TypeError as error:

@@ -6,14 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from evenfold._core.labels import find, find_all
-from evenfold.cohort.screening import is_code, screen
-from evenfold.errors import Notice, refusal, remedy
+from evenfold._core.labels import Label, find, find_all
+from evenfold.cohort import oversampling, patients, screening
+from evenfold.cohort.survey import Survey
+from evenfold.errors import Notice, refusal, remedy, stop_on
 from evenfold.outcomes.reading import read_classes
 from evenfold.sampling import SAMPLERS
-
-# No made-up row should carry what identifies a real one.
-_NOT_INHERITED = ("identifier", "free_text")
+from evenfold.tables import conventions_of, row_numbers
 
 
 class Resampled(NamedTuple):
@@ -32,29 +31,34 @@ def resample_table(
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
     categorical: Sequence[str] = (),
+    classes: Sequence[Label] = (),
     seed: int = 0,
 ) -> Resampled:
-    """Resample a table read by `read_table`, and add a last column that marks the new rows.
+    """Resample a table read by `read_table`, and add two columns that say where each row is from.
 
-    Identifiers, dates, free text and the `drop` columns play no part in distances. A new row takes
-    them from the row that it grew from, but leaves row identifiers and free text empty.
+    Identifiers, names, dates, free text and the `drop` columns play no part in distances, and are
+    empty in a new row: no made-up row should carry what points to a real patient.
     """
     estimator = SAMPLERS[find(sampler, SAMPLERS, "sampler")]()
     target = find(target, frame.columns)
     drop, keep, codes = (find_all(names, frame.columns) for names in (drop, keep, categorical))
-    outcome, position, notes = read_classes(target, frame[target])
-    if len(position) < len(frame):
-        frame = frame.iloc[position]
+    real = conventions_of(frame).not_missing
+    outcome, position, notes = read_classes(target, frame[target], None, classes, real)
+    stop_on(notes)
+    numbers, frame = row_numbers(frame)[position], frame.iloc[position]
 
-    others: dict[str, Notice | None] = dict.fromkeys((target, *drop))
-    for name in frame.columns.drop([*others, *keep, *codes], errors="ignore"):
-        if finding := screen(name, frame[name]):
-            others[name] = finding
-            text = f"Column {name!r} ({finding.code.replace('_', ' ')}) is not used in distances."
-            notes.append(Notice(finding.code, text, (name,)))
-        elif is_code(name, frame[name]):
-            codes.append(name)
-    features = frame.drop(columns=list(others))
+    survey = Survey(frame.drop(columns=[target, *drop]))
+    asked, found = survey.among([*keep, *codes]), screening.screen(survey)
+    reasons = {at: notice.code for at, notice in found.items() if not asked[at]}
+    unexplained = ~asked & ~survey.among(survey.names[at] for at in reasons)
+    for at in patients.repeated_identifiers(survey, unexplained, np.arange(len(frame))):
+        reasons[at] = "identifier"
+    unused = {survey.names[at]: code for at, code in sorted(reasons.items())}
+    for name, code in unused.items():
+        text = f"Column {name!r} ({code.replace('_', ' ')}) is not used in distances."
+        notes.append(Notice(code, text, (name,)))
+    codes += [survey.names[at] for at in np.flatnonzero(screening.coded(survey) & ~asked)]
+    features = survey.frame.drop(columns=list(unused))
     if features.columns.empty:
         text = "No column is left to resample by."
         raise refusal("no_predictors", text, remedy("to name some", keep=None))
@@ -64,16 +68,21 @@ def resample_table(
     resampled = estimator.fit_resample(features, names[outcome.y])[0].reset_index(drop=True)
 
     source, synthetic = estimator.provenance_.source, estimator.provenance_.synthetic
-    inherited = frame[list(others)].iloc[source].reset_index(drop=True)
-    for name, finding in others.items():
-        if finding and finding.code in _NOT_INHERITED:
-            inherited[name] = inherited[name].astype(object).mask(synthetic)
+    inherited = frame.drop(columns=features.columns).iloc[source].reset_index(drop=True)
+    for name in inherited.columns.drop(target):
+        if unused.get(name) != "constant":
+            cells = inherited[name]
+            inherited[name] = (cells if cells.dtype.kind == "M" else cells.astype(object)).mask(
+                synthetic
+            )
     table = pd.concat([resampled, inherited], axis=1)[frame.columns]
-    marker = "synthetic"
-    while marker in table:
-        marker += "_"
+    for name, cells in (
+        (oversampling.PARENT, numbers[source]),
+        (oversampling.SYNTHETIC, synthetic),
+    ):
+        while name in table:
+            name += "_"
+        table[name] = cells
     stages = pd.DataFrame([{"stage": stage} for stage, _ in estimator.stages_])
     counts = pd.DataFrame([counts for _, counts in estimator.stages_])[names].fillna(0).astype(int)
-    return Resampled(
-        table.assign(**{marker: synthetic}), pd.concat([stages, counts], axis=1), notes
-    )
+    return Resampled(table, pd.concat([stages, counts], axis=1), notes)

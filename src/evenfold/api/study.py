@@ -8,7 +8,7 @@ from evenfold._core.labels import Label
 from evenfold._core.threads import count_threads, own_warning_filters, serial_blas, thread_budget
 from evenfold._core.typing import TableLike
 from evenfold.api.study_result import StudyResult
-from evenfold.cohort import make_cohort
+from evenfold.cohort import check_cohort
 from evenfold.errors import Notice
 from evenfold.study.fit.executors import Executor, Progress
 from evenfold.study.options import Options, Parts
@@ -20,12 +20,14 @@ def run_study(
     target: str,
     *,
     positive: Label | None = None,
+    classes: Sequence[Label] = (),
     patient: str | None = None,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
     categorical: Sequence[str] = (),
     missing: Sequence[str | float] = (),
     not_missing: Sequence[str | float] = (),
+    real_rows: bool = False,
     samplers: Parts | None = None,
     models: Parts | None = None,
     select: Parts | None = None,
@@ -82,12 +84,14 @@ def check_table(
     target: str,
     *,
     positive: Label | None = None,
+    classes: Sequence[Label] = (),
     patient: str | None = None,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
     categorical: Sequence[str] = (),
     missing: Sequence[str | float] = (),
     not_missing: Sequence[str | float] = (),
+    real_rows: bool = False,
     samplers: Parts | None = None,
     models: Parts | None = None,
     select: Parts | None = None,
@@ -108,4 +112,4 @@ def check_table(
 
     A finding whose `stops` is true would end the study.
     """
-    return make_cohort(table, Options.among_arguments(locals())).notices
+    return check_cohort(table, Options.among_arguments(locals()))

@@ -9,6 +9,7 @@ import pandas as pd
 
 from evenfold._core.typing import Interval, TableLike
 from evenfold.api.result import Result, Writers
+from evenfold.cohort import Roles
 from evenfold.errors import Notice
 from evenfold.model import Model
 from evenfold.report.document import Document
@@ -70,6 +71,10 @@ def validate_model(
     target: str | None = None,
     patient: str | None = None,
     subgroup: str | Sequence[str] = (),
+    keep: Sequence[str] = (),
+    missing: Sequence[str | float] = (),
+    not_missing: Sequence[str | float] = (),
+    real_rows: bool = False,
     small_counts: bool = False,
     seed: int = 0,
 ) -> ValidationResult:
@@ -84,6 +89,8 @@ def validate_model(
         Those columns, if this table names them otherwise than the training table did.
     subgroup : list of str
         Columns by which to break the results down.
+    keep, missing, not_missing, real_rows
+        As for `run_study`, whose checks a validation makes too.
     small_counts : bool, default=False
         Whether the report shows counts of one to four patients, which could identify them.
     seed : int, default=0
@@ -92,9 +99,7 @@ def validate_model(
     found = validate(
         model,
         table,
-        target=target,
-        patient=patient,
-        subgroup=[subgroup] if isinstance(subgroup, str) else subgroup,
+        roles=Roles.among_arguments({**locals(), "target": target or model.target}),
         small_counts=small_counts,
         seed=seed,
     )

@@ -32,7 +32,16 @@ OutFile: TypeAlias = Annotated[
     Option(metavar="FILE", help="The .csv or .xlsx file to write. [default: standard output]"),
 ]
 Positive: TypeAlias = Annotated[
-    str | None, Option(metavar="LABEL", help="The class to detect. [default: the rarest]")
+    str | None,
+    Option(
+        metavar="LABEL", help="The class to detect. [default: 1, yes or the like; or the rarest]"
+    ),
+]
+Classes: TypeAlias = Annotated[
+    Names, Option(metavar="LABEL", help="A real class, though it looks like a code. Repeatable.")
+]
+RealRows: TypeAlias = Annotated[
+    bool, Option("--real-rows", help="Every row is real, though the table looks resampled.")
 ]
 Patient: TypeAlias = Annotated[
     str | None, column_option("Says whose row it is. A patient's rows stay together.")
@@ -76,9 +85,9 @@ class Reader:
     missing: Annotated[
         Names, _file_option("[COL=]TEXT", "also means missing, such as 999 or BMI=0. Repeatable.")
     ] = None
-    not_missing: Annotated[Names, _file_option("TEXT", "is a value, such as NA. Repeatable.")] = (
-        None
-    )
+    not_missing: Annotated[
+        Names, _file_option("[COL=]TEXT", "is a value, such as NA. Repeatable.")
+    ] = None
     text: Annotated[Names, _file_option("COL", "keep as written. Repeatable.")] = None
     numeric: Annotated[Names, _file_option("COL", "must hold numbers. Repeatable.")] = None
     date_order: Annotated[str | None, _file_option("ORDER", "dmy, mdy or ymd.")] = None

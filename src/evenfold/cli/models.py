@@ -49,6 +49,8 @@ def validate(
     target: Annotated[str | None, arg.column_option("The outcome. [default: the model's]")] = None,
     patient: arg.Patient = None,
     subgroup: arg.Subgroup = None,
+    keep: Annotated[arg.Names, arg.column_option("Repeats, but is not the patient.")] = None,
+    real_rows: arg.RealRows = False,
     small_counts: arg.SmallCounts = False,
     seed: arg.Seed = 0,
     force: arg.Force = False,
@@ -69,6 +71,8 @@ def validate(
             target=target,
             patient=patient,
             subgroup=subgroup or (),
+            keep=keep or (),
+            real_rows=real_rows,
             small_counts=small_counts,
             seed=seed,
         )

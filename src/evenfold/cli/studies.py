@@ -30,10 +30,12 @@ def study(
     target: arg.Target,
     out: arg.Folder,
     positive: arg.Positive = None,
+    classes: arg.Classes = None,
     patient: arg.Patient = None,
     drop: arg.Drop = None,
     keep: arg.Keep = None,
     categorical: arg.Categorical = None,
+    real_rows: arg.RealRows = False,
     samplers: Annotated[
         arg.Names, _names("Compared with none. [default: class-weight,smote]")
     ] = None,
@@ -97,10 +99,12 @@ def check(
     *,
     target: arg.Target,
     positive: arg.Positive = None,
+    classes: arg.Classes = None,
     patient: arg.Patient = None,
     drop: arg.Drop = None,
     keep: arg.Keep = None,
     categorical: arg.Categorical = None,
+    real_rows: arg.RealRows = False,
     reader: arg.Reader,
 ) -> None:
     """Look for leaks and other faults, without fitting.
@@ -113,9 +117,9 @@ def check(
 
     cohort = make_cohort(frame, Roles(**options))
     outcome = cohort.outcome
-    classes = ", ".join(f"{name}: {count:,}" for name, count in outcome.counts.items())
+    counts = ", ".join(f"{name}: {count:,}" for name, count in outcome.counts.items())
     say(f"{len(outcome.y):,} rows and {len(cohort.schema.columns):,} predictors.")
-    say(f"Classes of {outcome.target}: {classes}.")
+    say(f"Classes of {outcome.target}: {counts}.")
     say(f"The class to detect is {outcome.target} = {outcome.names[outcome.positive]}.")
     for finding in unsaid(cohort.notices, frame):
         if not finding.stops:

@@ -18,11 +18,12 @@ def resample(
     sampler: Annotated[str, Option(metavar="NAME", help="Such as smote; see `evenfold methods`.")],
     out: arg.OutFile = None,
     patient: Annotated[
-        str | None, arg.column_option("Says whose row it is. A new row takes its parent's.")
+        str | None, arg.column_option("Says whose row it is. It is empty in a new row.")
     ] = None,
     drop: Annotated[
         arg.Names, arg.column_option("Kept in the output, but not used in distances. Repeatable.")
     ] = None,
+    classes: arg.Classes = None,
     keep: arg.Keep = None,
     categorical: arg.Categorical = None,
     seed: arg.Seed = 0,
@@ -39,6 +40,7 @@ def resample(
         target,
         sampler,
         drop=unused(patient, drop),
+        classes=classes or (),
         keep=keep or (),
         categorical=categorical or (),
         seed=seed,
@@ -48,7 +50,8 @@ def resample(
         notice(note)
     show(result.stages, aside=True)
     notice(
-        f"New rows are marked in the column {result.table.columns[-1]!r}. This table is for "
+        f"New rows are marked in the column {result.table.columns[-1]!r}, and "
+        f"{result.table.columns[-2]!r} gives the row that each came from. This table is for "
         "training only: a score measured on it, even by cross-validation, is inflated. "
         "`evenfold study` resamples inside each fold."
     )

@@ -1,22 +1,34 @@
 """From the user's table to what is predicted, from what, for whom."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
 
 from evenfold._core import limits
-from evenfold._core.labels import unused
-from evenfold._core.schema import Schema, is_frame
-from evenfold._core.typing import Floats, Ints, TableLike
-from evenfold.cohort import quality, screening
-from evenfold.cohort.leaks import LeakFinder
+from evenfold._core.labels import label_text, unused
+from evenfold._core.schema import Kind, Schema, is_frame
+from evenfold._core.typing import Bools, Floats, Ints, TableLike
+from evenfold.cohort import (
+    follow_up,
+    missing_codes,
+    oversampling,
+    patients,
+    redcap,
+    screening,
+    size,
+)
+from evenfold.cohort.leaks import find_leaks
+from evenfold.cohort.names import of_patient
+from evenfold.cohort.predictors import amounts, learn_predictors
 from evenfold.cohort.roles import Roles
 from evenfold.cohort.subgroups import make_subgroups
-from evenfold.errors import EvenfoldError, Notice, listed
-from evenfold.outcomes import Outcome
-from evenfold.outcomes.reading import read_classes
+from evenfold.cohort.survey import Survey
+from evenfold.errors import EvenfoldError, Notice, remedy
+from evenfold.outcomes import Classes, Outcome
+from evenfold.outcomes.reading import Found, match_classes, read_classes
 from evenfold.tables import Conventions, conventions_of, notices_of, row_numbers, tidy
 
 FEWEST_ROWS = 10
@@ -72,97 +84,256 @@ class Cohort:
         return None if self.patients is None else str(self.patients.name)
 
 
+class NoCohortError(EvenfoldError):
+    """A table's faults leave nothing to study. Its notices are all that was found until then."""
+
+
 def make_cohort(table: TableLike, asked: Roles) -> Cohort:
     """Settle each column's role, and note all the findings, including those that stop a study."""
-    frame = _tidied(table, asked)
-    roles = asked.spelt_as_in(frame.columns)
-    target, patient, keep, codes = roles.target, roles.patient, roles.keep, [*roles.categorical]
-
-    outcome, position, findings = read_classes(target, frame[target], roles.positive)
-    y = outcome.y
-    if len(y) < len(frame):
-        frame = frame.iloc[position]
-    if len(y) < FEWEST_ROWS:
-        raise EvenfoldError(
-            f"The table has {len(y)} rows with an outcome; {FEWEST_ROWS} are needed."
-        )
-
-    features = []
-    for name in frame.columns.drop([target, *roles.drop, *filter(None, [patient])]):
-        finding = screening.screen(name, frame[name])
-        if finding and (name not in [*keep, *codes] or finding.code in ("empty", "constant")):
-            findings.append(finding)
-            continue
-        features.append(name)
-        if name not in [*keep, *codes] and screening.is_code(name, frame[name]):
-            codes.append(name)
-            message = f"Column {name!r} looks like a code, and was taken as a category."
-            findings.append(Notice("category_code", message, (name,)))
-    if not features:
-        raise EvenfoldError(f"No column is left to predict {target!r} from.", *findings)
-    schema, values = Schema.learn(frame[features], [name for name in codes if name in features])
-
-    findings += _column_findings(schema, values, LeakFinder(y, target, outcome.names), keep)
-    patient_unit, people = number_patients(None if patient is None else frame[patient], len(y))
-    findings += people
-    unit, duplicates = quality.join_duplicates(values, patient_unit)
-    findings += filter(None, [duplicates, _small_classes(target, outcome.names, y)])
-    findings.append(quality.sample_size(schema, y, int(unit.max()) + 1))
-    return Cohort(
-        outcome=outcome,
-        schema=schema,
-        values=values,
-        position=position,
-        row=row_numbers(table)[position],
-        table_rows=len(table),
-        patients=None if patient is None else frame[patient],
-        patient_unit=patient_unit,
-        unit=unit,
-        subgroups={
-            name: make_subgroups(name, frame[name], name in codes) for name in roles.subgroup
-        },
-        private=frozenset(n for n in [*keep, *codes] if screening.could_identify(n, frame[n])),
-        notices=(*notices_of(frame), *findings),
-        conventions=conventions_of(frame),
-        simulated=frame.attrs.get("simulated", ""),
-    )
-
-
-def _tidied(table: TableLike, roles: Roles) -> pd.DataFrame:
     if not is_frame(table):
         raise EvenfoldError("Pass the table as a pandas or polars frame; read_table reads files.")
     limits.COLUMNS.check(table.shape[1], "The table")
-    text = unused(roles.patient, roles.drop, roles.subgroup)
-    return tidy(table, text=text, missing=roles.missing, not_missing=roles.not_missing)
+    text = unused(asked.patient, asked.drop, asked.subgroup)
+    frame = tidy(table, text=text, missing=asked.missing, not_missing=asked.not_missing)
+    roles, conventions = asked.spelt_as_in(frame.columns), conventions_of(frame)
+    read = partial(
+        read_classes,
+        positive=roles.positive,
+        classes=roles.classes,
+        not_missing=conventions.not_missing,
+    )
+    draft = _Draft(frame, row_numbers(table), roles, conventions, read)
+    survey, outcome = draft.survey, draft.outcome
+    kept = survey.among([*roles.keep, *roles.categorical])
+    codes = survey.among(roles.categorical) | (screening.coded(survey) & ~kept)
+    used = ~draft.dropped & ~survey.among(draft.marks)
+
+    found = draft.blank_codes(used & ~codes)
+    used &= ~draft.follow_up(survey.among(roles.keep), codes)
+    used &= ~draft.repeated_patients(~kept)
+    used &= ~draft.non_predictors(used, kept)
+    schema, values, notices = learn_predictors(survey, used, codes, kept, draft.patient_unit)
+    used = survey.among(schema.names)
+    draft.notices += [notice for each in found if used[each.at] for notice in each.notices]
+    for at in np.flatnonzero(used & codes & ~kept):
+        name = survey.names[at]
+        fact = f"Column {name!r} looks like a code, and was taken as a category."
+        way = remedy("if its numbers are amounts", keep=name)
+        draft.notices.append(Notice("category_code", fact, (name,), remedies=(way,)))
+    draft.notices += [*notices, *amounts(survey, used & ~codes & ~kept)]
+    if not schema.columns:
+        fact = f"No column is left to predict {roles.target!r} from."
+        stop = Notice("no_predictors", fact, stops=True)
+        raise NoCohortError(stop, *draft.notices, *size.few_events(outcome, draft.patient_unit))
+
+    said = {notice.columns for notice in draft.notices if notice.code == "kept_leak"}
+    leaks = find_leaks(schema, values, outcome, roles.keep)
+    draft.notices += [leak for leak in leaks if leak.columns not in said]
+    sample = size.to_develop(schema, values, outcome, draft.patient_unit)
+    return draft.finished(schema, values, codes, [sample])
 
 
-def _column_findings(
-    schema: Schema, values: Floats, leaks: LeakFinder, keep: Sequence[str]
-) -> Iterator[Notice]:
-    for column, cells in zip(schema.columns, values.T, strict=True):
-        cells = np.ascontiguousarray(cells)
-        leak = leaks.find(column, cells)
-        if leak and column.name in keep:
-            message = (
-                f"Column {column.name!r} all but gives the outcome away, and was kept on request."
-            )
-            leak = Notice("kept_leak", message, leak.columns)
-        yield from filter(None, [leak, quality.missing_code(column, cells)])
+def match_cohort(
+    frame: pd.DataFrame,
+    row: Ints,
+    asked: Roles,
+    known: Classes,
+    schema: Schema,
+    conventions: Conventions,
+) -> tuple[Cohort, pd.DataFrame]:
+    """Make the cohort on which a model is validated, with the checks of `make_cohort`.
+
+    A model with this `schema` and these `conventions` has read the frame, whose rows have the
+    numbers `row`. Also return the table to score: the frame itself, or else a copy with the same
+    rows, in which missing codes are gaps and a long table's values are joined.
+    """
+    roles, names = asked.spelt_as_in(frame.columns), schema.names
+    if roles.missing:
+        numbers = [c.name for c in schema.columns if c.kind is not Kind.CATEGORY]
+        frame = frame.assign(**tidy(frame[[roles.target, *numbers]], missing=roles.missing))
+    real = map(label_text, [*conventions_of(frame).not_missing, *roles.not_missing])
+    conventions = replace(conventions, not_missing=(*conventions.not_missing, *real))
+    ignored = list(frame.columns.difference([*names, *roles.subgroup]))
+    draft = _Draft(frame, row, roles, conventions, partial(match_classes, known=known), ignored)
+    survey = draft.survey
+    predictors = survey.among(names)
+    codes = survey.among(np.array(names, dtype=object)[schema.is_category])
+
+    found = draft.blank_codes(predictors & ~codes)
+    draft.notices += [notice for each in found for notice in each.notices]
+    draft.repeated_patients(~predictors & ~survey.among(roles.keep))
+    cells = survey.frame[names]
+    if draft.was_long or any(each.certain for each in found):
+        in_place = cells.set_axis(draft.position).reindex(range(len(frame))).set_axis(frame.index)
+        frame = frame.assign(**in_place)
+    sample = size.to_validate(draft.outcome, draft.patient_unit)
+    return draft.finished(schema, schema.encode(cells), codes, sample), frame
 
 
-def number_patients(patients: pd.Series | None, rows: int) -> tuple[Ints, list[Notice]]:
-    """Give each patient a number. Without a patient column, each row is one."""
-    if patients is None:
-        return np.arange(rows), []
-    unit = pd.factorize(patients)[0].astype(np.int64)
-    nameless = np.flatnonzero(unit < 0)
-    unit[nameless] = unit.max() + 1 + np.arange(len(nameless))
-    name = str(patients.name)
-    message = f"{len(nameless):,} rows have no {name!r}. Each was taken for a different patient."
-    return unit, [Notice("missing_patient", message, (name,))] if len(nameless) else []
+def check_cohort(table: TableLike, asked: Roles) -> tuple[Notice, ...]:
+    """Return a table's findings, even if its faults leave no cohort to make."""
+    try:
+        return make_cohort(table, asked).notices
+    except NoCohortError as error:
+        return error.notices
 
 
-def _small_classes(target: str, names: list[str], y: Ints) -> Notice | None:
-    small = [name for name, count in zip(names, np.bincount(y), strict=True) if count < FEWEST_ROWS]
-    message = f"Results say little about classes of under {FEWEST_ROWS} rows: {listed(small)}."
-    return Notice("small_class", message, (target,)) if small else None
+class _Draft:
+    """The rows that have an outcome, and the checks that a study and a validation share."""
+
+    def __init__(
+        self,
+        frame: pd.DataFrame,
+        row: Ints,
+        roles: Roles,
+        conventions: Conventions,
+        read: Callable[[str, pd.Series], Found],
+        ignored: Sequence[str] = (),
+    ) -> None:
+        self.roles, self.conventions, self.table = roles, conventions, frame
+        self.notices = list(notices_of(frame))
+        frame = frame.copy(deep=False)
+        frame.attrs = {}  # pandas copies them, in depth, for every column that is taken.
+        target, patient = roles.target, roles.patient
+        frame, position, notices = redcap.join_records(
+            frame, target, patient, [*roles.drop, *ignored]
+        )
+        self.notices += notices
+        self.was_long = bool(notices)
+        try:
+            outcome, known, notices = read(target, frame[target])
+            if len(known) < FEWEST_ROWS:
+                fact = f"The table has {len(known)} rows with an outcome; {FEWEST_ROWS} are needed."
+                raise EvenfoldError(*notices, Notice("too_few_rows", fact, stops=True))
+        except EvenfoldError as error:
+            if any(notice.code == "unknown_name" for notice in error.notices):
+                raise
+            self._take(frame)
+            self.repeated_patients(~self.survey.among([*roles.keep, *roles.categorical]))
+            faults = [replace(n, stops=True) if n.code == "message" else n for n in error.notices]
+            raise NoCohortError(*faults, *(n for n in self.notices if n.stops)) from None
+        self.notices += notices
+        self.outcome, self.position = outcome, position[known]
+        self.row = row[self.position]
+        self._take(frame.iloc[known] if len(known) < len(frame) else frame)
+        self.marks = oversampling.marks(self.survey.frame, outcome.y)
+
+    def _take(self, rows: pd.DataFrame) -> None:
+        target, patient = self.roles.target, self.roles.patient
+        self.patients = None if patient is None else rows[patient]
+        self.patient_unit, notices = patients.number_patients(self.patients, len(rows))
+        self.notices += notices
+        others = rows.drop(columns=[target, *filter(None, [patient])])
+        self.survey = Survey(others, as_written=self.roles.drop)
+        self.dropped = self.survey.among(self.roles.drop)
+        self.marks = []
+
+    @cached_property
+    def screened(self) -> dict[int, Notice]:
+        """Why each column that cannot be a predictor cannot."""
+        return screening.screen(self.survey)
+
+    def _screened_as(self, *codes: str) -> Bools:
+        return self.survey.among(n.columns[0] for n in self.screened.values() if n.code in codes)
+
+    def blank_codes(self, among: Bools) -> list[missing_codes.Codes]:
+        """Find missing codes, and make gaps of the certain ones, here and in tables to come."""
+        found = list(missing_codes.find_codes(self.survey, among, self.conventions.not_missing))
+        for at, certain, _ in found:
+            if certain:
+                self.survey.blank(at, certain)
+                spelt = missing_codes.spelt(self.survey.names[at], certain)
+                missing = (*self.conventions.missing, *spelt)
+                self.conventions = replace(self.conventions, missing=missing)
+        return found
+
+    def follow_up(self, kept: Bools, codes: Bools) -> Bools:
+        """Note the times of follow-up, and mark those that are not to be predictors."""
+        survey = self.survey
+        times = np.zeros(len(kept), dtype=bool)
+        # A table that is sorted by its outcome has row numbers of the same shape.
+        labels = self._screened_as("identifier", "date")
+        for at in follow_up.follow_up_columns(survey, self.outcome, ~codes, labels):
+            name, target = survey.names[at], self.roles.target
+            notice = follow_up.notice(name, target, dropped=self.dropped[at], kept=kept[at])
+            self.notices.append(notice)
+            times[at] = not kept[at]
+        return times
+
+    def repeated_patients(self, among: Bools) -> Bools:
+        """Note and mark the columns that say whose row it is, although the user did not."""
+        survey = self.survey
+        among = among & ~survey.among(self.marks)
+        found = list(patients.repeated_identifiers(survey, among, self.patient_unit))
+        people = self._screened_as("person_name")
+        for at in found:
+            if self.dropped[at] or people[at]:
+                self._join(at)
+            else:
+                self.notices.append(patients.repeated_notice(survey, at))
+        # With nothing to confirm it, a label that repeats is still likeliest to be a patient's.
+        labels = among & (people | self._screened_as("identifier"))
+        for at in np.flatnonzero(labels & (survey.distinct < survey.known)).tolist():
+            if not found and self.patients is None and screening.is_even(survey, at):
+                self._join(at)
+        return survey.among(survey.names[at] for at in found) & ~people
+
+    def _join(self, at: int) -> None:
+        name, values = self.survey.names[at], self.survey.values[at]
+        if patients.spans_units(values, self.patient_unit):
+            self.patient_unit = patients.joined(self.patient_unit, patients.numbered(values))
+            fact = f"Rows that share a value of {name!r} were taken for one patient's."
+            self.notices.append(Notice("joined_patients", fact, (name,)))
+
+    def non_predictors(self, among: Bools, kept: Bools) -> Bools:
+        """Note and mark the columns that are left out for what they hold."""
+        survey = self.survey
+        forms = among & ~kept & survey.among(redcap.bookkeeping(survey.frame))
+        if forms.any():
+            names = [survey.names[at] for at in np.flatnonzero(forms)]
+            self.notices.append(redcap.bookkeeping_notice(names))
+        out = among & ~forms & self._screened_as("empty", "constant")
+        out |= among & ~forms & ~kept & self._screened_as(*screening.PRIVATE)
+        self.notices += [self.screened[at] for at in np.flatnonzero(out).tolist()]
+        return np.asarray(out | forms)
+
+    def finished(
+        self, schema: Schema, values: Floats, codes: Bools, sample: list[Notice]
+    ) -> Cohort:
+        """Check the rows themselves."""
+        survey, outcome, roles = self.survey, self.outcome, self.roles
+        resampled = oversampling.find(values, schema.is_category, outcome, self.marks)
+        if resampled:
+            self.notices.append(oversampling.overruled(resampled) if roles.real_rows else resampled)
+        always = resampled is not None and roles.real_rows
+        unit, duplicates = patients.join_duplicates(values, self.patient_unit, always=always)
+        self.notices += [*duplicates, *size.few_events(outcome, self.patient_unit), *sample]
+
+        is_private = self._screened_as(*screening.PRIVATE)
+        is_private |= np.array(list(map(of_patient, survey.names)), dtype=bool)
+        subgroups = {}
+        for name in roles.subgroup:
+            at = survey.names.index(name)
+            try:
+                subgroups[name] = make_subgroups(
+                    survey, at, self.patient_unit, is_code=codes[at], is_private=is_private[at]
+                )
+            except EvenfoldError as error:
+                self.notices += error.notices
+        hidden = {survey.names[at] for at in np.flatnonzero(is_private)}
+        return Cohort(
+            outcome=outcome,
+            schema=schema,
+            values=values,
+            position=self.position,
+            row=self.row,
+            table_rows=len(self.table),
+            patients=self.patients,
+            patient_unit=self.patient_unit,
+            unit=unit,
+            subgroups=subgroups,
+            private=frozenset(hidden.intersection(schema.names)),
+            notices=tuple(self.notices),
+            conventions=self.conventions,
+            simulated=self.table.attrs.get("simulated", ""),
+        )

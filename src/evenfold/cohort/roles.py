@@ -16,6 +16,7 @@ class Roles:
 
     target: str
     positive: Any = None
+    classes: Sequence[Any] = ()
     patient: str | None = None
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
@@ -23,9 +24,10 @@ class Roles:
     subgroup: Sequence[str] = ()
     missing: Sequence[str | float] = ()
     not_missing: Sequence[str | float] = ()
+    real_rows: bool = False
 
     def __post_init__(self) -> None:
-        for name in (*_LISTS, "missing", "not_missing"):
+        for name in (*_LISTS, "classes", "missing", "not_missing"):
             given = getattr(self, name)
             several = isinstance(given, Iterable) and not isinstance(given, str)
             setattr(self, name, tuple(given) if several else () if given is None else (given,))

@@ -1,126 +1,131 @@
-"""Columns that are not predictors: identifiers, free text, dates, constants. No outcome is used."""
+"""Columns that are not predictors: identifiers, names, notes, dates and constants.
+
+No outcome is used.
+"""
 
 import re
 
 import numpy as np
-import pandas as pd
 
-from evenfold._core.schema import holds_numbers
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
+from evenfold._core.typing import Bools
+from evenfold.cohort import names
+from evenfold.cohort.survey import Survey
 from evenfold.errors import Notice, remedy
 from evenfold.tables import looks_like_dates
 
-_PERSON = (
-    "patient|subject|subj|participant|person|individual|respondent|volunteer|record|recording"
-    "|paciente|patienten|paziente|proband|sujet"
-)
-# On its own, one of these can be a measurement: PT is a clotting time.
-_PERHAPS_PERSON = "pat|pt|case|donor|member|mother|child"
-_NUMBER = "id|ids|identifier|no|nr|nbr|num|number|code|key|ref|name"
-_PATIENT_NAME = re.compile(
-    rf"({_PERSON})({_NUMBER})?|({_PERHAPS_PERSON})({_NUMBER})|(id|no|nr)(de)?({_PERSON})"
-    r"|(rand|study|unique|usubj|anon|p|u|uu)?id|(hospital|nhs|medicalrecord|chart|study)(no|nr|number)"
-    r"|mrn|ssn|seqn|identifier|(full|first|last|sur|file)?name"
-)
-_ID_WORDS = {"id", "identifier", "nbr", "uuid", "index", "mrn", "key"}
-_CODE_WORDS = {"id", "code"}
-_SERIAL = re.compile(r"(\D{1,12})\d{2,}")
-_MANY = 20  # Fewer distinct values than this are a category, whatever the column is called.
-_MOST_ROWS_EACH = 10
+MANY = 20  # Fewer distinct values than this are a category, whatever the column is called.
+PRIVATE = ("date", "free_text", "identifier", "person_name")
+
+_SAMPLE = 1000
+_LEAST_DATE = 30_000  # In a spreadsheet's count of days.
+_FULL_NAME = re.compile(r"[^\W\d_]+(?:[-'\u2019.,]? ?[^\W\d_]+\.?){0,4}")
+_REASONS = {
+    "date": "holds dates",
+    "free_text": "holds free text",
+    "identifier": "looks like an identifier",
+    "person_name": "looks like people's names",
+}
 
 
-def screen(name: str, cells: pd.Series) -> Notice | None:
-    """Say why a column cannot be a predictor, if it cannot."""
-    known = cells.dropna()
-    distinct = known.nunique()
-    if not distinct:
-        return Notice("empty", f"Column {name!r} is empty, and was left out.", (name,))
-    if distinct == 1 and len(known) == len(cells):
-        return Notice("constant", f"Column {name!r} never varies, and was left out.", (name,))
-    if _repeats_patients(name, known, distinct):
-        return Notice(
-            "repeated_identifier",
-            f"Column {name!r} looks like a patient identifier, and it repeats: {distinct:,} values "
-            f"in {len(known):,} rows. A patient in both training and test rows flatters a model.",
-            (name,),
-            remedies=(
-                remedy("to keep each patient's rows together", patient=name),
-                remedy("to leave it out", drop=name),
-                remedy("if it is a predictor", keep=name),
-            ),
-            stops=True,
-        )
-    if looks_like_dates(known):
-        return _left_out("date", name, "holds dates")
-    if not holds_numbers(known) and distinct >= _MANY:
-        words = known.astype(str).head(1000).str.split().str.len().mean()
-        if words >= (3 if distinct > len(known) / 2 else 6):
-            return _left_out("free_text", name, "holds free text")
-    if _identifies_rows(name, known, distinct):
-        return _left_out("identifier", name, "looks like an identifier")
-    return None
+def screen(survey: Survey) -> dict[int, Notice]:
+    """Say, by their positions, which columns cannot be predictors, and why."""
+    found = {}
+    constant = (survey.distinct == 1) & (survey.known == len(survey.frame))
+    unique = survey.whole & (survey.distinct >= 0.9 * survey.known)
+    dated = survey.numeric & (survey.low >= _LEAST_DATE)
+    named = survey.numeric & np.array(list(map(names.of_date, survey.names)), dtype=bool)
+    suspects = ~survey.numeric | constant | unique | dated | named | (survey.known == 0)
+    for at in np.flatnonzero(suspects & ~survey.infinite).tolist():
+        name = survey.names[at]
+        if not survey.known[at]:
+            fact = f"Column {name!r} is empty in every row that has an outcome, and was left out."
+            found[at] = Notice("empty", fact, (name,))
+        elif constant[at]:
+            found[at] = Notice(
+                "constant", f"Column {name!r} never varies, and was left out.", (name,)
+            )
+        elif (dated[at] or named[at] or at in survey.levels) and holds_dates(survey, at):
+            found[at] = left_out("date", name)
+        elif at in survey.levels and (code := _text_fault(survey, at)):
+            found[at] = left_out(code, name)
+        elif unique[at] and _numbers_rows(survey, at):
+            found[at] = left_out("identifier", name)
+    return found
 
 
-def could_identify(name: str, cells: pd.Series) -> bool:
-    """Tell whether a column's cells could point to a patient, and so must stay out of reports."""
-    finding = screen(name, cells)
-    return finding is not None and finding.code not in ("empty", "constant")
+def left_out(code: str, name: str) -> Notice:
+    """Say that a column which could point to a patient is no predictor."""
+    fact = f"Column {name!r} {_REASONS[code]}, and was left out."
+    return Notice(code, fact, (name,), remedies=(remedy("to use it", keep=name),))
 
 
-def is_code(name: str, cells: pd.Series) -> bool:
-    """Tell whether numbers are, by their column's name, the codes of a category."""
-    words = _words(name)
-    return len(words) > 1 and words[-1] in _CODE_WORDS and _whole(cells) and cells.nunique() > 2
+def coded(survey: Survey) -> Bools:
+    """Mark the columns whose numbers are, by their name, the codes of a category."""
+    named = np.array(list(map(names.of_code, survey.names)), dtype=bool)
+    return np.asarray(named & survey.numeric & (survey.distinct > 2))
 
 
-def _left_out(code: str, name: str, reason: str) -> Notice:
-    text = f"Column {name!r} {reason}, and was left out."
-    return Notice(code, text, (name,), remedies=(remedy("to use it", keep=name),))
+def is_even(survey: Survey, at: int) -> bool:
+    """Tell whether each value has a few rows, as patients do. Diagnoses have some common ones."""
+    rows = survey.tally(at)[1]
+    return bool(rows.mean() <= MANY and rows.max() <= 2 * rows.mean() + 6)
 
 
-def _repeats_patients(name: str, known: pd.Series, distinct: int) -> bool:
-    if distinct == len(known) or (holds_numbers(known) and not _whole(known)):
+def holds_dates(survey: Survey, at: int) -> bool:
+    """Tell whether a column holds dates or times, in any spelling."""
+    if at in survey.levels:
+        return looks_like_dates(survey.levels[at][:_SAMPLE].to_series())
+    return looks_like_dates(survey.cells(at).dropna())
+
+
+def _text_fault(survey: Survey, at: int) -> str | None:
+    name, distinct, known = survey.names[at], survey.distinct[at], survey.known[at]
+    if names.of_own_name(name) and distinct > 2:
+        return "person_name"
+    if distinct == known and names.of_identifier(name):
+        return "identifier"
+    if distinct < FEWEST_PATIENTS_SHOWN:
+        return None
+    texts = [str(level) for level in survey.levels[at][:_SAMPLE]]
+    words = np.mean([len(text.split()) for text in texts])
+    rows = survey.tally(at)[1]
+    mostly_rare = rows[rows >= FEWEST_PATIENTS_SHOWN].sum() < known / 4
+    if (mostly_rare and words > 3) or (distinct >= MANY and words >= 6):
+        return "free_text"
+    if names.of_code(name) and not names.of_identifier(name):
+        return None
+    if distinct >= MANY and is_even(survey, at):
+        spelt = [
+            bool(_FULL_NAME.fullmatch(text)) and " " in text for text in texts if len(text) < 50
+        ]
+        if sum(spelt) >= 0.9 * len(texts):
+            return "person_name"
+    return "identifier" if mostly_rare and distinct >= MANY else None
+
+
+def _numbers_rows(survey: Survey, at: int) -> bool:
+    """Tell whole numbers that label the rows from a measurement that happens not to repeat."""
+    count, unique = int(survey.known[at]), survey.distinct[at] == survey.known[at]
+    if unique and names.of_identifier(survey.names[at]):
+        return True
+    ordered = survey.ordered[at, :count]
+    low, high = ordered[0], ordered[-1]
+    if count < MANY or not (unique or low >= 1e5) or max(-low, high) > 2**62:
         return False
-    if _PATIENT_NAME.fullmatch("".join(_words(name))):
-        return distinct >= _MANY / 2
-    few_rows_each = distinct >= max(_MANY, len(known) / _MOST_ROWS_EACH)
-    return few_rows_each and (_named_id(name) or _is_serial(known))
-
-
-def _identifies_rows(name: str, known: pd.Series, distinct: int) -> bool:
-    named = _named_id(name) or _PATIENT_NAME.fullmatch("".join(_words(name))) is not None
-    if not holds_numbers(known):
-        return (distinct >= _MANY and distinct > len(known) / 2) or (
-            named and distinct == len(known)
-        )
-    if distinct < len(known) or not _whole(known):
+    steps = np.diff(ordered)
+    if np.gcd.reduce(steps.astype(np.int64)) != 1:  # Rounded, as a platelet count is.
         return False
-    if named or distinct < _MANY:
-        return named
-    # A measurement in small units can be all different too, but not a run, nor so long.
-    values = known.to_numpy(np.float64)
-    run = np.ptp(values) < 1.2 * distinct or np.median(np.diff(values)) == 1
-    return bool(run or (values.min() >= 1e7 and (values % 10).any()))
-
-
-def _named_id(name: str) -> bool:
-    words = _words(name)
-    # "Index" alone numbers the rows, but a body mass index does not.
-    return words == ["index"] or bool(_ID_WORDS.intersection(words) - {"index"})
-
-
-def _is_serial(known: pd.Series) -> bool:
-    """Tell whether the cells are one prefix and a number, such as P0042."""
-    if holds_numbers(known):
+    if low >= 1e7 or (low >= 1e5 and len(f"{low:.0f}") == len(f"{high:.0f}")):
+        return True
+    if not unique:
         return False
-    matches = [_SERIAL.fullmatch(str(cell)) for cell in known.unique()[:1000]]
-    return all(matches) and len({match[1] for match in matches if match}) == 1
-
-
-def _whole(cells: pd.Series) -> bool:
-    return (
-        holds_numbers(cells) and cells.dtype.kind in "iuf" and bool((cells.dropna() % 1 == 0).all())
-    )
-
-
-def _words(name: str) -> list[str]:
-    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold())
+    values = survey.values[at]
+    moves = np.diff(values[~np.isnan(values)])
+    in_order = max((moves > 0).mean(), (moves < 0).mean()) >= 0.9
+    # Measurements this close together would coincide: about this many times, by the local density.
+    ties = (2 / (ordered[5:] - ordered[:-5])).sum()
+    # A sample of numbered rows is flat, by Kolmogorov's test; a measurement has tails.
+    distance = np.abs((ordered - low) / (high - low) - np.linspace(0, 1, count)).max()
+    flat = count >= 100 and distance < 1.5 / np.sqrt(count)
+    return bool(in_order or ties >= 8 or high - low < 1.2 * count or flat)

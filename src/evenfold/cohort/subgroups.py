@@ -1,35 +1,58 @@
 """Groups of patients for which results are given apart."""
 
+from itertools import pairwise
+
+import numpy as np
 import pandas as pd
 
-from evenfold._core.labels import label_text
-from evenfold._core.schema import holds_numbers
-from evenfold.cohort import screening
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
+from evenfold._core.schema import OTHER, learn_category
+from evenfold._core.typing import Floats, Ints
+from evenfold.cohort.patients import count_patients
+from evenfold.cohort.survey import Survey
 from evenfold.errors import refusal
 
 _MOST_SUBGROUPS = 12
-_FEWEST_ROWS = 10
+_FEWEST_PATIENTS = 10
 
 
-def make_subgroups(name: str, cells: pd.Series, is_code: bool) -> pd.Categorical:
+def make_subgroups(
+    survey: Survey, at: int, unit: Ints, *, is_code: bool, is_private: bool
+) -> pd.Categorical:
     """Group by level, or a measurement into thirds. Rare levels could identify, and are pooled."""
-    if cells.nunique() > _MOST_SUBGROUPS and screening.could_identify(name, cells):
-        text = (
+    name, distinct = survey.names[at], survey.distinct[at]
+    if is_private and distinct > _MOST_SUBGROUPS:
+        fact = (
             f"Subgroups of {name!r} would put identifiers or dates in the report. Group it first."
         )
-        raise refusal("private_subgroup", text, columns=[name])
-    if holds_numbers(cells) and not is_code and cells.nunique() > _MOST_SUBGROUPS / 2:
-        thirds = pd.qcut(cells, 3, duplicates="drop")
-        ranges = cells.groupby(thirds, observed=False).agg(["min", "max"]).dropna()
-        spelt = {third: f"{low:.4g} to {high:.4g}" for third, (low, high) in ranges.iterrows()}
-        groups, order = thirds.astype(object).map(spelt), list(dict.fromkeys(spelt.values()))
+        raise refusal("private_subgroup", fact, columns=[name])
+    if survey.numeric[at] and not is_code and distinct > _MOST_SUBGROUPS / 2:
+        titles, values = _thirds(survey.values[at], unit)
     else:
-        groups = cells.astype(object).map(label_text, na_action="ignore")
-        counts = groups.value_counts().head(_MOST_SUBGROUPS)
-        order = sorted(counts.index[counts >= _FEWEST_ROWS])
-        if not order:
-            text = f"No subgroup of {name!r} has {_FEWEST_ROWS} rows or more."
-            raise refusal("small_subgroups", text, columns=[name])
-        groups = groups.where(groups.isin(order) | groups.isna(), "(other)")
-    levels = [*order, "(other)", "(missing)"]
-    return pd.Categorical(groups.fillna("(missing)"), levels).remove_unused_categories()
+        column, values = learn_category(name, survey.cells(at))
+        titles = list(column.levels)
+    codes = np.nan_to_num(values, nan=len(titles)).astype(np.int64)
+    patients = count_patients(codes, unit, len(titles) + 1)[:-1]
+    largest = np.sort(np.argsort(-patients, kind="stable")[:_MOST_SUBGROUPS])
+    order = [titles[code] for code in largest if patients[code] >= _FEWEST_PATIENTS]
+    if not order:
+        fact = f"No subgroup of {name!r} has {_FEWEST_PATIENTS} patients or more."
+        raise refusal("small_subgroups", fact, columns=[name])
+    spelt = np.array([*(title if title in order else OTHER for title in titles), "(missing)"])
+    levels = list(dict.fromkeys([*order, OTHER, "(missing)"]))
+    return pd.Categorical(spelt[codes], levels).remove_unused_categories()
+
+
+def _thirds(values: Floats, unit: Ints) -> tuple[list[str], Floats]:
+    """Name thirds by their cuts alone, each with five patients on either side of it."""
+    known = ~np.isnan(values)
+    cuts = [
+        cut
+        for cut in sorted({float(f"{q:.4g}") for q in np.quantile(values[known], [1 / 3, 2 / 3])})
+        if count_patients((values[known] > cut) * 1, unit[known], 2).min() >= FEWEST_PATIENTS_SHOWN
+    ]
+    if not cuts:
+        return [], np.full(len(values), np.nan)
+    middle = [f"over {low:g} to {high:g}" for low, high in pairwise(cuts)]
+    titles = [f"up to {cuts[0]:g}", *middle, f"over {cuts[-1]:g}"]
+    return titles, np.where(known, np.searchsorted(cuts, values), np.nan)

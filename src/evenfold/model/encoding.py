@@ -11,12 +11,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.threads import spans
 from evenfold._core.typing import Bools, Floats, Ints
 
 _BLOCK_CELLS = 40_000  # Few enough to stay in cache.
-MOST_LEVELS = 30
-_FEWEST_ROWS = 3
 # Flags, levels and gaps are all put on about the scale of an even flag once it is standardised. On
 # its own scale, a rare one would outweigh every other column.
 _FLAG_UNIT = 0.6
@@ -65,22 +64,33 @@ class Encoder:
         scale: bool = True,
         splines: bool = False,
         textbook: bool = False,
+        patient: Ints | None = None,
     ) -> "Encoder":
-        """Learn medians, common levels, where gaps occur, and means and standard deviations.
+        """Learn medians, levels, where gaps occur, and means and standard deviations.
 
         With `splines`, outliers are pulled in, and each measurement also gets piecewise-linear
         terms on a smaller scale, so that a ridge penalty lets its effect curve only on good
-        evidence. With `textbook`, gaps take the mean and are not marked.
+        evidence. With `textbook`, gaps take the mean and are not marked. No knot or limit is so
+        far out that fewer than five patients reach it; `patient` numbers each row's.
         """
         sources, outputs = [], []
+        patient = np.arange(len(values)) if patient is None else patient
         for position, column in enumerate(values.T):
-            known = column[~np.isnan(column)]
+            filled = ~np.isnan(column)
+            known = column[filled]
             made = list(
                 _levels(known, 1.0 if textbook else _FLAG_UNIT)
                 if is_category[position]
-                else _numbers(known, len(column), scale=scale, splines=splines, textbook=textbook)
+                else _numbers(
+                    known,
+                    patient[filled],
+                    len(column),
+                    scale=scale,
+                    splines=splines,
+                    textbook=textbook,
+                )
             )
-            if not textbook and min(len(known), len(column) - len(known)) >= _FEWEST_ROWS:
+            if not textbook and min(len(known), len(column) - len(known)) >= FEWEST_PATIENTS_SHOWN:
                 made.append(_Output(Role.GAP, scale=_FLAG_UNIT))
             sources += [position] * len(made)
             outputs += made
@@ -115,20 +125,6 @@ class Recoder:
     codes: Floats
 
     @classmethod
-    def pooling(cls, values: Floats, is_category: Bools) -> "Recoder":
-        """Give all the rare levels of a category with very many levels one code."""
-        tables = {}
-        for position in np.flatnonzero(is_category):
-            column = values[:, position]
-            counts = np.bincount(column[~np.isnan(column)].astype(np.int64))
-            if np.count_nonzero(counts) > MOST_LEVELS:
-                common = _commonest(counts)
-                # Levels unseen in training stay gaps, as they will be for a saved model.
-                tables[int(position)] = np.where(counts > 0, float(len(common)), np.nan)
-                tables[int(position)][common] = np.arange(len(common))
-        return cls.from_tables(tables)
-
-    @classmethod
     def from_tables(cls, tables: dict[int, Floats]) -> "Recoder":
         """Build it from each column's table of new codes."""
         codes = np.full((len(tables), max(map(len, tables.values()), default=0)), np.nan)
@@ -146,19 +142,26 @@ class Recoder:
         return out
 
 
-def _commonest(counts: Ints) -> Ints:
-    ranked = np.argsort(-counts, kind="stable")[:MOST_LEVELS]
-    return np.sort(ranked[counts[ranked] > 0])
-
-
 def _levels(known: Floats, unit: float) -> Iterator[_Output]:
-    common = _commonest(np.bincount(known.astype(np.int64)))
-    if len(common) > 1:
-        yield from (_Output(Role.LEVEL, code, scale=unit) for code in common)
+    present = np.flatnonzero(np.bincount(known.astype(np.int64)))
+    if len(present) > 1:
+        yield from (_Output(Role.LEVEL, code, scale=unit) for code in present.tolist())
+
+
+def _inner_range(known: Floats, patient: Ints) -> tuple[float, float]:
+    """Return the range that leaves out each end's most extreme patients, but for the fifth."""
+    order = np.argsort(known)
+
+    def fifth(rows: Ints) -> float:
+        most_rows = FEWEST_PATIENTS_SHOWN * np.bincount(patient).max()
+        firsts = np.sort(np.unique(patient[rows[:most_rows]], return_index=True)[1])
+        return float(known[rows[firsts[:FEWEST_PATIENTS_SHOWN][-1]]])
+
+    return fifth(order), fifth(order[::-1])
 
 
 def _numbers(
-    known: Floats, rows: int, *, scale: bool, splines: bool, textbook: bool
+    known: Floats, patient: Ints, rows: int, *, scale: bool, splines: bool, textbook: bool
 ) -> Iterator[_Output]:
     ordered = np.sort(known)
     if not len(known) or ordered[0] == ordered[-1]:
@@ -178,9 +181,14 @@ def _numbers(
         yield piece(-np.inf, np.inf)
     else:
         shares = np.array([0.01, 0.1, 0.3, 0.5, 0.7, 0.9, 0.99])
-        knots = np.unique(ordered[np.round(shares * (len(known) - 1)).astype(np.int64)])
+        low, high = _inner_range(known, patient)
+        if low >= high:  # Too few patients differ to place a knot.
+            yield piece(-np.inf, np.inf)
+            return
+        quantiles = ordered[np.round(shares * (len(known) - 1)).astype(np.int64)]
+        knots = np.unique(quantiles.clip(low, high))
         if len(knots) == 1:
-            knots = ordered[[0, -1]]
+            knots = np.array([low, high])
         yield piece(knots[0], knots[-1])
         if len(knots) > 2:
             yield from (piece(*ends, shrink=2.5) for ends in pairwise(knots))

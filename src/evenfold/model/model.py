@@ -149,7 +149,7 @@ class Model:
             zip(self.schema.columns, self.profiles, strict=True)
         ):
             if column.kind is Kind.CATEGORY:
-                odd = given[:, at] & np.isnan(values[:, at])
+                odd = given[:, at] & column.is_unlisted(values[:, at])
                 fault = "unseen level of {}: {}"
             else:
                 odd = profile.is_far(values[:, at])

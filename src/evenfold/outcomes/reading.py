@@ -1,5 +1,7 @@
-"""Reading an outcome from its column."""
+"""Reading an outcome from its column: which values are classes, and which class is the event."""
 
+import re
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,85 +9,209 @@ import numpy as np
 import pandas as pd
 
 from evenfold._core import limits
-from evenfold._core.labels import Label, find, label_key, label_text
+from evenfold._core.labels import Label, find, find_all, label_key, label_text
 from evenfold._core.schema import holds_numbers
 from evenfold._core.typing import Ints
-from evenfold.errors import EvenfoldError, Notice, listed
+from evenfold.errors import EvenfoldError, Notice, listed, refusal, remedy
+from evenfold.outcomes import words
 from evenfold.outcomes.classes import Classes
+from evenfold.tables.conventions import scope
 
 _MOST_NUMBERED_CLASSES = 20
+_CODE = re.compile(r"-\d+|9+[789]?|77+|88+")
 
 
 class Found(NamedTuple):
-    """The outcome of the rows that have one, their places from 0, and what was noticed."""
+    """The outcome of the rows that have one, their places from 0, and what was noticed.
+
+    A stray value has a notice that stops, and its rows are left out so that other checks can go on.
+    """
 
     outcome: Classes
     position: Ints
     notices: list[Notice]
 
 
-def read_classes(name: str, cells: pd.Series, positive: object = None) -> Found:
-    """Read a column as classes, of which `positive`, or else the rarest, is the one to detect."""
+def read_classes(
+    name: str,
+    cells: pd.Series,
+    positive: object = None,
+    classes: Sequence[object] = (),
+    not_missing: Sequence[object] = (),
+) -> Found:
+    """Read a column as classes. Those in `classes`, and `positive`, are real however they look."""
     labels, y = _coded(name, cells)
+    real = set(find_all(classes, labels, "class"))
+    spared = {label_key(scope(label_text(text))[1]) for text in not_missing}
+    if positive is not None:
+        spared.add(label_key(positive))
+    real.update(label for label in labels if label_key(label) in spared)
+
+    unknown = [label for label in labels if label not in real and words.is_unknown(label)]
+    labels, y = _without(unknown, labels, y)
+    counts = np.bincount(y[y >= 0], minlength=len(labels))
+    _check_classes(name, labels, counts)
+    stray = [label for label in _stray(labels, counts) if label not in real]
+    labels, y = _without(stray, labels, y)
+
     if positive is None:
-        event = len(labels) - 1 - int(np.bincount(y[y >= 0])[::-1].argmin())
+        event = _event(labels, np.bincount(y[y >= 0]))
     else:
         event = labels.index(find(positive, labels, "class"))
-    return _found(Classes(name, labels, y, event, len(labels) == 2 or positive is not None))
+    notices = []
+    if stray:
+        confirm = remedy("if it is a real class", classes=map(label_text, stray))
+        stop = _stray_notice(name, stray, f"beside its classes {listed(labels)}")
+        notices.append(replace(stop, remedies=(*stop.remedies, confirm)))
+    outcome = Classes(name, labels, y, event, len(labels) == 2 or positive is not None)
+    return _found(outcome, unknown, notices)
 
 
 def match_classes(name: str, cells: pd.Series, known: Classes) -> Found:
-    """Read a column as the classes that a model was fitted to."""
+    """Read a column as the classes that a model was fitted to, in whatever spelling."""
     labels, y = _coded(name, cells)
-    keys = list(map(label_key, known.labels))
-    if strange := [label for label in labels if label_key(label) not in keys]:
-        raise EvenfoldError(
-            f"The target {name!r} has {listed(strange)}, but the model's classes are "
-            f"{listed(known.labels)}. Recode or remove those rows."
-        )
-    positions = [known.labels.index(find(label, known.labels, "class")) for label in labels]
-    return _found(replace(known, target=name, y=np.array([*positions, -1], dtype=np.int64)[y]))
+    positions = [_position(label, labels, known.labels) for label in labels]
+    unmatched = [label for label, at in zip(labels, positions, strict=True) if at < 0]
+    unknown = list(filter(words.is_unknown, unmatched))
+    notices = []
+    if stray := [label for label in unmatched if label not in unknown]:
+        beside = f"but the model's classes are {listed(known.labels)}"
+        notices.append(_stray_notice(name, stray, beside))
+    y = np.array([*positions, -1], dtype=np.int64)[y]
+    if len(present := sorted(set(positions) - {-1})) < 2:
+        if stray:
+            fact = f"The target {name!r} has {listed(labels)}, {beside}. Recode it."
+            raise refusal("stray_outcome", fact, columns=[name])
+        raise _one_class(name, [known.labels[at] for at in present])
+    return _found(replace(known, target=name, y=y), unknown, notices)
+
+
+def _position(label: Label, labels: Sequence[Label], known: tuple[Label, ...]) -> int:
+    """Find a label among a model's classes, or give -1."""
+    if label_key(label) in map(label_key, known):
+        return known.index(find(label, known, "class"))
+    answers, answer = words.answers(known), words.answers(labels)[labels.index(label)]
+    return answers.index(answer) if answer is not None and answers.count(answer) == 1 else -1
 
 
 def _coded(name: str, cells: pd.Series) -> tuple[tuple[Label, ...], Ints]:
-    """Return the sorted classes and each row's position among them, which is -1 for a gap."""
-    numeric = holds_numbers(cells)
+    """Return the sorted values and each row's position among them, which is -1 for a gap."""
     if cells.dtype.kind in "mM":
-        raise EvenfoldError(f"The target {name!r} holds dates or times, not classes.")
+        fact = f"The target {name!r} holds dates or times, not classes."
+        raise refusal("not_classes", fact, columns=[name])
     codes, found = pd.factorize(cells)
-    known = np.count_nonzero(codes >= 0)
-    if len(found) < 2:
-        holds = f"has only one class, {label_text(found[0])!r}" if known else "is empty"
-        raise EvenfoldError(f"The target {name!r} {holds}. At least two classes are needed.")
+    known, numeric = np.count_nonzero(codes >= 0), holds_numbers(cells)
     fractions = numeric and any(value % 1 for value in found)
     most = _MOST_NUMBERED_CLASSES // (3 if fractions else 1)
     if numeric and (len(found) > most or len(found) > max(known / 2, 2)):
-        raise EvenfoldError(
+        fact = (
             f"The target {name!r} looks continuous: it has {len(found):,} different numbers in "
             f"{known:,} rows. evenfold predicts classes, so cut it at a clinical threshold first, "
             "or if the numbers are codes, write them as text."
         )
+        raise refusal("not_classes", fact, columns=[name])
     limits.CLASSES.check(len(found), f"The target {name!r}")
-    if len(found) > max(known / 2, 2):
-        raise EvenfoldError(
-            f"The target {name!r} has {len(found)} different values in {known} rows, "
-            "which is too many to be classes."
-        )
     labels = [_plain(value) for value in found]
-    if set(labels) == {"False", "True"}:  # How the reader spells booleans.
-        labels = [label == "True" for label in labels]
-    elif any(isinstance(label, str) for label in labels):
+    if any(isinstance(label, str) for label in labels):
         labels = [label_text(label) for label in labels]
     ordered = sorted(set(labels))
-    return tuple(ordered), np.array([*map(ordered.index, labels), -1], dtype=np.int64)[codes]
+    return _without((), ordered, np.array([*map(ordered.index, labels), -1], dtype=np.int64)[codes])
 
 
-def _found(every_row: Classes) -> Found:
+def _without(
+    gone: Collection[Label], labels: Sequence[Label], y: Ints
+) -> tuple[tuple[Label, ...], Ints]:
+    """Turn some values into gaps, and number the others again."""
+    kept = np.array([label not in gone for label in labels], dtype=bool)
+    left = tuple(label for label in labels if label not in gone)
+    if left == ("False", "True"):  # How the reader spells booleans.
+        left = (False, True)
+    return left, np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)[y]
+
+
+def _check_classes(name: str, labels: Sequence[Label], counts: Ints) -> None:
+    if len(labels) < 2:
+        raise _one_class(name, labels)
+    if len(labels) > max(counts.sum() / 2, 2):
+        fact = (
+            f"The target {name!r} has {len(labels)} different values in {counts.sum()} rows, "
+            "which is too many to be classes."
+        )
+        raise refusal("not_classes", fact, columns=[name])
+
+
+def _one_class(name: str, labels: Sequence[Label]) -> EvenfoldError:
+    holds = f"has only one class, {listed(labels)}" if labels else "is empty"
+    fact = f"The target {name!r} {holds}. At least two classes are needed."
+    return refusal("one_class", fact, columns=[name])
+
+
+def _stray(labels: Sequence[Label], counts: Ints) -> list[Label]:
+    """Pick out the values that are more likely a code, a total or a slip than a class."""
+    stray = set(_apart(labels))
+    sides = words.sides(labels)
+    if sides.count(1) == 1 == sides.count(-1):
+        stray.update(label for label, side in zip(labels, sides, strict=True) if not side)
+    # Among several classes a tiny one is no surprise, but it must not make a third of its own.
+    fewest = limits.FEWEST_PATIENTS_SHOWN if len(set(labels) - stray) == 3 else 2
+    stray.update(label for label, count in zip(labels, counts, strict=True) if count < fewest)
+    # The two commonest values are classes whatever they look like, unless two others are left.
+    for at in np.argsort(-counts, kind="stable"):
+        if len(labels) - len(stray) < 2:
+            stray.discard(labels[at])
+    return [label for label in labels if label in stray]
+
+
+def _apart(labels: Sequence[Label]) -> list[Label]:
+    """Return the numbers that lie apart from a run of class numbers, as 9 does from 0, 1 and 2."""
+    numbers = {
+        float(text): label
+        for label in labels
+        if re.fullmatch(r"-?\d+(\.\d+)?", text := label_text(label))
+    }
+    run = sorted(number for number in numbers if number >= 0)
+    for end in range(2, len(run)):
+        step, span = run[end] - run[end - 1], run[end - 1] - run[0]
+        is_code = all(_CODE.fullmatch(label_text(number)) for number in run[end:])
+        if step > 1.5 * span or (is_code and step > 1):
+            run = run[:end]
+            break
+    if len(run) < 2:  # Words beside numbers, or -1 and 1.
+        coded = [number for number in numbers if _CODE.fullmatch(label_text(number))]
+        return [numbers[number] for number in coded if number != -1]
+    return [label for number, label in numbers.items() if number not in run]
+
+
+def _event(labels: Sequence[Label], counts: Ints) -> int:
+    """Choose the class that is spelt as an event, or else the rarest that could be scored."""
+    if len(labels) == 2 and len(set(leaning := words.leanings(labels))) == 2:
+        return int(np.argmax(leaning))
+    sizes = np.where(counts >= limits.FEWEST_PATIENTS_SHOWN, counts, counts + counts.sum())
+    return len(labels) - 1 - int((counts if len(labels) == 2 else sizes)[::-1].argmin())
+
+
+def _stray_notice(name: str, stray: Sequence[Label], beside: str) -> Notice:
+    texts = tuple(map(label_text, stray))
+    blank = remedy("to leave those rows out", missing=[f"{name}={text}" for text in texts])
+    fact = (
+        f"The target {name!r} has {listed(stray)}, {beside}. That may be a code for a missing "
+        "outcome, a total, or a slip to correct."
+    )
+    return Notice("stray_outcome", fact, (name,), texts, (blank,), stops=True)
+
+
+def _found(every_row: Classes, unknown: Sequence[Label], stops: list[Notice]) -> Found:
     name, position = every_row.target, np.flatnonzero(every_row.y >= 0)
-    unknown = len(every_row.y) - len(position)
-    text = f"{unknown:,} of {len(every_row.y):,} rows have no {name!r}, and were left out."
-    notices = [Notice("missing_outcome", text, (name,))] if unknown else []
-    return Found(every_row.take(position), position, notices)
+    notices = []
+    if not stops and (lost := len(every_row.y) - len(position)):
+        fact = f"{lost:,} of {len(every_row.y):,} rows have no {name!r}, and were left out."
+        notices.append(Notice("missing_outcome", fact, (name,)))
+    if unknown:
+        texts = tuple(map(label_text, unknown))
+        fact = f"In {name!r}, {listed(unknown)} was taken for a missing outcome."
+        confirm = remedy("if it is a real class", classes=texts)
+        notices.append(Notice("unknown_outcome", fact, (name,), texts, (confirm,)))
+    return Found(every_row.take(position), position, [*notices, *stops])
 
 
 def _plain(value: object) -> Label:

@@ -145,12 +145,14 @@ def reproduce(
     *,
     grids: bool = True,
     positive: Label | None = None,
+    classes: Sequence[Label] = (),
     patient: str | None = None,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
     categorical: Sequence[str] = (),
     missing: Sequence[str | float] = (),
     not_missing: Sequence[str | float] = (),
+    real_rows: bool = False,
     seed: int = 0,
     jobs: int | None = None,
     scheduler: str | None = None,
@@ -168,7 +170,7 @@ def reproduce(
         The outcome column of `table`.
     grids : bool, default=True
         Whether to run the paper's comparisons too, or only its own recipe.
-    positive, patient, drop, keep, categorical, missing, not_missing
+    positive, classes, patient, drop, keep, categorical, missing, not_missing, real_rows
     seed, jobs, scheduler, checkpoint, progress
         As for `run_study`.
     """

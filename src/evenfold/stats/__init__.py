@@ -1,17 +1,8 @@
-"""Comparing methods over many tables, after Demšar (2006), and over the folds of one."""
+"""Comparing methods over many tables, after Demšar (2006), and over the folds of one.
 
-from evenfold.stats.diagram import critical_difference_diagram
-from evenfold.stats.paired import corrected_t_test, holm, wilcoxon, wilcoxon_holm
-from evenfold.stats.ranks import critical_difference, friedman, friedman_from_ranks, mean_ranks
+Names load lazily, so that `sample_size` can be used without importing SciPy or Matplotlib.
+"""
 
-__all__ = [
-    "corrected_t_test",
-    "critical_difference",
-    "critical_difference_diagram",
-    "friedman",
-    "friedman_from_ranks",
-    "holm",
-    "mean_ranks",
-    "wilcoxon",
-    "wilcoxon_holm",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

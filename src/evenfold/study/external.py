@@ -1,29 +1,24 @@
 """A saved model on another cohort."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from evenfold._core.labels import find, find_all, label_key
+from evenfold._core.labels import label_key
 from evenfold._core.schema import Column, Kind
 from evenfold._core.typing import Floats, Ints, TableLike
-from evenfold.cohort import Cohort
-from evenfold.cohort.cohort import number_patients
+from evenfold.cohort import Cohort, Roles, match_cohort
 from evenfold.cohort.sample import Sample
-from evenfold.cohort.screening import could_identify
-from evenfold.cohort.subgroups import make_subgroups
-from evenfold.errors import Notice, listed
+from evenfold.errors import Notice, listed, stop_on
 from evenfold.metrics import METRICS, Predictions, Tally
 from evenfold.metrics.draws import draw_units
 from evenfold.model import Model, Profile
 from evenfold.outcomes import Classes
-from evenfold.outcomes.reading import match_classes
 from evenfold.study.assess.performance import Performance, measure
 from evenfold.study.methods import intervals
-from evenfold.tables import notices_of
 
 _LARGE_SHIFT = 0.5
 _LARGE_SHARE = 0.1
@@ -44,16 +39,15 @@ def validate(
     model: Model,
     table: TableLike,
     *,
-    target: str | None,
-    patient: str | None,
-    subgroup: Sequence[str],
+    roles: Roles,
     small_counts: bool,
     seed: int,
 ) -> tuple[Validation, pd.DataFrame]:
     """Return the record, and the prediction and outcome of each row that has an outcome."""
     frame, numbers, _ = model.reader.read(table)
-    cohort = _cohort(model, frame, numbers, target, patient, subgroup)
-    frame, outcome = frame.iloc[cohort.position], cohort.outcome
+    cohort, mended = _cohort(model, frame, numbers, roles)
+    table = table if mended is frame else mended
+    frame, outcome = mended.iloc[cohort.position], cohort.outcome
     given = model.reader.needed(frame).notna().to_numpy()
     columns = model.schema.columns, model.profiles, cohort.values.T, given.T
     shifts = pd.DataFrame(map(_shift, *columns))
@@ -76,42 +70,16 @@ def validate(
 
 
 def _cohort(
-    model: Model,
-    frame: pd.DataFrame,
-    numbers: Ints,
-    target: str | None,
-    patient: str | None,
-    subgroup: Sequence[str],
-) -> Cohort:
-    target = find(target or model.target, frame.columns)
-    if patient is None and label_key(model.patient) in map(label_key, frame.columns):
-        patient = model.patient
+    model: Model, frame: pd.DataFrame, numbers: Ints, roles: Roles
+) -> tuple[Cohort, pd.DataFrame]:
+    """Check the table as a study would, and return its cohort and the table to score."""
+    if roles.patient is None and label_key(model.patient) in map(label_key, frame.columns):
+        roles = replace(roles, patient=model.patient)
     leads = model.card.leads if model.card else model.threshold is not None
     known = Classes(model.target, model.labels, np.empty(0, np.int64), model.rule.positive, leads)
-    outcome, position, notices = match_classes(target, frame[target], known)
-    rows = frame.iloc[position]
-    patients = rows[find(patient, frame.columns)] if patient else None
-    unit, people = number_patients(patients, len(rows))
-    cells = model.reader.needed(rows)
-    return Cohort(
-        outcome=outcome,
-        schema=model.schema,
-        values=model.encode(rows),
-        position=position,
-        row=numbers[position],
-        table_rows=len(frame),
-        patients=patients,
-        patient_unit=unit,
-        unit=unit,
-        subgroups={
-            name: make_subgroups(name, rows[name], False)
-            for name in find_all(subgroup, frame.columns)
-        },
-        private=frozenset(name for name, column in cells.items() if could_identify(name, column)),
-        notices=(*notices_of(frame), *notices, *people),
-        conventions=model.conventions,
-        simulated=frame.attrs.get("simulated", ""),
-    )
+    cohort, mended = match_cohort(frame, numbers, roles, known, model.schema, model.conventions)
+    stop_on(cohort.notices)
+    return cohort, mended
 
 
 def _shift(column: Column, before: Profile, values: Floats, given: Floats) -> dict[str, Any]:

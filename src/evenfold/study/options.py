@@ -28,7 +28,9 @@ class Options(Roles):
     target : str
         The outcome column. Column names and labels match whatever their letter case.
     positive : label, optional
-        The class to detect. By default, the rarest.
+        The class to detect. By default 1, yes, true or a word such as "died"; or else the rarest.
+    classes : list of labels
+        Values of the outcome that are real classes, although they look like codes or slips.
     patient : str, optional
         The column that says whose row it is. A patient's rows always stay together.
     drop : list of str
@@ -40,6 +42,8 @@ class Options(Roles):
     missing, not_missing : list of str
         More codes or spellings of a missing value, such as 999 or "BMI=0", and spellings that are
         values in this table.
+    real_rows : bool, default=False
+        Whether every row is a real observation, although the table looks resampled.
     samplers, models, select : list or dict, optional
         Names from `evenfold methods`, and estimators of your own. Each sampler is tried with each
         model, always beside "none". The selectors run one after another before either.

@@ -129,7 +129,7 @@ _BLENDED = (
         "forest",
         "A random forest whose trees each see 30% of the rows.",
         _forest,
-        Encoding.POOLED,
+        Encoding.CODES,
         calibrated=True,
     ),
     Learner(
@@ -161,7 +161,7 @@ _SINGLE = (
         "deep-forest",
         "A random forest of 100 fully grown trees.",
         fixed(RandomForestClassifier),
-        Encoding.POOLED,
+        Encoding.CODES,
         memorises=True,
     ),
     Learner("c45", "A pruned C4.5 tree (Weka's J48).", fixed(C45Classifier), Encoding.CODES),
@@ -198,7 +198,7 @@ _SINGLE = (
     ),
 )
 _BALANCED = tuple(
-    Learner(name, description, fixed(ensemble), Encoding.POOLED)
+    Learner(name, description, fixed(ensemble), Encoding.CODES)
     for name, ensemble, description in (
         (
             "balanced-forest",

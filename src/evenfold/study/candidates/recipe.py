@@ -16,7 +16,6 @@ class Encoding(Enum):
     """How a classifier is given the columns. Each value says so, for a paper's Methods."""
 
     CODES = "missing values and categories were taken as they were"
-    POOLED = "missing values were taken as they were, and the rarest of very many levels pooled"
     STANDARDISED = (
         "missing values were filled with the training median and marked by an indicator, "
         "categories were one-hot encoded, and measurements standardised"

@@ -15,7 +15,7 @@ from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.cohort import Cohort
 from evenfold.errors import EvenfoldError
 from evenfold.learners.to_steps import NotExportableError, one_class
-from evenfold.model.encoding import Encoder, Recoder
+from evenfold.model.encoding import Encoder
 from evenfold.model.predictor import Member
 from evenfold.model.steps import Step, Take, among_classes, chain
 from evenfold.neighbors import nearest_neighbors
@@ -156,7 +156,7 @@ class TrainingSet:
             return Fitted(learner, self.columns, preparation, None, place, (fallback,))
         counts = np.bincount(self.real.y).tolist()
         setting = Setting(sum(counts), values.shape[1], len(present), sum(counts) - max(counts))
-        coded = learner.encoding in (Encoding.CODES, Encoding.POOLED)
+        coded = learner.encoding is Encoding.CODES
         estimator = self._configured(learner.build(setting), "classify", coded=coded)
         weights = outcome.weights
         if self._weighted:
@@ -213,9 +213,7 @@ class TrainingSet:
         if encoding not in self._encoded:
             values, is_category = self.real.values, self.real.is_category
             step: Step = chain()
-            if encoding is Encoding.POOLED:
-                step = Recoder.pooling(values, is_category)
-            elif encoding is not Encoding.CODES:
+            if encoding is not Encoding.CODES:
                 step = Encoder.fit(
                     values,
                     is_category,
@@ -223,6 +221,7 @@ class TrainingSet:
                     splines=encoding is Encoding.SPLINES
                     and len(is_category) <= MOST_SPLINE_COLUMNS,
                     textbook=encoding in (Encoding.MEAN_IMPUTED, Encoding.UNSCALED),
+                    patient=self.real.unit,
                 )
             self._encoded[encoding] = chain(self._first, step), step(self.resampled.values)
         return self._encoded[encoding]

@@ -1,0 +1,111 @@
+"""Times of follow-up, which are known only afterwards and end when the event happens."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from evenfold._core.typing import Bools, Floats, Ints
+from evenfold.cohort import names
+from evenfold.cohort.names import Hint
+from evenfold.cohort.survey import Survey
+from evenfold.errors import Notice, remedy
+from evenfold.outcomes import Outcome
+
+_FEWEST_VALUES = {Hint.NONE: 20, Hint.SOME_TIME: 10, Hint.ONLY_TIME: 5, Hint.FOLLOW_UP: 4}
+_FEWEST_ROWS = 5
+_MOST_ROWS_OF_A_CLASS = 5000
+
+
+def follow_up_columns(
+    survey: Survey, outcome: Outcome, among: Bools, labels: Bools
+) -> Iterator[int]:
+    """Yield the columns that seem to be the time until the event or the last contact.
+
+    The plainer the name, the less is asked of the shape. With no help from the name, events must
+    come earlier, and from the very start, while the other rows stop at a ceiling, the end of the
+    study. A laboratory value that is low in the ill has a floor, or a long tail in the well.
+    Columns that are `labels` of the rows can have that shape too, so they need the name.
+    """
+    hints = [names.of_follow_up(name, outcome.target) for name in survey.names]
+    enough = survey.distinct >= np.array([_FEWEST_VALUES[hint] for hint in hints], dtype=int)
+    suspects = among & survey.numeric & enough & (survey.nth(survey.known // 100) >= 0)
+    suspects &= survey.low <= survey.high / 2  # A calendar year does not start near nothing.
+    events = outcome.y == outcome.positive
+    shaped = _has_the_shape(survey.values, suspects & ~labels, events)
+    for at in np.flatnonzero(suspects & (shaped | np.array(hints, dtype=bool))).tolist():
+        hint, values = hints[at], survey.values[at]
+        if hint is Hint.FOLLOW_UP:
+            yield at
+            continue
+        # With competing events, it need not be the one to detect that ends follow-up soonest.
+        several = hint is Hint.ONLY_TIME and len(outcome.labels) > 2
+        kinds = range(len(outcome.labels)) if several else [outcome.positive]
+        share, z = max((_earlier(values, outcome.y == k) for k in kinds), key=lambda pair: pair[1])
+        if (
+            (hint is Hint.ONLY_TIME and share >= 0.55 and z >= 2.5)
+            or (
+                hint is Hint.SOME_TIME
+                and share >= 0.65
+                and z >= 3
+                and _starts_early(values, events)
+            )
+            or (shaped[at] and share >= 0.72 and z >= 4.5)
+        ):
+            yield at
+
+
+def notice(name: str, target: str, *, dropped: bool, kept: bool) -> Notice:
+    """Say what becomes of a time of follow-up, given what the user asked for it."""
+    looks = f"Column {name!r} looks like the time of follow-up"
+    if dropped:
+        fact = (
+            f"{looks}. It was left out, and censoring was ignored: a patient who was followed only "
+            f"briefly counts as free of the event, so the risks are for no set time."
+        )
+        return Notice("censoring_ignored", fact, (name,))
+    if kept:
+        return Notice("kept_leak", f"{looks}, and was kept as a predictor on request.", (name,))
+    fact = f"{looks}, which is known only afterwards, and so gives {target} away."
+    remedies = (
+        remedy("to leave it out and ignore censoring", drop=name),
+        remedy("if it is known at the time of prediction", keep=name),
+    )
+    return Notice("follow_up", fact, (name,), remedies=remedies, stops=True)
+
+
+def _has_the_shape(values: Floats, suspects: Bools, events: Bools) -> Bools:
+    shaped = np.zeros(len(suspects), dtype=bool)
+    columns = np.flatnonzero(suspects)
+    first, quartile = _quantiles(values, columns, events, [0.1, 0.25])
+    middle, late, last = _quantiles(values, columns, ~events, [0.5, 0.99, 1])
+    ceiling = (late <= 2 * middle) & (last <= 3 * middle)
+    shaped[columns] = (quartile > 0) & (first <= 0.15 * middle) & ceiling
+    return shaped
+
+
+def _starts_early(values: Floats, events: Bools) -> bool:
+    return bool(np.nanquantile(values[events], 0.1) <= 0.3 * np.nanmedian(values[~events]))
+
+
+def _quantiles(values: Floats, columns: Ints, rows: Bools, shares: list[float]) -> Floats:
+    ordered = np.sort(values[np.ix_(columns, _thinned(rows))], axis=1)
+    if not ordered.size:
+        return np.full((len(shares), len(columns)), np.nan)
+    last = np.maximum(np.count_nonzero(ordered == ordered, axis=1) - 1, 0)
+    return np.asarray(ordered[np.arange(len(columns)), np.outer(shares, last).round().astype(int)])
+
+
+def _earlier(values: Floats, events: Bools) -> tuple[float, float]:
+    """Return the chance that an event has the lower value, and its Mann-Whitney z."""
+    known = ~np.isnan(values)
+    ours, others = values[_thinned(events & known)], np.sort(values[_thinned(~events & known)])
+    if min(len(ours), len(others)) < _FEWEST_ROWS:
+        return 0.5, 0.0
+    below = (np.searchsorted(others, ours, "left") + np.searchsorted(others, ours, "right")) / 2
+    share = 1 - below.mean() / len(others)
+    return share, (share - 0.5) / np.sqrt((1 / len(ours) + 1 / len(others)) / 12)
+
+
+def _thinned(rows: Bools) -> Ints:
+    places = np.flatnonzero(rows)
+    return places[:: 1 + len(places) // _MOST_ROWS_OF_A_CLASS]

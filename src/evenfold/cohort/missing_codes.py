@@ -1,0 +1,165 @@
+"""Numbers that stand for a missing value, such as 999 in a column of ages."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from evenfold._core.labels import label_key, label_text
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
+from evenfold._core.typing import Bools, Floats, Ints
+from evenfold._core.words import joined
+from evenfold.cohort.survey import Survey
+from evenfold.errors import Notice, remedy
+from evenfold.tables.conventions import scope
+
+_LONG = [
+    float(digit * (length - 1) + last)
+    for length in range(2, 10)
+    for digit, last in ("99", "98", "97", "96", "88", "77")
+] + [99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 666.0, 6666.0]
+_USUAL = frozenset([7.0, 8.0, 9.0, *range(-9, 0), *_LONG, *(-code for code in _LONG)])
+_HUGE = 1e30  # Statistics packages store their missing values as the largest floats.
+_PILE = 3
+
+
+class Codes(NamedTuple):
+    """What was found in one column. The `certain` codes are missing; the notices say the rest."""
+
+    at: int
+    certain: list[float]
+    notices: list[Notice]
+
+
+def find_codes(survey: Survey, among: Bools, not_missing: Sequence[str]) -> Iterator[Codes]:
+    """Look at both ends of each column of numbers for values that lie apart from the rest."""
+    low, high = survey.low, survey.high
+    at_low, at_high = ((survey.ordered == end[:, None]).sum(axis=1) for end in (low, high))
+    second, last_but_one = survey.nth(at_low), survey.nth(survey.known - at_high - 1)
+    with np.errstate(over="ignore"):
+        far = (high - last_but_one > 2 * (last_but_one - low)) & (at_high >= _PILE)
+        far |= (second - low > 2 * (high - second)) & (at_low >= _PILE)
+    usual = np.isin(high, list(_USUAL)) | ((low < 0) & np.isin(low, list(_USUAL)))
+    zero = (low == 0) & (survey.distinct > 15) & (second > 0.08 * survey.median)
+    suspects = usual | far | zero | (np.maximum(-low, high) >= _HUGE)
+    for at in np.flatnonzero(among & survey.numeric & (survey.distinct > 1) & suspects).tolist():
+        name = survey.names[at]
+        real = {
+            label_key(text)
+            for column, text in map(scope, not_missing)
+            if label_key(column) in ("", label_key(name))
+        }
+        values, rows = survey.tally(at)
+        certain, doubtful = (
+            [code for code in codes if label_key(code) not in real]
+            for codes in _judge(values, rows)
+        )
+        notices = [_taken(name, certain)] if certain else []
+        if doubtful:
+            notices.append(_doubt(name, doubtful))
+        rest = ~np.isin(values, certain)
+        if "0" not in real and _zero_is_apart(values[rest], rows[rest]):
+            notices.append(_zeros(name, int(rows[values == 0].sum())))
+        if notices:
+            yield Codes(at, certain, notices)
+
+
+def spelt(name: str, codes: Sequence[float]) -> list[str]:
+    """Write a column's codes as the option `missing` takes them."""
+    return [f"{name}={text}" for text in _texts(codes)]
+
+
+def _judge(values: Floats, rows: Ints) -> tuple[list[float], list[float]]:
+    """Return a column's certain codes and its doubtful ones, from its distinct values in order."""
+    huge = np.abs(values) >= _HUGE
+    certain, doubtful = ([], []) if huge.mean() > 0.5 else (values[huge].tolist(), [])
+    for sign in (-1, 1):
+        left = ~np.isin(values, certain)
+        # Turned so that the end in question comes last.
+        ends, counts = sign * values[left][::sign], rows[left][::sign]
+        run = 0
+        while run < len(ends) - 1 and sign * ends[-1 - run] in _USUAL and ends[-1 - run] > 0:
+            run += 1
+        verdicts = {size: _verdict(ends, counts, size, sign) for size in range(1, run + 1)}
+        sure = max((size for size, verdict in verdicts.items() if verdict), default=0)
+        unsure = max((size for size, verdict in verdicts.items() if verdict is False), default=0)
+        if unsure <= sure and _is_far_pile(ends[: len(ends) - sure], counts[: len(ends) - sure]):
+            unsure = sure + 1
+        outermost = (sign * ends[::-1]).tolist()
+        certain += outermost[:sure]
+        doubtful += outermost[sure:unsure]
+    return sorted(certain), sorted(doubtful)
+
+
+def _verdict(ends: Floats, counts: Ints, size: int, sign: int) -> bool | None:
+    """Say whether the last values, which are usual codes, are certain, doubtful, or no codes."""
+    rest, first, held = ends[:-size], ends[-size], counts[-size:].sum()
+    if len(rest) > 2 and rest[0] <= -99 and -sign * abs(rest[0]) in _USUAL:
+        rest = rest[1:]  # A code at the other end.
+    gap, span = first - rest[-1], rest[-1] - rest[0]
+    if len(rest) < 2:
+        return True if first >= 999 else None
+    spacing = (rest[-1] - rest[-6:][0]) / (len(rest[-6:]) - 1)
+    apart = gap > 2.5 * spacing
+    if sign < 0 and rest[-1] <= 0:  # The only negative values.
+        if apart and (held > 1 or first >= 9):
+            return True
+        return False if held >= _PILE and size == 1 and len(rest) > 5 and first in (1, 9) else None
+    if first < 10:
+        if sign < 0 or held < _PILE or 9 not in ends[-size:] or not apart:
+            return None
+        return bool(gap > 2 * span)
+    if gap > span and (held > 1 or first >= 999 or gap > 3 * span):
+        return True
+    piled = held >= max(FEWEST_PATIENTS_SHOWN, 5 * counts[:-size][-3:].max()) and size == 1
+    return False if piled or (apart and held >= (2 if first > 100 else _PILE)) else None
+
+
+def _is_far_pile(ends: Floats, counts: Ints) -> bool:
+    """Tell whether several rows share one value far beyond a measurement, as ages of 300 would."""
+    if len(ends) < 9 or counts[-1] < _PILE or ends[-1] == 0:
+        return False
+    return bool(ends[-1] - ends[-2] > 2 * (ends[-2] - ends[0]))
+
+
+def _zero_is_apart(values: Floats, rows: Ints) -> bool:
+    if len(values) < 16 or values[0] != 0:
+        return False
+    gap = values[1]
+    # A measurement thins out before it stops. A rate piles up on its smallest value.
+    reached = np.cumsum(rows[1:]) / rows[1:].sum()
+    low, middle = values[1:][np.searchsorted(reached, [0.05, 0.5])] - gap
+    spacing = np.median(np.diff(values[1:11]))
+    return bool(gap > max(5 * spacing, 0.08 * (middle + gap)) and low > 0.15 * middle)
+
+
+def _texts(codes: Sequence[float]) -> tuple[str, ...]:
+    return tuple(repr(code) if abs(code) >= _HUGE else label_text(code) for code in codes)
+
+
+def _taken(name: str, codes: Sequence[float]) -> Notice:
+    texts = _texts(codes)
+    fact = f"In column {name!r}, {joined(texts)} lay far from the other values, and "
+    fact += "was taken as missing." if len(codes) == 1 else "were taken as missing."
+    undo = remedy("if that is a real value", not_missing=spelt(name, codes))
+    return Notice("missing_code", fact, (name,), texts, (undo,))
+
+
+def _doubt(name: str, codes: Sequence[float]) -> Notice:
+    texts = _texts(codes)
+    fact = (
+        f"Column {name!r} has {joined(texts)} in several rows, apart from its other values. That "
+        "may be a code for a missing value."
+    )
+    remedies = (
+        remedy("if it means missing", missing=spelt(name, codes)),
+        remedy("if it is a real value", not_missing=spelt(name, codes)),
+    )
+    return Notice("missing_code", fact, (name,), texts, remedies, stops=True)
+
+
+def _zeros(name: str, rows: int) -> Notice:
+    count = f"{rows:,}" if rows >= FEWEST_PATIENTS_SHOWN else "a few"
+    fact = f"Column {name!r} is 0 in {count} rows, far from its other values. It was used as 0."
+    blank = remedy("if that means missing", missing=f"{name}=0")
+    return Notice("missing_code", fact, (name,), ("0",), (blank,))

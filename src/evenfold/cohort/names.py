@@ -1,0 +1,106 @@
+"""What a column's name suggests. Names come in every language, so none of this is relied on."""
+
+import re
+from enum import IntEnum
+from functools import lru_cache
+
+_PERSON = (
+    "patient|subject|subj|participant|person|individual|respondent|volunteer|record|recording"
+    "|paciente|patienten|paziente|proband|sujet"
+)
+# On its own, one of these can be a measurement: PT is a clotting time.
+_PERHAPS_PERSON = "pat|pt|case|donor|member|mother|child"
+_NUMBER = "id|ids|identifier|no|nr|nbr|num|number|nummer|code|key|ref|name"
+_OWN_NAME = (
+    "(full|first|last|sur|given|family|vor|nach)?name|nombre|apellidos?|nom|prénom|prenom|nome"
+    "|cognome|naam|namn|navn|姓名|氏名|имя|фамилия|фио"
+)
+_PATIENT = re.compile(
+    rf"({_PERSON})({_NUMBER})?|({_PERHAPS_PERSON})({_NUMBER})|(id|no|nr)(de)?({_PERSON})"
+    r"|(rand|study|unique|usubj|anon|p|u|uu)?id|mrn|ssn|seqn|identifier|filename"
+    r"|(hosp|hospital|nhs|medicalrecord|chart|study)(no|nr|num|number)"
+)
+_ID_WORDS = {"id", "identifier", "nbr", "uuid", "mrn", "key"}
+_CODE_WORDS = {"id", "code", "codigo", "código", "codice"}
+_CODED = re.compile(
+    r"(primary|principal|main|secondary|admission|discharge)?"
+    r"(icd|cie|cim|drg|cpt|opcs|snomed|atc|dx|diag|diagnosis|diagnose|diagnostico|diagnóstico)(cm)?"
+    r"|race|raceth|ethnicity|ethnicgroup|religion|occupation|marital(status)?|zip|zipcode|postcode"
+    r"|(study)?(site|centre|center|hospital|clinic|ward|region|country)"
+)
+_FOLLOW_UP = re.compile(
+    r"follow ?up|\bfup?\b|\bfu(time|days|months|years)|\blenfol|surv(?!e)|\b(os|pfs|dfs|rfs"
+    r"|efs|dss)(time)?\b|\btte\b|censor"
+    r"|(time|days|months|years) ?(to|until) ?(event|death|last|outcome)"
+    r"|seguimiento|seguimento|supervivencia|sobrevida|suivi|survie|nachbeobachtung|überleben"
+    r"|sopravvivenza|随访|生存"
+)
+_TIMES = (
+    "time|times|days?|weeks?|months?|mos|years?|yrs?|duration|tiempo|tempo|temps|zeit|tijd|dauer"
+    "|durée|duree|días|dias|meses|años|jours|mois|tage|monate|jahre|giorni|mesi|时间|время"
+)
+_ONLY_TIME = re.compile(rf"(obs ?)?({_TIMES})( in)?( ?({_TIMES}))?")
+_SOME_TIME = re.compile(rf"\b({_TIMES})\b|^time|time$")
+_NOT_FOLLOW_UP = re.compile(r"\b(age|gest\w*|ga|edad|alter|educ\w*|school\w*|birth)\b")
+
+
+class Hint(IntEnum):
+    """How strongly a name suggests a time of follow-up."""
+
+    NONE = 0
+    SOME_TIME = 1  # symptom_days
+    ONLY_TIME = 2  # months
+    FOLLOW_UP = 3  # survival_months
+
+
+def of_patient(name: str) -> bool:
+    """Tell whether it is a name for a patient's number, or for their own name."""
+    return _PATIENT.fullmatch("".join(_words(name))) is not None or of_own_name(name)
+
+
+def of_own_name(name: str) -> bool:
+    """Tell whether it is a name for people's names."""
+    return re.fullmatch(_OWN_NAME, "".join(_words(name))) is not None
+
+
+def of_identifier(name: str) -> bool:
+    """Tell whether it is a name for an identifier of anything."""
+    words = _words(name)
+    # "Index" alone numbers the rows, but a body mass index does not.
+    return words == ("index",) or not _ID_WORDS.isdisjoint(words) or of_patient(name)
+
+
+def of_date(name: str) -> bool:
+    """Tell whether it is a name for dates."""
+    return not {"date", "dob", "datum", "fecha"}.isdisjoint(_words(name))
+
+
+def of_code(name: str) -> bool:
+    """Tell whether it is a name for the codes of a category."""
+    words = _words(name)
+    if len(words) > 1 and words[-1] in _CODE_WORDS:
+        return True
+    return _CODED.fullmatch("".join(words)) is not None
+
+
+def of_follow_up(name: str, target: str) -> Hint:
+    """Say how strongly it suggests the time until `target`, or until the last contact."""
+    words = _words(name)
+    spaced = " ".join(words)
+    if _ONLY_TIME.fullmatch(spaced):
+        return Hint.ONLY_TIME
+    if _NOT_FOLLOW_UP.search(spaced):
+        return Hint.NONE
+    timed = _SOME_TIME.search(spaced) is not None
+    if _FOLLOW_UP.search(spaced):
+        # What is left of "fu_creatinine" or "os_pressure" names something else.
+        alone = all(_FOLLOW_UP.search(word) for word in words) or _FOLLOW_UP.fullmatch(spaced)
+        return Hint.FOLLOW_UP if timed or alone else Hint.SOME_TIME
+    if timed and (outcome := "".join(_words(target))) and f"to{outcome}" in "".join(words):
+        return Hint.FOLLOW_UP
+    return Hint.SOME_TIME if timed else Hint.NONE
+
+
+@lru_cache(maxsize=2**15)
+def _words(name: str) -> tuple[str, ...]:
+    return tuple(re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()))

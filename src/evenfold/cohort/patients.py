@@ -1,0 +1,231 @@
+"""Which rows are one patient's, whether or not the user says so, and so must share a fold."""
+
+import math
+import re
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.threads import spans
+from evenfold._core.typing import Array, Bools, Floats, Ints
+from evenfold.cohort import names, screening
+from evenfold.cohort.screening import MANY
+from evenfold.cohort.survey import Survey
+from evenfold.errors import Notice, remedy
+
+_SERIAL = re.compile(r"(\D{2,12}(?=\d\d)|\D(?=\d{3}))\d+")
+_MOST_ROWS_EACH = 40
+_MOST_SUSPECTS = 100
+_MOST_WITNESSES = 40
+_MOST_PAIRS = 2000
+_FEWEST_PAIRS = 8
+_LARGEST_UNIT = 0.05  # A larger share of the rows, held together, would unbalance the folds.
+
+
+def number_patients(patients: pd.Series | None, rows: int) -> tuple[Ints, list[Notice]]:
+    """Give each patient a number. Without a patient column, each row is one."""
+    if patients is None:
+        return np.arange(rows), []
+    name, nameless = str(patients.name), int(patients.isna().sum())
+    fact = f"{nameless:,} rows have no {name!r}. Each was taken for a different patient."
+    return numbered(patients), [Notice("missing_patient", fact, (name,))] if nameless else []
+
+
+def numbered(keys: Array | pd.Series) -> Ints:
+    """Give equal keys one number from 0, and each gap a number of its own."""
+    unit: Ints = pd.factorize(keys)[0].astype(np.int64)
+    gaps = np.flatnonzero(unit < 0)
+    unit[gaps] = unit.max() + 1 + np.arange(len(gaps))
+    return unit
+
+
+def count_patients(group: Ints, unit: Ints, groups: int) -> Ints:
+    """Count the patients in each group of rows."""
+    if unit.max(initial=-1) + 1 == len(unit) and np.bincount(unit).all():
+        return np.bincount(group, minlength=groups)
+    return np.bincount(pd.unique(unit * groups + group) % groups, minlength=groups)
+
+
+def joined(unit: Ints, other: Ints) -> Ints:
+    """Merge the units that have rows in one group of `other`."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    units = unit.max() + 1
+    links = coo_array((np.ones(len(unit)), (unit, units + other)), shape=(units + len(unit),) * 2)
+    return numbered(connected_components(links, directed=False)[1][unit])
+
+
+def repeated_identifiers(survey: Survey, among: Bools, unit: Ints) -> Iterator[int]:
+    """Yield the columns that seem to say whose row it is, and that join rows of different units."""
+    repeats = among & (survey.distinct < survey.known) & (survey.distinct >= MANY / 2)
+    suspects = np.flatnonzero(repeats & (survey.whole | ~survey.numeric)).tolist()
+    by_name = [at for at in suspects if _is_named(survey, at)]
+    if found := [at for at in by_name if spans_units(survey.values[at], unit)]:
+        yield from found
+        return
+    few_rows_each = survey.known <= _MOST_ROWS_EACH * survey.distinct
+    suspects = [at for at in suspects if few_rows_each[at] and not _is_dated(survey, at)]
+    if not suspects:
+        return
+    # On a wide table: text first, and then from both ends, where identifiers are put.
+    suspects.sort(key=lambda at: (survey.numeric[at], min(at, len(among) - at)))
+    witnesses = _Witnesses(survey, unit)
+    strength = {at: witnesses.agreement(at) for at in suspects[:_MOST_SUSPECTS]}
+    # Once patients repeat, their height or cholesterol tells them apart too, but less well.
+    if strength[best := max(strength, key=strength.__getitem__)]:
+        yield best
+
+
+def spans_units(values: Floats, unit: Ints) -> bool:
+    """Tell whether rows of different units share a value."""
+    group = numbered(values)
+    return bool(count_patients(group, unit, int(group.max()) + 1).max() > 1)
+
+
+def repeated_notice(survey: Survey, at: int) -> Notice:
+    """Stop for a patient identifier that was not named."""
+    name = survey.names[at]
+    return Notice(
+        "repeated_identifier",
+        f"Column {name!r} looks like a patient identifier, and it repeats: "
+        f"{survey.distinct[at]:,} values in {survey.known[at]:,} rows. Taking one patient for "
+        "several flatters a model.",
+        (name,),
+        remedies=(
+            remedy("to keep each patient's rows together", patient=name),
+            remedy("if it does not identify patients", keep=name),
+        ),
+        stops=True,
+    )
+
+
+def _is_dated(survey: Survey, at: int) -> bool:
+    """Tell dates, whose rows share a day's circumstances. Numbers can pass for dates by chance."""
+    return not survey.numeric[at] and screening.holds_dates(survey, at)
+
+
+def _is_named(survey: Survey, at: int) -> bool:
+    """Tell an identifier by its name, or by cells that are one prefix and a number, as P0042."""
+    name, distinct = survey.names[at], survey.distinct[at]
+    if names.of_patient(name):
+        return True
+    if distinct < max(MANY, survey.known[at] / 10):
+        return False
+    if names.of_identifier(name):
+        return True
+    if survey.numeric[at] or names.of_code(name) or not screening.is_even(survey, at):
+        return False
+    matches = [_SERIAL.fullmatch(str(cell)) for cell in survey.levels[at][:1000]]
+    return all(matches) and len({match[1] for match in matches if match}) == 1
+
+
+class _Witnesses:
+    """The other columns, on which one patient's rows agree.
+
+    Rows that share a blood pressure agree on other things too, but so do rows whose pressures are
+    one apart. Rows whose patient numbers are one apart do not. So pairs of rows with the same value
+    are compared with pairs that have neighbouring values.
+    """
+
+    def __init__(self, survey: Survey, unit: Ints) -> None:
+        self._survey, self._unit = survey, unit
+        self._columns = np.flatnonzero(survey.distinct > 1)[:_MOST_WITNESSES]
+        # In random order, so that no pair is alike merely because the table is sorted.
+        self._shuffled = np.random.default_rng(0).permutation(len(unit))
+        spread = survey.nth(survey.known * 3 // 4) - survey.nth(survey.known // 4)
+        self._scale = np.where(survey.numeric & (spread > 0), spread, 1e-9)
+
+    def agreement(self, at: int) -> float:
+        """Return how much better rows agree if they share this column's value; 0 if by chance."""
+        survey, values = self._survey, self._survey.values[at]
+        rows = self._shuffled[np.argsort(values[self._shuffled], kind="stable")][: survey.known[at]]
+        same = values[rows[1:]] == values[rows[:-1]]
+        # Three pairs at most for each value, so that one common value cannot speak for the rest.
+        early = np.append([True] * 3, values[rows[3:-1]] != values[rows[:-4]])
+        apart = self._unit[rows[1:]] != self._unit[rows[:-1]]
+        others = self._columns[self._columns != at]
+        alike = self._distances(rows, same & early & apart, others)
+        near = self._distances(rows, ~same & apart, others)
+        anyone = self._distances(self._shuffled, np.ones(len(values) - 1, dtype=bool), others)
+        if len(others) > 3:  # Copies of a row are another fault.
+            alike = alike[:, (alike > 0).any(axis=0)]
+        if min(alike.shape[1], near.shape[1]) < _FEWEST_PAIRS:
+            return 0.0
+        (within, pairs), (between, near_pairs), (chance, _) = map(_mean, (alike, near, anyone))
+        gain = np.minimum(between, chance) - within
+        # A distance lies in [0, 1], so this bounds its variance.
+        error = np.sqrt(chance * (1 - chance) * (1 / pairs + 1 / near_pairs) + 1e-12)
+        agrees = (gain > 0.35 * chance) & (gain > 2 * error)
+        # A code's own description agrees with it, and says nothing of patients.
+        agrees &= (within > 0) | (survey.distinct[others] != survey.distinct[at])
+        evidence = ((gain / error)[agrees] ** 2 / 2 - math.log(len(others))).clip(0).sum()
+        needed = 1 if screening.is_even(survey, at) else 3
+        if evidence < 9 or agrees.sum() < needed:
+            return 0.0
+        return float((gain[agrees] / chance[agrees]).sum())
+
+    def _distances(self, rows: Ints, pairs: Bools, columns: Ints) -> Floats:
+        """Say how far apart, from 0 to 1, each of some rows is from the next, in each column."""
+        first = np.flatnonzero(pairs)
+        first = first[:: 1 + len(first) // _MOST_PAIRS]
+        one, other = (self._survey.values[np.ix_(columns, rows[first + step])] for step in (0, 1))
+        scale = self._scale[columns, None]
+        return np.asarray(np.minimum(np.abs(one - other), scale) / scale)
+
+
+def _mean(distances: Floats) -> tuple[Floats, Ints]:
+    pairs = np.maximum(np.count_nonzero(distances == distances, axis=1), 1)
+    return np.nansum(distances, axis=1) / pairs, pairs
+
+
+def join_duplicates(values: Floats, unit: Ints, *, always: bool) -> tuple[Ints, list[Notice]]:
+    """Merge the units of identical rows: `always`, or if chance does not explain so many."""
+    pattern, repeats = _repeats(values, unit, spare_common=not always)
+    if not repeats:
+        return unit, []
+    # With each column shuffled on its own, rows coincide by chance alone. Correlated columns
+    # coincide more often than that, hence the margin.
+    by_chance = _repeats(shuffled(values), unit, spare_common=not always)[1]
+    if not always and repeats <= 2 * by_chance + 3 * math.sqrt(by_chance):
+        return unit, []
+    together = joined(unit, pattern)
+    largest = max(4 * _LARGEST_UNIT * len(unit), int(np.bincount(unit).max()))
+    if not always and np.bincount(together).max() > largest:
+        return unit, []
+    fact = (
+        f"{repeats:,} rows repeat another in every predictor, where chance explains about "
+        f"{by_chance:,}. Identical rows were kept together, so that none is tested on its twin."
+    )
+    return together, [Notice("duplicate_rows", fact)]
+
+
+def patterns(values: Floats) -> Ints:
+    """Give identical rows one number."""
+    salt = np.random.default_rng(0).integers(2**63, size=values.shape[1], dtype=np.uint64) * 2 + 1
+    hashes = np.empty(len(values), dtype=np.uint64)
+    for start, stop in spans(len(values), 1 + 2**16 // values.shape[1]):
+        block = values[start:stop]
+        bits = np.where(np.isnan(block), np.inf, block + 0.0).view(np.uint64)
+        # Round numbers differ only in their high bits, which a product alone would push out.
+        bits = (bits ^ (bits >> 32)) * salt
+        hashes[start:stop] = (bits ^ (bits >> 29)).sum(axis=1)
+    return numbered(hashes)
+
+
+def shuffled(values: Floats) -> Floats:
+    """Shuffle each column on its own."""
+    return np.random.default_rng(0).permuted(values, axis=0)
+
+
+def _repeats(values: Floats, unit: Ints, *, spare_common: bool) -> tuple[Ints, int]:
+    """Give identical rows one number, and count those that repeat a row of another unit."""
+    pattern = patterns(values)
+    if pattern.max() + 1 == len(pattern):
+        return pattern, 0
+    if spare_common:  # A very common row, such as "nothing abnormal", is no accident.
+        common = np.bincount(pattern)[pattern] > max(_LARGEST_UNIT * len(pattern), 10)
+        pattern = numbered(np.where(common, np.nan, pattern))
+    kinds = int(pattern.max()) + 1
+    return pattern, int(count_patients(pattern, unit, kinds).sum()) - kinds

@@ -1,0 +1,128 @@
+"""Every column of a table as numbers, with the facts that most checks begin from."""
+
+from collections.abc import Collection, Iterable
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.schema import Column, Kind, distinct_cells, holds_numbers
+from evenfold._core.typing import Bools, Floats, Ints
+from evenfold.tables.cells import LONGEST_EXACT
+
+
+class Survey:
+    """A table's columns. Each array has a row, or an entry, for each of them.
+
+    Attributes
+    ----------
+    frame : pandas.DataFrame
+    names : list of str
+    values : array
+        A number as it is, and text or a date as its position in `levels`. NaN is a gap.
+    levels : dict
+        The distinct cells of each column that is not `numeric`, by the column's position.
+    numeric, whole, infinite : arrays
+        Whether a column holds numbers, only whole ones, or an infinity, which `values` has as NaN.
+    ordered : array
+        `values`, sorted, with the gaps last.
+    known, distinct : arrays
+        The number of cells that are filled in, and of different ones.
+    """
+
+    def __init__(self, frame: pd.DataFrame, as_written: Collection[str] = ()) -> None:
+        """Survey a tidied table. The columns `as_written` are text that may spell numbers."""
+        self.frame, self.names = frame, list(frame.columns)
+        self.levels: dict[int, pd.Index] = {}
+        plain = np.array(
+            [isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes], bool
+        )
+        self.values: Floats = np.empty(frame.shape[::-1])
+        self.values[plain] = frame.iloc[:, plain].to_numpy(np.float64).T
+        self.numeric: Bools = plain.copy()
+        for at in np.flatnonzero(~plain).tolist():
+            self._read(at, may_spell_numbers=self.names[at] in as_written)
+        infinite = np.isinf(self.values)
+        self.infinite: Bools = np.asarray(infinite.any(axis=1))
+        self.values[infinite] = np.nan
+        for at in np.flatnonzero((self.values >= LONGEST_EXACT).any(axis=1)).tolist():
+            if self.cells(at).dtype.kind in "iu":  # As floats, two of them could become one.
+                self._read_levels(at)
+        self.ordered, self.known, self.distinct, self.whole = _summary(self.values)
+        self.whole &= self.numeric
+
+    @property
+    def low(self) -> Floats:
+        """The least value of each column."""
+        return self.ordered[:, 0]
+
+    @property
+    def high(self) -> Floats:
+        """The greatest value of each column."""
+        return self.nth(self.known - 1)
+
+    @property
+    def median(self) -> Floats:
+        """The middle value of each column."""
+        return self.nth(self.known // 2)
+
+    def nth(self, ranks: Ints) -> Floats:
+        """Return each column's value of some rank, from 0."""
+        places = np.clip(ranks, 0, self.ordered.shape[1] - 1)
+        return np.asarray(self.ordered[np.arange(len(places)), places])
+
+    def among(self, names: Iterable[str]) -> Bools:
+        """Mark the columns that have one of these names."""
+        wanted = set(names)
+        return np.array([name in wanted for name in self.names], dtype=bool)
+
+    def cells(self, at: int) -> pd.Series:
+        """Return a column as the table has it."""
+        return self.frame.iloc[:, at]
+
+    def tally(self, at: int) -> tuple[Floats, Ints]:
+        """Return a column's distinct values in order, and the rows that hold each."""
+        known = self.ordered[at, : self.known[at]]
+        starts = np.flatnonzero(np.append(True, known[1:] != known[:-1])[: len(known)])
+        return known[starts], np.diff(starts, append=len(known))
+
+    def blank(self, at: int, codes: Collection[float]) -> None:
+        """Turn some of a column's numbers into gaps. The table that was given is left as it is."""
+        values = self.values[at]
+        values[np.isin(values, list(codes))] = np.nan
+        self.frame = self.frame.copy(deep=False)
+        self.frame.isetitem(at, values.copy())
+        facts = self.ordered, self.known, self.distinct, self.whole
+        for fact, new in zip(facts, _summary(values[None]), strict=True):
+            fact[at] = new[0]
+
+    def _read(self, at: int, *, may_spell_numbers: bool) -> None:
+        cells = self.cells(at)
+        if holds_numbers(cells) and cells.dtype.kind != "M":
+            self.values[at] = Column(self.names[at], Kind.NUMERIC).encode(cells)
+            self.numeric[at] = True
+            return
+        codes = self._read_levels(at)
+        if may_spell_numbers and cells.dtype.kind == "O":
+            with suppress(ValueError, TypeError):
+                numbers = self.levels[at].to_numpy(object).astype(np.float64)
+                if not (np.abs(numbers) >= LONGEST_EXACT).any():
+                    self.values[at], self.numeric[at] = np.append(numbers, np.nan)[codes], True
+                    del self.levels[at]
+
+    def _read_levels(self, at: int) -> Ints:
+        codes, levels = distinct_cells(self.names[at], self.cells(at))
+        self.levels[at], self.numeric[at] = levels, False
+        self.values[at] = np.where(codes < 0, np.nan, codes)
+        return codes
+
+
+def _summary(values: Floats) -> tuple[Floats, Ints, Ints, Bools]:
+    ordered = np.sort(values, axis=1)
+    known = np.count_nonzero(ordered == ordered, axis=1)
+    distinct = np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1) + (known > 0)
+    whole = np.ones(len(values), dtype=bool)
+    for start in range(0, values.shape[1], 2**14):  # In pieces, to make no copy of a large table.
+        piece = values[:, start : start + 2**14]
+        whole &= ~(piece > np.floor(piece)).any(axis=1)
+    return ordered, known, distinct, whole

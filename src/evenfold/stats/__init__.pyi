@@ -1,0 +1,9 @@
+from .diagram import critical_difference_diagram as critical_difference_diagram
+from .paired import corrected_t_test as corrected_t_test
+from .paired import holm as holm
+from .paired import wilcoxon as wilcoxon
+from .paired import wilcoxon_holm as wilcoxon_holm
+from .ranks import critical_difference as critical_difference
+from .ranks import friedman as friedman
+from .ranks import friedman_from_ranks as friedman_from_ranks
+from .ranks import mean_ranks as mean_ranks
