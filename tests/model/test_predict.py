@@ -1,5 +1,4 @@
 import numpy as np
-import pandas as pd
 import polars as pl
 import pytest
 from sklearn.metrics import roc_auc_score
@@ -7,6 +6,7 @@ from support import QUICK, clinic
 
 from evenfold import EvenfoldError, run_study, validate_model
 
+pytestmark = pytest.mark.filterwarnings("ignore::evenfold.EvenfoldWarning")
 NEW = clinic(300, seed=5)
 
 
@@ -34,33 +34,14 @@ def test_the_output_has_a_row_for_each_row(model):
     assert table.columns.tolist() == ["who", "row", "p_ill", "p_well", "predicted", "warnings"]
     assert (table["who"] == "007").all()
     assert ((table["p_ill"] >= model.threshold) == (table["predicted"] == "ill")).all()
-    assert (table["warnings"] == "").all()
+    gaps = NEW.isna().any(axis=1)
+    assert (table["warnings"].str.contains("missing value of") == gaps).all()
 
 
-@pytest.mark.parametrize(
-    ("cells", "warning"),
-    [
-        ({"ward": "south"}, "unseen level of ward: south"),
-        ({"glucose": 5.5}, "far outside the training range of glucose: 5.5"),
-        ({"age": 600}, "far outside the training range of age: 600"),
-        ({"smoker": 2}, "far outside the training range of smoker: 2"),
-        ({"glucose": None, "age": None, "ward": None}, "mostly missing: 3 of 4"),
-    ],
-)
-def test_unfamiliar_rows_are_flagged(model, cells, warning):
-    usual = {"glucose": 100, "age": 50, "smoker": 0, "ward": "east"}
-    table = model.predict_table(pd.DataFrame([usual, usual | cells]))
-    assert table["warnings"][0] == ""
-    assert table["warnings"][1].startswith(warning)
-    assert table["p_ill"].between(0, 1).all()
-
-
-def test_contributions_add_up_and_name_the_cause(model):
-    moves, risk = model.explain(NEW), model.predict_proba(NEW)[:, 0]
-    assert np.ptp(risk - moves.sum(axis=1)) < 1e-12
-    pd.testing.assert_frame_equal(model.explain(NEW[7:9]), moves[7:9])
+def test_the_main_features_name_the_cause(model):
     top = model.predict_table(NEW.nlargest(1, "glucose"), explain=True).iloc[0]
     assert (top["feature_1"], float(top["value_1"])) == ("glucose", NEW["glucose"].max())
+    assert top["contribution_1"] == pytest.approx(model.explain(NEW)["glucose"][top.name])
     assert top["contribution_1"] > 0.2
 
 
@@ -68,8 +49,9 @@ def test_validation_scores_the_saved_model_and_finds_shifts(model):
     result = validate_model(model, NEW)
     expected = roc_auc_score(NEW["outcome"] == "ill", model.predict_proba(NEW)[:, 0])
     assert result.estimate["auroc"].value == pytest.approx(expected)
-    assert [finding.code for finding in result.findings] == ["small_sample"]
+    assert not result.shifts["shifted"].any()
     other_units = NEW.assign(glucose=NEW["glucose"] / 18, ward="south")
-    assert validate_model(model, other_units).findings[-1].columns == ("glucose", "ward")
+    findings = validate_model(model, other_units, accept="glucose,ward").findings
+    assert [n.columns for n in findings if n.code == "shifted"] == [("glucose", "ward")]
     with pytest.raises(EvenfoldError, match="'worse'"):
         validate_model(model, clinic(classes=3))

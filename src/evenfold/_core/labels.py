@@ -1,8 +1,10 @@
 """When two cells, class labels or column names are the same one."""
 
+import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
+from difflib import SequenceMatcher
 from numbers import Rational, Real
 from typing import TypeAlias, TypeVar
 
@@ -41,6 +43,23 @@ def find(name: object, known: Iterable[T], what: str = "column") -> T:
     if not matches:
         raise unknown(what, name, choices)
     return matches[0]
+
+
+def nearest_name(name: str, known: Iterable[str]) -> str | None:
+    """Return the name that is most like another, in its letters or by a word, if any is."""
+
+    def words(text: str) -> list[str]:
+        return re.findall(r"[^\W_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", text).casefold())
+
+    def likeness(other: str) -> float:
+        theirs = words(other)
+        ratio = SequenceMatcher(None, "".join(ours), "".join(theirs)).ratio()
+        pairs = (sorted([a, b], key=len) for a in ours for b in theirs)
+        return ratio + 0.4 * any(len(short) > 2 and long.startswith(short) for short, long in pairs)
+
+    ours = words(name)
+    best = max(known, key=likeness, default=None)
+    return best if best is not None and likeness(best) >= 0.7 else None
 
 
 def find_all(names: Iterable[object], known: Iterable[T], what: str = "column") -> list[T]:

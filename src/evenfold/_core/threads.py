@@ -12,9 +12,6 @@ from contextvars import ContextVar, copy_context
 from functools import cache, lru_cache
 from typing import Any, Generic, TypeVar
 
-import joblib
-from threadpoolctl import ThreadpoolController
-
 from evenfold.errors import EvenfoldError
 
 T = TypeVar("T")
@@ -155,12 +152,16 @@ def native_threads() -> Iterator[None]:
 
 @lru_cache(maxsize=1)
 def _libraries(imported_modules: int) -> Any:
+    from threadpoolctl import ThreadpoolController
+
     # Finding the loaded libraries takes milliseconds, and only an import can load another.
     return ThreadpoolController()
 
 
 @cache
 def _cores() -> int:
+    import joblib  # Slow to import, and a prediction for a few rows does without it.
+
     # joblib tells each worker process its share of the cores through this variable.
     return int(os.environ.get("NUMBA_NUM_THREADS") or joblib.cpu_count())
 

@@ -1,6 +1,6 @@
 """`validate_model`: a saved model on another cohort."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any, ClassVar
@@ -12,6 +12,7 @@ from evenfold.api.result import Result, Writers
 from evenfold.cohort import Roles
 from evenfold.errors import Notice
 from evenfold.model import Model
+from evenfold.model.translation import Pairs
 from evenfold.report.document import Document
 from evenfold.report.summary import validation_summary
 from evenfold.report.validation import validation_report
@@ -77,6 +78,10 @@ def validate_model(
     real_rows: bool = False,
     small_counts: bool = False,
     seed: int = 0,
+    rename: Pairs = None,
+    recode: Pairs = None,
+    multiply: Pairs = None,
+    accept: Iterable[str] | None = None,
 ) -> ValidationResult:
     """Measure a model's discrimination, calibration and net benefit on a cohort with outcomes.
 
@@ -95,10 +100,12 @@ def validate_model(
         Whether the report shows counts of one to four patients, which could identify them.
     seed : int, default=0
         For the bootstrap.
+    rename, recode, multiply, accept
+        As for `Model.read`. They apply to the outcome and patient columns too.
     """
     found = validate(
         model,
-        table,
+        model.read(table, rename=rename, recode=recode, multiply=multiply, accept=accept),
         roles=Roles.among_arguments({**locals(), "target": target or model.target}),
         small_counts=small_counts,
         seed=seed,

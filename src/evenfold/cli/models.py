@@ -1,7 +1,7 @@
 """`evenfold predict` and `validate`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TypeAlias
 
 from typer import Option
 
@@ -13,10 +13,24 @@ from evenfold.cli.terminal import notice, say, show, unsaid
 if TYPE_CHECKING:
     import pandas as pd
 
-    from evenfold.model import Model
+    from evenfold.model.model import Model, TableOptions
 
 # The columns of `predict` that come and go with the model and with --explain.
 _MODELS_COLUMNS = r"p_.*|likeliest|(feature|value|contribution)_\d+"
+
+Rename: TypeAlias = Annotated[
+    arg.Names, Option(metavar="THEIRS=OURS", help="Give a column the model's name. Repeatable.")
+]
+Recode: TypeAlias = Annotated[
+    arg.Names,
+    Option(metavar="COL:OLD=NEW,...", help='Translate codes, as in "sex:1=F,2=M". Repeatable.'),
+]
+Multiply: TypeAlias = Annotated[
+    arg.Names, Option(metavar="COL=FACTOR", help="Convert to the model's unit. Repeatable.")
+]
+Accept: TypeAlias = Annotated[
+    arg.Names, arg.column_option("Go on though it is unlike the training table's. Repeatable.")
+]
 
 
 @arg.reads_a_table
@@ -28,14 +42,30 @@ def predict(
     explain: Annotated[
         bool, Option("--explain", help="Add the columns that move each patient's risk most.")
     ] = False,
+    rename: Rename = None,
+    recode: Recode = None,
+    multiply: Multiply = None,
+    accept: Accept = None,
     force: arg.ForceFile = False,
     reader: arg.Reader,
 ) -> None:
     """Give each row its risks, predicted class and warnings."""
     output = TableOutput(out, [model, table], force)
-    loaded, frame = _load(model, table, reader)
-    predictions = loaded.predict_table(frame, explain=explain)
+    options: TableOptions = {
+        "rename": rename,
+        "recode": recode,
+        "multiply": multiply,
+        "accept": accept,
+    }
+    loaded, frame = _load(model, table, reader, options)
+    scored = loaded.score(loaded.read(frame, **options))
+    predictions = loaded.tabulate(scored, explain=explain)
     output.deliver(predictions, marks=("predicted", "warnings"), optional=_MODELS_COLUMNS)
+    notice(loaded.rule.in_words(loaded.target, loaded.labels))
+    if explain:
+        notice(loaded.explanation_notice(scored.batch))
+    for caution in scored.notices():
+        notice(caution)
     if flagged := int((predictions["warnings"] != "").sum()):
         notice(f"{flagged:,} of {len(predictions):,} rows have warnings; see that column.")
 
@@ -51,6 +81,10 @@ def validate(
     subgroup: arg.Subgroup = None,
     keep: Annotated[arg.Names, arg.column_option("Repeats, but is not the patient.")] = None,
     real_rows: arg.RealRows = False,
+    rename: Rename = None,
+    recode: Recode = None,
+    multiply: Multiply = None,
+    accept: Accept = None,
     small_counts: arg.SmallCounts = False,
     seed: arg.Seed = 0,
     force: arg.Force = False,
@@ -60,7 +94,13 @@ def validate(
 
     Writes report.html, predictions.csv and summary.json into DIR.
     """
-    loaded, frame = _load(model, table, reader, patient)
+    options: TableOptions = {
+        "rename": rename,
+        "recode": recode,
+        "multiply": multiply,
+        "accept": accept,
+    }
+    loaded, frame = _load(model, table, reader, options, patient)
     from evenfold.api.validation import ValidationResult, validate_model
     from evenfold.report.sections import answer
 
@@ -75,23 +115,32 @@ def validate(
             real_rows=real_rows,
             small_counts=small_counts,
             seed=seed,
+            **options,
         )
         result.save(out, force=force)
     for finding in unsaid(result.findings, frame):
         notice(finding)
     show(result.tables["estimates"].cells, words=(0, 2))
     found = result.record.performance
+    if result.record.external is False:
+        say("\nThis is not external validation: the model was built on patients who are here.")
     say("\n".join(["", *answer.in_words(found), answer.expected_and_observed(found)]))
     say(f"\nReport: {out / 'report.html'}")
 
 
 def _load(
-    model: Path, table: Path, reader: arg.Reader, patient: str | None = None
+    model: Path,
+    table: Path,
+    reader: arg.Reader,
+    options: "TableOptions",
+    patient: str | None = None,
 ) -> tuple["Model", "pd.DataFrame"]:
     from evenfold.model import load_model
+    from evenfold.model.translation import Translation
 
+    translation = Translation.of(options["rename"], options["recode"], options["multiply"])
     recover(model.parent)
     loaded = load_model(model)
-    return loaded, reader.read(
-        table, **{**loaded.reader.options, "text": [*loaded.reader.options["text"], patient]}
-    )
+    ours = loaded.reader.options
+    ours["text"] += filter(None, [patient])
+    return loaded, reader.read(table, **{role: translation.theirs(ours[role]) for role in ours})

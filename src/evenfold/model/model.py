@@ -1,24 +1,59 @@
 """A finished model: from a table with the right columns to risks, decisions and warnings."""
 
-from dataclasses import dataclass
+import warnings
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple, TypedDict, Unpack
 
 import numpy as np
 import pandas as pd
 
-from evenfold._core.labels import Label, find, label_key, label_text
+from evenfold._core.labels import Label, find, find_all, label_key, label_text
 from evenfold._core.schema import Kind, Schema
 from evenfold._core.threads import spans
-from evenfold._core.typing import Array, Floats, TableLike
+from evenfold._core.typing import Array, Bools, Floats, Ints, TableLike
+from evenfold.errors import EvenfoldWarning, Notice, stop_on
+from evenfold.model.attribution import attribute
 from evenfold.model.card import Card
-from evenfold.model.explain import contributions
+from evenfold.model.cautions import Batch
+from evenfold.model.explain import contributions, is_exact
+from evenfold.model.identifier import identifier_among
+from evenfold.model.mismatch import mismatches
 from evenfold.model.predictor import Predictor
 from evenfold.model.profile import Profile
-from evenfold.model.reading import ModelReader, NewTable
+from evenfold.model.reading import ModelReader
 from evenfold.model.rule import DecisionRule
+from evenfold.model.sketch import Sketch
+from evenfold.model.translation import Pairs, Translation
+from evenfold.model.undecided import undecided
 from evenfold.tables import Conventions
 
 _BLOCK_CELLS = 2_000_000
 _MAIN_FEATURES = 3
+_ROUNDING = 1e-12
+
+
+class TableOptions(TypedDict, total=False):
+    """The keywords of `Model.read`, which every method that takes a table takes too."""
+
+    rename: Pairs
+    recode: Pairs
+    multiply: Pairs
+    accept: Iterable[str] | None
+
+
+class Scored(NamedTuple):
+    """A batch with each row's risks, its class by the rule, and whether that class is in doubt."""
+
+    batch: Batch
+    risks: Floats
+    predicted: Ints
+    undecided: Bools
+
+    def notices(self, among: Bools | None = None) -> list[Notice]:
+        """Sum up what is unusual in all the rows, or in some."""
+        doubtful = self.undecided if among is None else self.undecided & among
+        return [*self.batch.notices(among), *self.batch.undecided_notice(doubtful)]
 
 
 @dataclass(frozen=True, repr=False)
@@ -26,7 +61,8 @@ class Model:
     """A calibrated model, as `run_study` makes it and `load_model` returns it.
 
     Its methods take a pandas or polars frame, whose columns are matched by name, in any order and
-    letter case. Other columns are ignored.
+    letter case. Other columns are ignored. They take the keywords of `read`, and stop where it
+    does.
 
     Attributes
     ----------
@@ -47,6 +83,8 @@ class Model:
         The named members that give the risks, and their calibration.
     card : Card or None
         On whom it was built, and how well it did. A file of format 1 has none.
+    sketch : Sketch or None
+        What lets a validation notice the training rows. A file of format 1 has none.
     """
 
     recipe: str
@@ -59,6 +97,7 @@ class Model:
     conventions: Conventions
     predictor: Predictor
     card: Card | None = None
+    sketch: Sketch | None = None
 
     def __repr__(self) -> str:
         return f"<Model of {self.target!r} by {self.recipe}, on {len(self.profiles)} columns>"
@@ -78,52 +117,149 @@ class Model:
         """What reads a new table as the training table was read."""
         return ModelReader(self.schema, self.profiles, self.patient, self.conventions)
 
-    def predict_proba(self, table: TableLike) -> Floats:
-        """Return each row's risk of each class."""
-        return self.risks(self.encode(self.reader.tidied(table)))
+    @property
+    def typical(self) -> Floats:
+        """The encoded row with every column's training median or commonest level."""
+        return np.array([profile.typical for profile in self.profiles])
 
-    def predict(self, table: TableLike) -> Array:
-        """Return each row's predicted class, by the saved rule."""
-        return self.classes_[self.rule(self.predict_proba(table))]
+    def predict_proba(self, table: TableLike, **options: Unpack[TableOptions]) -> Floats:
+        """Return each row's risk of each class, with an `EvenfoldWarning` of any unusual rows."""
+        batch = self.read(table, **options)
+        _warn(batch.notices())
+        return self.risks(batch.values)
 
-    def predict_table(self, table: TableLike, *, explain: bool = False) -> pd.DataFrame:
-        """Return what `evenfold predict` writes: patient, row, risks, predicted class and warnings.
+    def predict(self, table: TableLike, **options: Unpack[TableOptions]) -> Array:
+        """Return each row's predicted class by the saved rule, and warn of any unusual rows.
+
+        Every row gets a class. The warning names those where it could depend on a missing value,
+        which `predict_table` leaves empty.
+        """
+        scored = self.score(self.read(table, **options))
+        _warn(scored.notices())
+        return self.classes_[scored.predicted]
+
+    def predict_table(
+        self, table: TableLike, *, explain: bool = False, **options: Unpack[TableOptions]
+    ) -> pd.DataFrame:
+        """Return what `evenfold predict` writes: whose row it is, its risks, class and warnings.
 
         With `explain`, there are also the three columns that move each row's risk the most.
         """
-        new = self.reader.read(table)
-        frame = new.frame
-        values = self.encode(frame)
-        risks = self.risks(values)
-        predicted = self.rule(risks)
-        out = risk_table(self.labels, risks, predicted)
-        out.insert(0, "row", new.row)
-        out["warnings"] = self._warnings(new, values)
-        if explain:
-            of_class = predicted if len(self.labels) > 2 else self.rule.positive
-            moves = self._contributions(values)[np.arange(len(values)), :, of_class]
-            out = out.assign(**self._main_features(frame, moves))
-        if self.patient is not None:
-            given = [name for name in frame.columns if label_key(name) == label_key(self.patient)]
-            out.insert(0, self.patient, frame[given[0]].to_numpy() if given else None, True)
-        return out.set_axis(frame.index)
+        return self.tabulate(self.score(self.read(table, **options)), explain=explain)
 
-    def explain(self, table: TableLike, label: Label | None = None) -> pd.DataFrame:
-        """Return how far each column moves each row's risk of a class from a typical patient's.
+    def explain(
+        self, table: TableLike, label: Label | None = None, **options: Unpack[TableOptions]
+    ) -> pd.DataFrame:
+        """Return how far each column moves each row's risk of a class from the `typical` patient's.
 
-        The class is the positive one unless `label` names another. The typical patient has every
-        column's training median or commonest level.
+        The class is the positive one unless `label` names another. A row's contributions are exact
+        Shapley values if it differs from that patient in at most 10 of at most 50 columns, and
+        otherwise an estimate of them.
         """
-        frame = self.reader.tidied(table)
         known = self.labels
         of_class = self.rule.positive if label is None else known.index(find(label, known, "class"))
-        moves = self._contributions(self.encode(frame))[:, :, of_class]
-        return pd.DataFrame(moves, index=frame.index, columns=self.schema.names)
+        batch = self.read(table, **options)
+        _warn(batch.notices())
+        moves = np.empty(batch.values.shape)
+        for rows, block in self._contributions(batch.values):
+            moves[rows] = block[:, :, of_class]
+        return pd.DataFrame(moves, index=batch.table.frame.index, columns=self.schema.names)
+
+    def read(
+        self,
+        table: TableLike,
+        *,
+        rename: Pairs = None,
+        recode: Pairs = None,
+        multiply: Pairs = None,
+        accept: Iterable[str] | None = None,
+    ) -> Batch:
+        """Read a table as the training table was read, and compare it with that one.
+
+        Parameters
+        ----------
+        table : pandas or polars DataFrame
+        rename : dict, optional
+            The model's name for each of the table's: `{"creat": "creatinine"}`.
+        recode : dict, optional
+            For a column, the model's value for each of the table's: `{"sex": {1: "F", 2: "M"}}`.
+        multiply : dict, optional
+            For a column, the factor that gives the model's unit: `{"creatinine": 0.0113}`.
+        accept : list of str, optional
+            Columns in which these patients truly differ from those of training; "*" for any.
+
+        Raises
+        ------
+        EvenfoldError
+            If a column is absent, or seems to be in other codes or units and is not accepted.
+        """
+        names = self.schema.names
+        measured = [
+            column.name for column in self.schema.columns if column.kind is not Kind.CATEGORY
+        ]
+        table, factors = Translation.of(rename, recode, multiply).apply(table, measured)
+        new = self.reader.read(table, factors)
+        batch = Batch.of(self.schema, self.profiles, new, str(table.columns[0]).strip())
+        asked = [accept] if isinstance(accept, str) else list(accept or ())
+        accepted = names if "*" in asked else find_all(asked, names, "predictor")
+        stop_on(found := mismatches(batch, set(accepted)))
+        return replace(batch, accepted=tuple(found))
+
+    def score(self, batch: Batch) -> Scored:
+        """Give each row of a batch its risks and its class."""
+        risks = self.risks(batch.values)
+        predicted = self.rule(risks)
+        return Scored(
+            batch, risks, predicted, undecided(self.predictor, self.rule, batch, predicted)
+        )
+
+    def tabulate(
+        self,
+        scored: Scored,
+        *,
+        explain: bool = False,
+        patient: str | None = None,
+        target: str | None = None,
+    ) -> pd.DataFrame:
+        """Lay out scored rows. Name `patient` and `target` if the table has its own names."""
+        batch, frame = scored.batch, scored.batch.table.frame
+        out = risk_table(self.labels, scored.risks, scored.predicted)
+        out["predicted"] = out["predicted"].mask(scored.undecided)
+        if len(self.labels) > 2:
+            out["likeliest"] = _texts(self.labels)[scored.risks.argmax(axis=1)]
+        out["warnings"] = batch.warnings(scored.undecided)
+        if explain:
+            out = out.assign(**self._main_features(scored))
+        out.insert(0, "row", batch.table.row)
+
+        def carry(place: int, name: str, cells: pd.Series | None) -> None:
+            title = f"input_{name}" if name in (*out.columns, "observed") else name
+            out.insert(place, title, None if cells is None else cells.array)
+
+        patient, others = patient or self.patient, frame.drop(columns=self.schema.names)
+        roles = [label_key(name) for name in (patient, target or self.target) if name]
+        whose = next((n for n in others.columns if patient and label_key(n) == roles[0]), None)
+        if whose is None or not others[whose].is_unique:
+            spare = others[[name for name in others.columns if label_key(name) not in roles]]
+            if (identifier := identifier_among(spare, batch.first)) is not None:
+                carry(1, identifier, spare[identifier])
+        if patient:
+            carry(0, patient, None if whose is None else others[whose])
+        return out.set_axis(frame.index)
+
+    def explanation_notice(self, batch: Batch) -> Notice:
+        """Say what kind of contributions a batch gets."""
+        exact = is_exact(batch.values, self.typical)
+        kind = "exact Shapley values" if exact.all() else "estimated Shapley values"
+        if exact.any() and not exact.all():
+            kind = "Shapley values: exact where few columns are untypical, and otherwise estimated"
+        return Notice("contributions", f"Contributions are {kind}.")
 
     def importance(self, values: Floats) -> Floats:
-        """Return the mean size of each column's contribution to the risks of encoded rows."""
+        """Estimate the mean size of each column's contribution to the risks of encoded rows."""
         # Halved, because what one class gains the others lose.
-        return np.asarray(np.abs(self._contributions(values)).sum(axis=2).mean(axis=0) / 2)
+        sizes = np.abs(attribute(self.predictor, values, self.typical)).sum(axis=2) / 2
+        return np.asarray(sizes.mean(axis=0))
 
     def encode(self, frame: pd.DataFrame) -> Floats:
         """Encode the columns that the model needs, from a tidied frame."""
@@ -136,46 +272,44 @@ class Model:
             risks[start:stop] = self.predictor(values[start:stop])
         return risks
 
-    def _contributions(self, values: Floats) -> Floats:
-        return contributions(self.risks, values, np.array([p.typical for p in self.profiles]))
+    def _contributions(self, values: Floats) -> Iterator[tuple[slice, Floats]]:
+        for start, stop in spans(len(values), 1 + _BLOCK_CELLS // values.shape[1]):
+            yield (
+                slice(start, stop),
+                contributions(self.predictor, values[start:stop], self.typical),
+            )
 
-    def _warnings(self, new: NewTable, values: Floats) -> list[str]:
-        cells = self.reader.needed(new.frame)
-        given = cells.notna().to_numpy()
-        notes: list[list[str]] = [[] for _ in range(len(values))]
-        for unread in new.unread:
-            notes[unread.row].append(str(unread))
-        for at, (column, profile) in enumerate(
-            zip(self.schema.columns, self.profiles, strict=True)
-        ):
-            if column.kind is Kind.CATEGORY:
-                odd = given[:, at] & column.is_unlisted(values[:, at])
-                fault = "unseen level of {}: {}"
-            else:
-                odd = profile.is_far(values[:, at])
-                fault = "far outside the training range of {}: {} (check the units)"
-            for row, cell in zip(np.flatnonzero(odd), cells.iloc[odd, at], strict=True):
-                notes[row].append(fault.format(column.name, label_text(cell)))
-        gaps = (~given).sum(axis=1)
-        for row in np.flatnonzero(gaps > len(self.profiles) / 2):
-            notes[row].append(f"mostly missing: {gaps[row]} of {len(self.profiles)} values")
-        return ["; ".join(note) for note in notes]
-
-    def _main_features(self, frame: pd.DataFrame, moves: Floats) -> dict[str, Array]:
-        cells, names = self.reader.needed(frame).to_numpy(dtype=object), np.array(self.schema.names)
-        rows = np.arange(len(moves))
+    def _main_features(self, scored: Scored) -> dict[str, Array]:
+        batch, names = scored.batch, np.array(self.schema.names)
+        shape = len(batch.values), min(_MAIN_FEATURES, len(names))
+        ranked, moves = np.empty(shape, np.int64), np.empty(shape)
+        for rows, block in self._contributions(batch.values):
+            of_class = scored.predicted[rows] if len(self.labels) > 2 else self.rule.positive
+            own = block[np.arange(len(block)), :, of_class]
+            ranked[rows] = np.argsort(-np.abs(own), axis=1, kind="stable")[:, :_MAIN_FEATURES]
+            moves[rows] = np.take_along_axis(own, ranked[rows], axis=1)
         out = {}
-        ranked = np.argsort(-np.abs(moves), axis=1, kind="stable")[:, :_MAIN_FEATURES]
-        for rank, column in enumerate(ranked.T, start=1):
-            moved = moves[rows, column] != 0
-            shown = ["" if pd.isna(cell) else label_text(cell) for cell in cells[rows, column]]
+        for rank, (column, move) in enumerate(zip(ranked.T, moves.T, strict=True), start=1):
+            moved, shown = np.abs(move) > _ROUNDING, np.full(len(move), "", dtype=object)
+            for at in np.unique(column[moved]).tolist():
+                theirs = np.flatnonzero(moved & (column == at))
+                shown[theirs] = batch.cells(at, theirs)
             out[f"feature_{rank}"] = np.where(moved, names[column], "")
-            out[f"value_{rank}"] = np.where(moved, shown, "")
-            out[f"contribution_{rank}"] = np.where(moved, moves[rows, column], np.nan)
+            out[f"value_{rank}"] = shown
+            out[f"contribution_{rank}"] = np.where(moved, move, np.nan)
         return out
+
+
+def _warn(notices: list[Notice]) -> None:
+    if notices:
+        warnings.warn(EvenfoldWarning(*notices), stacklevel=3)
+
+
+def _texts(labels: tuple[Label, ...]) -> Array:
+    return np.array([label_text(label) for label in labels], dtype=object)
 
 
 def risk_table(labels: tuple[Label, ...], risks: Floats, predicted: Array) -> pd.DataFrame:
     """Lay out risks as a `p_<label>` column for each class, and then `predicted`."""
-    texts = np.array([label_text(label) for label in labels], dtype=object)
+    texts = _texts(labels)
     return pd.DataFrame(risks, columns="p_" + texts).assign(predicted=texts[predicted])

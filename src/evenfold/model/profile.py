@@ -1,11 +1,22 @@
-"""What each column looked like in training, so that unlike input can be noticed."""
+"""What each column looked like in training, so that unlike input can be noticed.
 
+A profile travels with its model. So it holds no patient's extreme value, and nothing from which a
+count of one to four patients could be worked out.
+"""
+
+import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from evenfold._core.schema import Column, Kind
-from evenfold._core.typing import Bools, Floats
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
+from evenfold._core.schema import Column, Kind, Schema
+from evenfold._core.typing import Array, Bools, Floats, Ints
+
+# Units differ by a factor of at least the first (pounds by 2.2). A long tail stretches the usual
+# values, but not beyond the second.
+_LEAST_FACTOR, _MOST_FACTOR = 1.5, 4.0
+_SELDOM = 0.02
 
 
 @dataclass(frozen=True)
@@ -17,13 +28,18 @@ class Profile:
     typical : float
         The median, or the code of the commonest level.
     low, high : float
-        Values outside these are far outside the training range, except 0 if `has_zero`.
+        Values outside these are far outside the training range, except 0 if `has_zero`. For a flag
+        they are its two codes.
     has_zero : bool
     mean, sd : float
     missing : float
-        The share of gaps.
+        The share of missing values.
     shares : tuple of float
         For a category, each level's share of the known values.
+    lowest, highest : float or None
+        The training range of a measurement, rounded outwards.
+    usual_low, usual_high : float or None
+        A cohort that lies mostly beyond one of these is probably in other units.
     """
 
     typical: float
@@ -34,43 +50,167 @@ class Profile:
     sd: float
     missing: float
     shares: tuple[float, ...]
+    lowest: float | None = None
+    highest: float | None = None
+    usual_low: float | None = None
+    usual_high: float | None = None
 
     @classmethod
-    def of(cls, column: Column, values: Floats) -> "Profile":
-        """Summarise a column. One with no known value is summarised as if it held a single 0."""
+    def of(cls, column: Column, values: Floats, patient: Ints | None = None) -> "Profile":
+        """Summarise a column. `patient` numbers the rows' patients, if any has several rows."""
         gaps = np.isnan(values)
-        known = np.zeros(1) if gaps.all() else values[~gaps]
-        typical = np.quantile(known, 0.5, method="lower")
-        low, high, shares = float(known.min()), float(known.max()), np.zeros(0)
+        missing = share_of(gaps, patient)
+        if gaps.all():
+            values, gaps, patient = np.zeros(1), np.zeros(1, dtype=bool), None
+        known, whose = values[~gaps], None if patient is None else patient[~gaps]
         if column.kind is Kind.CATEGORY:
-            shares = np.bincount(known.astype(np.int64), minlength=len(column.levels)) / len(known)
-            typical = np.float64(shares.argmax())
-        elif column.kind is not Kind.FLAG:
-            low, high = _far_limits(known)
-        return cls(
-            typical=float(typical),
-            low=low,
-            high=high,
-            has_zero=bool((known == 0).any()),
-            mean=float(known.mean()),
-            sd=float(known.std()),
-            missing=float(gaps.mean()),
-            shares=tuple(shares.tolist()),
-        )
+            shares = _shares(known.astype(np.int64), len(column.levels), whose)
+            top, last = float(shares.argmax()), float(len(shares) - 1)
+            return cls(top, 0.0, last, False, top, 0.0, missing, tuple(shares.tolist()))
+        if column.kind is Kind.FLAG:
+            low, high = float(known.min()), float(known.max())
+            share = share_of(known > low, whose)
+            mean, sd = low + share * (high - low), (high - low) * math.sqrt(share * (1 - share))
+            typical = high if share > 0.5 else low
+            return cls(typical, low, high, low == 0, mean, sd, missing, ())
+        return _measurement(known, whose, missing)
+
+    @property
+    def is_seldom_missing(self) -> bool:
+        """Whether training lacked it too seldom for a model to learn what its absence means."""
+        return self.missing < _SELDOM
 
     def is_far(self, values: Floats) -> Bools:
         """Tell which values are far outside the training range."""
         far = (values < self.low) | (values > self.high)
         return far & (values != 0) if self.has_zero else far
 
+    def is_outside(self, values: Floats) -> Bools:
+        """Tell which values are outside the training range, if it is known."""
+        if self.lowest is None or self.highest is None:
+            return self.is_far(values)
+        return (values < self.lowest) | (values > self.highest)
 
-def _far_limits(known: Floats) -> tuple[float, float]:
-    margin = (known.max() - known.min()) / 2
-    low, high = float(known.min() - margin), float(known.max() + margin)
-    if known.min() >= 0:
+
+def profiles_of(schema: Schema, values: Floats, patient: Ints) -> tuple[Profile, ...]:
+    """Summarise each column of some encoded rows, given their patients' numbers."""
+    whose, columns = repeating(patient), np.asfortranarray(values).T
+    return tuple(Profile.of(*pair, whose) for pair in zip(schema.columns, columns, strict=True))
+
+
+def repeating(patient: Ints) -> Ints | None:
+    """Return the patients' numbers if any has several rows. Otherwise rows are quicker to count."""
+    return patient if np.bincount(patient).max() > 1 else None
+
+
+def share_of(rows: Bools, patient: Ints | None = None) -> float:
+    """Return the share of some rows: 0 or 1 if too few patients are among them, or outside them."""
+    share = float(np.count_nonzero(rows) / len(rows))
+    if not _are_enough(rows if share <= 0.5 else ~rows, patient):
+        return float(share > 0.5)
+    return _significant(share, 3) if share <= 0.5 else round(1 - _significant(1 - share, 3), 12)
+
+
+def _are_enough(rows: Bools, patient: Ints | None) -> bool:
+    patients = np.count_nonzero(rows) if patient is None else len(np.unique(patient[rows]))
+    return bool(patients >= FEWEST_PATIENTS_SHOWN)
+
+
+def _shares(codes: Ints, levels: int, patient: Ints | None) -> Floats:
+    rows = np.bincount(codes, minlength=levels)
+    patients = rows
+    if patient is not None:
+        patients = np.bincount(np.unique(patient * levels + codes) % levels, minlength=levels)
+    # Counted with the commonest level, or subtraction would give them back.
+    shown = np.where(patients >= FEWEST_PATIENTS_SHOWN, rows, 0)
+    shown[rows.argmax()] += len(codes) - shown.sum()
+    return np.array([_significant(count / len(codes), 2) for count in shown.tolist()])
+
+
+def _measurement(known: Floats, patient: Ints | None, missing: float) -> Profile:
+    ordered = np.sort(known)
+    gaps = np.diff(ordered)
+    width = float(ordered[-1] - ordered[0])
+    finest = float(gaps[gaps > 0].min()) if width else abs(float(ordered[0])) or 1.0
+
+    def rounded(extreme: float, direction: int) -> float:
+        shared = _are_enough(known == extreme, patient)
+        return _outwards(float(extreme), direction, width, finest, shared=shared)
+
+    lowest, highest = rounded(ordered[0], -1), rounded(ordered[-1], 1)
+    typical, mean, sd = float(ordered[(len(known) - 1) // 2]), ordered.mean(), float(ordered.std())
+    if not _are_enough(np.ones(len(known), dtype=bool), patient):
+        typical, sd = (lowest + highest) / 2, 0.0
+    elif not _are_enough(known != typical, patient):
+        sd = 0.0  # With the mean, it would give the values of the few who differ.
+    mean = round(float(mean), 2 - _exponent(sd)) if sd else typical
+
+    margin = (highest - lowest) / 2
+    low, high = lowest - margin, highest + margin
+    has_zero = _are_enough(known == 0, patient)
+    usual: tuple[float | None, float | None] = None, None
+    if ordered[0] >= 0:
         # Half the range below a positive measurement is often below zero, where the same
         # measurement in larger units (5.5 mmol/L for 99 mg/dL) would pass unnoticed.
-        positive = known[known > 0]
-        clear_of_zero = len(positive) and positive.min() > 0.1 * np.median(positive)
-        low = max(low, float(positive.min()) / 2 if clear_of_zero else 0.0)
-    return low, high
+        positive = ordered[ordered > 0] if has_zero else ordered
+        clear_of_zero = len(positive) and positive[0] > 0.1 * positive[len(positive) // 2]
+        low = max(low, rounded(positive[0], -1) / 2 if clear_of_zero else 0.0)
+        if typical > 0 and sd:
+            usual = _usual(ordered, typical)
+    return Profile(
+        typical,
+        low,
+        high,
+        has_zero,
+        mean,
+        _significant(sd, 3),
+        missing,
+        (),
+        lowest,
+        highest,
+        *usual,
+    )
+
+
+def _usual(ordered: Array, median: float) -> tuple[float | None, float | None]:
+    """Return the 5th and 95th centiles, moved to between the two factors from the median."""
+    tail, quarter = max(len(ordered) // 20, FEWEST_PATIENTS_SHOWN), len(ordered) // 4
+    if quarter < tail:
+        return None, None
+    low = max(min(ordered[tail], median / _LEAST_FACTOR), median / _MOST_FACTOR)
+    high = min(max(ordered[-1 - tail], median * _LEAST_FACTOR), median * _MOST_FACTOR)
+    low, high = min(low, ordered[quarter]), max(high, ordered[-1 - quarter])
+    return _two_digits(float(low), -1), _two_digits(float(high), 1)
+
+
+def _outwards(
+    extreme: float, direction: int, width: float, finest: float, *, shared: bool
+) -> float:
+    """Round an extreme down (-1) or up (1), to steps of 1, 2 or 5 times a power of ten.
+
+    A step spans at least two of the `finest` differences between values, and the result lies
+    strictly beyond the extreme, unless that is 0 or is `shared` by too many to be anyone's.
+    """
+    if not extreme:
+        return 0.0
+    wanted = min(width / 10 or math.inf, abs(extreme) / 5)
+    if not shared:
+        wanted = max(wanted, 1.99 * finest)
+    power = 10.0 ** _exponent(wanted)
+    step = next(k * power for k in (1, 2, 5, 10) if k * power >= wanted)
+    steps = round(direction * extreme / step, 9)
+    beyond = math.ceil(steps) if shared else math.floor(steps) + 1
+    return _significant(direction * beyond * step, 14) + 0.0
+
+
+def _two_digits(value: float, direction: int) -> float:
+    step = 10.0 ** (_exponent(value) - 1)
+    return _significant(direction * math.ceil(round(direction * value / step, 9)) * step, 3) + 0.0
+
+
+def _exponent(value: float) -> int:
+    return max(math.floor(math.log10(abs(value))), -300) if value else 0
+
+
+def _significant(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")

@@ -1,5 +1,6 @@
 """How a model reads a new table: each cell alone, as its training table was read."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -51,14 +52,14 @@ class ModelReader:
             "used": self.schema.names,
         }
 
-    def read(self, table: TableLike) -> NewTable:
+    def read(self, table: TableLike, factors: Mapping[str, float] | None = None) -> NewTable:
         """Read a frame. A column that is absent, or wrong throughout, is an error."""
         if not is_frame(table):
             raise EvenfoldError(
                 f"The model takes a data frame with the columns {listed(self.schema.names)}."
             )
         needed = [
-            Needed(column, profile.low, profile.high)
+            Needed(column, profile.low, profile.high, (factors or {}).get(column.name, 1.0))
             for column, profile in zip(self.schema.columns, self.profiles, strict=True)
         ]
         frame, unread = conform(table, needed, self.conventions, [*filter(None, [self.patient])])

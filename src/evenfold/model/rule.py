@@ -1,10 +1,13 @@
 """From risks to a predicted class."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
+from evenfold._core.labels import Label, label_text
 from evenfold._core.typing import Floats, Ints
+from evenfold._core.words import percent
 from evenfold.outcomes import Outcome
 
 
@@ -25,6 +28,17 @@ class DecisionRule:
         """Make the default rule. For two classes it is a threshold at the prevalence."""
         prevalence, positive = tuple(outcome.prevalence.tolist()), outcome.positive
         return cls(prevalence, positive, prevalence[positive] if len(prevalence) == 2 else None)
+
+    def in_words(self, target: str, labels: Sequence[Label]) -> str:
+        """Say which class is detected, and when."""
+        event = f"{target} = {label_text(labels[self.positive])}"
+        if self.threshold is not None:
+            risk = percent(self.threshold)
+            return f"The model detects {event}, and predicts it at a risk of {risk} or more."
+        return (
+            f"The model detects each class of {target}, and predicts the one whose risk is the "
+            "largest multiple of its share in training. That is not always the likeliest."
+        )
 
     def __call__(self, risks: Floats) -> Ints:
         """Return the position of each row's predicted class."""

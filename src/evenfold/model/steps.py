@@ -13,7 +13,6 @@ import numpy as np
 
 from evenfold._core.threads import spans
 from evenfold._core.typing import Floats, Ints
-from evenfold.neighbors import nearest_neighbors
 from evenfold.trees.nodes import Nodes
 
 _KERNEL_CELLS = 2_000_000
@@ -131,6 +130,8 @@ class Neighbors:
     k: int
 
     def __call__(self, values: Floats) -> Floats:
+        from evenfold.neighbors import nearest_neighbors  # Slow to import, and seldom needed.
+
         nearest = nearest_neighbors(self.rows, self.k, queries=values)[1]
         tally = np.asarray(sum(self.votes[column] for column in nearest.T))
         return np.asarray(tally / tally.sum(axis=1, keepdims=True))

@@ -80,8 +80,9 @@ def match_classes(name: str, cells: pd.Series, known: Classes) -> Found:
     y = np.array([*positions, -1], dtype=np.int64)[y]
     if len(present := sorted(set(positions) - {-1})) < 2:
         if stray:
-            fact = f"The target {name!r} has {listed(labels)}, {beside}. Recode it."
-            raise refusal("stray_outcome", fact, columns=[name])
+            fact = f"The target {name!r} has {listed(labels)}, {beside}."
+            way = remedy("to translate them", recode=f"{name}:OLD=NEW")
+            raise refusal("stray_outcome", fact, way, columns=[name])
         raise _one_class(name, [known.labels[at] for at in present])
     return _found(replace(known, target=name, y=y), unknown, notices)
 

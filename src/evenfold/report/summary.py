@@ -6,6 +6,7 @@ from typing import Any
 
 from evenfold.cohort.sample import Sample
 from evenfold.errors import Notice
+from evenfold.model import Card
 from evenfold.study.assess.performance import Performance
 from evenfold.study.external import Validation
 from evenfold.study.record import Record
@@ -38,9 +39,20 @@ def validation_summary(record: Validation) -> dict[str, Any]:
     return {
         **sample_summary(record.sample),
         "chosen": record.recipe,
+        "external": record.external,
+        "development": record.card and _development(record.card, record.performance.names),
         **_performance_summary(record.performance),
         "shifts": record.shifts.to_dict("records"),
         "methods": [record.methods],
+    }
+
+
+def _development(card: Card, names: tuple[str, ...]) -> dict[str, Any]:
+    return {
+        "patients": card.patients,
+        "classes": dict(zip(names, card.counts, strict=True)),
+        "estimate": {name: found._asdict() for name, found in card.estimate.items()},
+        "updates": list(card.updates),
     }
 
 

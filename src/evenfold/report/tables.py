@@ -206,6 +206,7 @@ def shifts(data: pd.DataFrame) -> Table:
     )
     caption = (
         "Shift is the change in the mean, in training standard deviations; for a category, that of "
-        "the level that changed most. Marked rows are those in the findings."
+        "the level that changed most. Marked rows are those in the findings. What fewer than "
+        f"{FEWEST_PATIENTS_SHOWN} patients have is counted as none."
     )
     return Table("shifts", data, cells, caption, marked=np.flatnonzero(data["shifted"]).tolist())

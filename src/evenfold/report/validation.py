@@ -1,7 +1,13 @@
 """The report of a saved model on another cohort."""
 
+import pandas as pd
+
+from evenfold._core.limits import FEWEST_EVENTS_SCORED
+from evenfold._core.words import UNDEFINED, percent, ranged
+from evenfold.metrics import METRICS
+from evenfold.model import Card
 from evenfold.report import tables
-from evenfold.report.document import Document, Section, Text
+from evenfold.report.document import Block, Document, Section, Table, Text
 from evenfold.report.sections import answer, performance
 from evenfold.study.external import Validation
 
@@ -10,19 +16,68 @@ _CAUTION = (
     "model. They do not by themselves make it fit for clinical use."
 )
 _HEADLINES = ("auroc", "sensitivity", "specificity", "observed_expected", "calibration_slope")
+_COMPARED = ("auroc", "sensitivity", "specificity", "precision", "log_loss")
+# The findings that change how the headline figures are to be read.
+_GRAVE = ("miscalibrated", "calibration_slope", "other_units", "other_codes")
 
 
 def validation_report(record: Validation) -> Document:
     """Write the report."""
-    found = record.performance
-    lead = " ".join([*answer.in_words(found), answer.expected_and_observed(found)])
-    cards = answer.cards(found, *_HEADLINES)
-    sections = [
-        Section("The answer", [Text(lead, "lead"), *cards, Text(_CAUTION, "caution")]),
+    found, target = record.performance, record.sample.target
+    sections = [Section("The answer", _answer(record))]
+    if record.card:
+        sections.append(Section("Development and validation", [_beside(record.card, record)]))
+    sections += [
         *performance.patients(record.sample),
         Section("Shifts in the predictors", [tables.shifts(record.shifts)]),
         *performance.results(found, "Estimates on this cohort."),
         Section("Methods", [Text(record.methods)]),
     ]
-    subtitle = answer.subtitle(record.sample, found)
-    return Document(f"Validating a model of {record.sample.target}", subtitle, sections)
+    title = f"Validating a model of {target}"
+    if record.external is False:
+        title = f"A model of {target}, on patients from its own training"
+    return Document(title, answer.subtitle(record.sample, found), sections)
+
+
+def _answer(record: Validation) -> list[Block]:
+    found, notices = record.performance, record.sample.notices
+    lead = " ".join([*answer.in_words(found), answer.expected_and_observed(found)])
+    cautions = [notice.text for notice in notices if notice.code in _GRAVE]
+    if record.external is not False:
+        cautions.append(_CAUTION)
+    return [
+        *(Text(notice.text, "caution") for notice in notices if notice.code == "training_rows"),
+        Text(lead, "lead"),
+        *answer.cards(found, *_HEADLINES),
+        *(Text(caution, "caution") for caution in cautions),
+    ]
+
+
+def _beside(card: Card, record: Validation) -> Table:
+    """Set the model's development beside this cohort."""
+    found, sample = record.performance, record.sample
+    counts = card.counts, tuple(sample.counts.values())
+    numbers = [("patients", card.patients, sample.patients)]
+    lines = [["Patients", f"{card.patients:,}", f"{sample.patients:,}"]]
+    if sum(counts[0]) > card.patients or sample.rows > sample.patients:
+        lines.append(["Rows", *(f"{sum(side):,}" for side in counts)])
+    for k in range(len(found.names)) if len(found.names) > 2 else [found.positive]:
+        name = f"{sample.target} = {found.names[k]}"
+        numbers.append((name, counts[0][k], counts[1][k]))
+        lines.append([name, *(f"{side[k]:,} ({percent(side[k] / sum(side))})" for side in counts)])
+    scored = [name for name in _COMPARED if name in card.estimate]
+    for name in scored:
+        before, now = card.estimate[name], found.estimate[name]
+        here = ranged(*now) if found.scarcest >= FEWEST_EVENTS_SCORED else UNDEFINED
+        lines.append([METRICS[name].title, ranged(*before), here])
+    scores = [(name, card.estimate[name].value, found.estimate[name].value) for name in scored]
+    caption = (
+        "Development is the model's internal validation, on patients held out from each fit. "
+        "Scores have 95% intervals. Precision and log loss also vary with the outcome's frequency."
+    )
+    return Table(
+        "development",
+        pd.DataFrame([*numbers, *scores], columns=["figure", "development", "validation"]),
+        pd.DataFrame(lines, columns=["", "Development", "This cohort"]),
+        " ".join([caption, *card.updates]),
+    )

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from evenfold._core.labels import find, label_key, label_text
+from evenfold._core.labels import find, label_key, label_text, nearest_name
 from evenfold._core.schema import Column, Kind
 from evenfold._core.typing import Array, TableLike
-from evenfold.errors import EvenfoldError, Notice, listed, stop_on
+from evenfold.errors import EvenfoldError, Notice, Remedy, listed, remedy, stop_on
 from evenfold.tables import compounds, dates, gaps, numbers, spellings
 from evenfold.tables.cells import Cells
 from evenfold.tables.conventions import ColumnConvention, Conventions, Form
@@ -28,14 +28,19 @@ from evenfold.tables.numbers import Written
 from evenfold.tables.raw import RawTable, Reading
 
 _FEWEST_THROUGHOUT = 5
+_MOST_RENAMED = 12
 
 
 class Needed(NamedTuple):
-    """A model's column, and the values between which it is not far from those of training."""
+    """A model's column, and the values between which it is not far from those of training.
+
+    The table's values are multiplied by `factor`, but for those that state the model's own unit.
+    """
 
     column: Column
     low: float
     high: float
+    factor: float = 1.0
 
 
 class Unread(NamedTuple):
@@ -120,8 +125,22 @@ def _sources(
             f"The table lacks {listed(absent)}, which the model needs. "
             "Add each of them, with empty cells where a value is not known."
         )
-        raise EvenfoldError(Notice("absent_columns", text, tuple(absent), stops=True))
+        taken = set(map(label_key, wanted))
+        way = _renaming(absent, [name for name in present if label_key(name) not in taken])
+        raise EvenfoldError(Notice("absent_columns", text, tuple(absent), (), (way,), stops=True))
     return [name if name in exact else find(name, present) for name in wanted]
+
+
+def _renaming(absent: list[str], spare: list[str]) -> Remedy:
+    """Offer the spare column whose name is nearest to each absent one's."""
+    pairs = []
+    for name in absent[:_MOST_RENAMED]:
+        if (theirs := nearest_name(name, spare)) is not None:
+            pairs.append(f"{theirs}={name}")
+            spare = [other for other in spare if other != theirs]
+    if pairs:
+        return remedy("if the table means the same by its own names", rename=pairs)
+    return remedy("if the table has it under another name", rename=f"THEIRS={absent[0]}")
 
 
 def _as_written(
@@ -147,11 +166,9 @@ def _throughout(
     del units[""]
     fewest = min(_FEWEST_THROUGHOUT, len(cells.codes))
     if 2 * units.total() > filled and units.total() >= fewest:
-        fact = (
-            f"is in {units.most_common(1)[0][0]}, but the model expects {convention.unit}. "
-            f"Convert it to {convention.unit}"
-        )
-        return list(cells.refusal("other_unit", fact, list(faults)).notices)
+        fact = f"is in {units.most_common(1)[0][0]}, but the model expects {convention.unit}"
+        way = remedy(f"to convert it to {convention.unit}", multiply=f"{convention.name}=FACTOR")
+        return list(cells.refusal("other_unit", fact, list(faults), way).notices)
     if wrong < max(_FEWEST_THROUGHOUT, 0.8 * filled):
         return []
     commonest = max(faults, key=lambda position: cells.counts[position])
@@ -201,7 +218,7 @@ class _CellReader:
         if self.convention.fractions:
             fractions = bare & (values > 0) & (values <= 1)
             values[fractions] = list(map(numbers.as_percentage, values[fractions]))
-        return values
+        return values * self.need.factor
 
     @cached_property
     def _missing_codes(self) -> list[float]:
@@ -233,10 +250,13 @@ class _CellReader:
                 return _Fault("is a formula that was saved without its result")
             return _Fault(f"is not {'a pair of numbers' if self.convention.source else 'a number'}")
         unit = self.convention.unit
-        if unit and not number.is_in(unit) and number.flag != "H":
+        is_foreign = unit and not number.is_in(unit) and number.flag != "H"
+        if is_foreign and self.need.factor == 1:
             return _Fault(f"is in {number.unit}, not {unit}", number.unit)
         if (value := self._value(number, text)) is None:
             return _Fault("has a mark that could set off decimals or thousands")
+        if unit and number.unit and not is_foreign:
+            value /= self.need.factor
         if not unit and number.unit == "%" and not self._fits(value) and self._fits(value / 100):
             value = float(f"{value / 100:.15g}")
         return number._replace(point=value) if np.isfinite(value) else _Fault("is not finite")
@@ -269,7 +289,7 @@ class _CellReader:
         return number.value(mark) if mark else None
 
     def _fits(self, value: float) -> bool:
-        return self.need.low <= value <= self.need.high
+        return self.need.low <= value * self.need.factor <= self.need.high
 
     def _date(self, cell: str | float) -> Written | _Fault | None:
         """Read a date as the schema holds one: in seconds since 1970."""

@@ -1,16 +1,14 @@
-"""The one layout of fitted trees, and the walk that predicts from it."""
+"""The one layout of fitted trees."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from evenfold._core.kernel import BORROWING, INLINED, INNER, kernel
 from evenfold._core.threads import count_threads, spans, thread_map
 from evenfold._core.typing import Array, Floats
 from evenfold.errors import EvenfoldError
-from evenfold.trees.lowlevel import signed, unsigned
 
 LEAF = -1
 _LARGEST_VALUE = 1e100  # No sum over trees can then overflow.
@@ -60,6 +58,9 @@ class Nodes(NamedTuple):
 
     def predict(self, values: Floats, n_jobs: int | None = None) -> Floats:
         """Return the mean over the trees of each row's leaf values, for an encoded table."""
+        # Numba is slow to import, and a model with no trees does without it.
+        from evenfold.trees.walk import add_leaves
+
         values = np.require(values, np.float64, ["C", "W"])
         if values.ndim != 2 or values.shape[1] <= self.column.max():
             raise EvenfoldError(
@@ -74,7 +75,9 @@ class Nodes(NamedTuple):
             places = np.empty(
                 (4, min(max(_BLOCK_CELLS // (values.shape[1] or 1), 32), 2048)), np.uint32
             )
-            _walk(self, values[part], total[part], places, np.empty(size, np.int32), np.empty(size))
+            add_leaves(
+                self, values[part], total[part], places, np.empty(size, np.int32), np.empty(size)
+            )
 
         if threads > 1:
             thread_map(walk, spans(rows, -(-rows // threads)), threads)
@@ -198,90 +201,3 @@ def _require(holds: object, fault: str) -> None:
 
 def _within(indices: Array, stop: int | Array) -> bool:
     return bool(((indices >= 0) & (indices < stop)).all())
-
-
-@kernel(**INLINED)
-def route(routes: Array, start: int, stop: int, level: float) -> int:
-    """Return the branch that `routes[start:stop]` gives a level, or -1 if there is none."""
-    if start == stop:
-        return -1
-    size = stop - start
-    while size > 1:
-        half = size >> 1
-        start += half * (routes[start + half, 0] <= level)
-        size -= half
-    return routes[start, 1] if routes[start, 0] == level else -1
-
-
-@kernel(**INLINED)
-def _branch(nodes: Nodes, node: Any, x: float) -> Any:
-    threshold = nodes.threshold[node]
-    if not (np.isnan(x) | np.isnan(threshold)):
-        return signed(x > threshold)
-    start = nodes.route_end[signed(node) - 1] if node else 0
-    return route(nodes.routes, signed(start), signed(nodes.route_end[node]), x)
-
-
-@kernel(**INNER)
-def _spread(
-    nodes: Nodes, node: Any, row: Floats, total: Floats, pending: Array, parts: Floats
-) -> None:
-    """Add to `total` every leaf that a row with gaps reaches from `node`."""
-    pending[0], parts[0], waiting = node, 1.0, 1
-    while waiting:
-        waiting -= 1
-        at, part = np.uint32(pending[waiting]), parts[waiting]
-        while nodes.column[at] != LEAF:
-            branch = _branch(nodes, at, row[nodes.column[at]])
-            if branch < 0:
-                break
-            at = np.uint32(nodes.child[at] + branch)
-        first = nodes.child[at]
-        if nodes.column[at] == LEAF:
-            for output in range(len(total)):
-                total[output] += part * nodes.value[first, output]
-        for child in range(first, first + nodes.branches[at]):
-            if nodes.share[child] > 0:
-                pending[waiting], parts[waiting] = child, part * nodes.share[child]
-                waiting += 1
-
-
-@kernel(**BORROWING)
-def _walk(
-    nodes: Nodes, values: Floats, total: Floats, places: Array, pending: Array, parts: Floats
-) -> None:
-    """Add every tree's leaf values to `total`.
-
-    A block of rows descends one level at a time. The steps of different rows then overlap in the
-    processor, and none waits on a wrongly guessed branch.
-    """
-    moving, onward, place, column = places[0], places[1], places[2], places[3]
-    for start in range(0, len(values), len(place)):
-        block, sums = values[start : start + len(place)], total[start : start + len(place)]
-        for root in nodes.roots:
-            for row in range(len(block)):
-                moving[row], place[row], column[row] = row, root, nodes.column[root]
-            count = 0 if nodes.column[root] == LEAF else len(block)
-            while count:
-                for turn in range(count):
-                    row = moving[turn]
-                    at = place[row]
-                    branch = _branch(nodes, at, block[row, column[row]])
-                    if branch < 0:
-                        _spread(nodes, at, block[row], sums[row], pending, parts)
-                        column[row] = LEAF
-                    else:
-                        place[row] = at = np.uint32(nodes.child[at] + branch)
-                        column[row] = nodes.column[at]
-                # A loop of its own, or each step would wait to learn where the last one writes.
-                kept = unsigned(0)
-                for turn in range(count):
-                    onward[kept] = row = moving[turn]
-                    kept += unsigned(np.int32(column[row]) != LEAF)
-                moving, onward, count = onward, moving, signed(kept)
-            for row in range(len(block)):
-                at = place[row]
-                if nodes.column[at] == LEAF:
-                    leaf = np.uint32(nodes.child[at])
-                    for output in range(sums.shape[1]):
-                        sums[row, output] += nodes.value[leaf, output]

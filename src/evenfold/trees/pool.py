@@ -8,8 +8,8 @@ from evenfold._core.kernel import INNER, kernel
 from evenfold._core.typing import Array, Floats, Ints
 from evenfold.trees.draft import Draft
 from evenfold.trees.lowlevel import signed
-from evenfold.trees.nodes import route
 from evenfold.trees.ranks import Ranked
+from evenfold.trees.walk import route
 
 TOLERANCE = 1e-6  # Of Weka's comparisons.
 

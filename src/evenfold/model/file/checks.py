@@ -42,6 +42,11 @@ def check_model(model: Model) -> None:
     if calibration := model.predictor.calibration:
         _numbers(calibration.floor, classes)
         _numbers(calibration.intercepts, classes)
+    if sketch := model.sketch:
+        require(
+            sketch.bits.ndim == 1 and sketch.bits.size and 0 <= sketch.chance <= 1,
+            "Its sketch of the training rows is malformed.",
+        )
     if model.card:
         require(len(model.card.counts) == classes, "Its card does not fit its classes.")
 

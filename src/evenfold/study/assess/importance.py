@@ -5,15 +5,23 @@ import pandas as pd
 
 from evenfold.cohort import Cohort
 from evenfold.model import Model
+from evenfold.model.attribution import has_structure
 
-_IMPORTANCE_CELLS = 3_000_000
+_MOST_ROWS, _FEWEST_ROWS = 400, 20
+_CELLS_WITHOUT_STRUCTURE = 2000
 
 
 def importance(model: Model, cohort: Cohort) -> dict[str, float]:
     """Return the mean size of each predictor's contribution to a risk, the largest first."""
     columns = pd.Index(cohort.schema.names).get_indexer(model.schema.names)
-    # A row's cost grows with the square of the columns.
-    size = min(len(cohort.values), int(np.clip(_IMPORTANCE_CELLS / len(columns) ** 2, 3, 400)))
-    rows = np.random.default_rng(0).choice(len(cohort.values), size, replace=False)
-    found = pd.Series(model.importance(cohort.values[rows][:, columns]), model.schema.names)
+    size = _MOST_ROWS
+    if not has_structure(model.predictor):
+        size = int(np.clip(_CELLS_WITHOUT_STRUCTURE / len(columns), _FEWEST_ROWS, _MOST_ROWS))
+    rows = np.random.default_rng(0).permutation(len(cohort.values))[: 25 * size]
+    values = cohort.values[rows][:, columns]
+    if len(values) > size:
+        # Evenly through the risks, which is steadier than at random.
+        by_risk = np.argsort(model.risks(values)[:, model.rule.positive], kind="stable")
+        values = values[by_risk[((np.arange(size) + 0.5) * len(values) / size).astype(np.int64)]]
+    found = pd.Series(model.importance(values), model.schema.names)
     return dict(found.sort_values(ascending=False, kind="stable").to_dict())

@@ -7,8 +7,10 @@ import numpy as np
 from evenfold._core.threads import thread_map
 from evenfold._core.typing import Floats, Interval
 from evenfold.learners.to_steps import NotExportableError
-from evenfold.model import Card, Model, Profile
+from evenfold.model import Card, Model
 from evenfold.model.predictor import Member
+from evenfold.model.profile import profiles_of
+from evenfold.model.sketch import Sketch
 from evenfold.model.steps import Take
 from evenfold.study.fit.executors import fitting
 from evenfold.study.fit.results import Candidate, Results
@@ -35,11 +37,12 @@ def refit(results: Results, candidate: Candidate, estimate: dict[str, Interval])
         patient=cohort.patient,
         labels=outcome.labels,
         schema=schema,
-        profiles=tuple(map(Profile.of, schema.columns, np.asfortranarray(values).T)),
+        profiles=profiles_of(schema, values, cohort.patient_unit),
         rule=fit_rule(options, stack(held_out), results.outcome),
         conventions=cohort.conventions.only([*schema.names, outcome.target]),
         predictor=predictor,
         card=Card(patients, tuple(outcome.counts.values()), outcome.leads, estimate),
+        sketch=Sketch.of(values, cohort.patient_unit),
     )
 
 

@@ -1,0 +1,240 @@
+"""What is unusual in a row: each rule compares one cell with the plain numbers of its profile."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.labels import label_text
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
+from evenfold._core.schema import Column, Kind, Schema
+from evenfold._core.typing import Array, Bools, Floats, Ints
+from evenfold._core.words import counted, joined, measurement
+from evenfold.errors import Notice, listed
+from evenfold.model.profile import Profile
+from evenfold.model.reading import NewTable
+
+_MOST_IN_A_ROW = 20
+_MOST_COLUMNS_EACH = 6
+_MOST_ROWS_LISTED = 5
+
+
+class Caution(IntEnum):
+    """What is unusual in a cell. Its name, in lower case, is the code of its notices."""
+
+    NONE = 0
+    MISSING = 1
+    UNREADABLE = 2
+    UNSEEN_LEVEL = 3
+    OUTSIDE_RANGE = 4
+    FAR_OUTSIDE_RANGE = 5
+
+
+# As a row's warnings give each, and as a column is said to have them.
+_WORDS = {
+    Caution.MISSING: ("missing value of", "is missing"),
+    Caution.UNREADABLE: ("unreadable value of", "cannot be read"),
+    Caution.UNSEEN_LEVEL: ("unseen level of", "has a level that the model has not seen"),
+    Caution.OUTSIDE_RANGE: ("outside the training range of", "is outside the training range"),
+    Caution.FAR_OUTSIDE_RANGE: (
+        "far outside the training range of",
+        "is far outside the training range",
+    ),
+}
+
+
+@dataclass(frozen=True)
+class Batch:
+    """A new table as a model has read it, and the caution that each of its cells calls for.
+
+    Attributes
+    ----------
+    schema, profiles
+        The model's.
+    table : NewTable
+    values, cautions : arrays of shape (rows, columns)
+        The encoded cells, and each one's `Caution`.
+    first : str
+        The name of the table's first column.
+    accepted : tuple of Notice
+        The columns that are unlike training's as a whole, and were used on request.
+    """
+
+    schema: Schema
+    profiles: tuple[Profile, ...]
+    table: NewTable
+    values: Floats
+    cautions: Array
+    first: str
+    accepted: tuple[Notice, ...] = ()
+
+    @classmethod
+    def of(
+        cls, schema: Schema, profiles: tuple[Profile, ...], table: NewTable, first: str
+    ) -> "Batch":
+        """Encode a table, and compare each cell with its column's profile."""
+        values = schema.encode(table.frame[schema.names])
+        cautions = np.zeros(values.shape, np.int8, order="F")
+        for at, (column, profile) in enumerate(zip(schema.columns, profiles, strict=True)):
+            cells, marks = np.ascontiguousarray(values[:, at]), cautions[:, at]
+            gaps = np.isnan(cells)
+            marks[gaps] = Caution.MISSING
+            if column.kind is Kind.FLAG:
+                odd = ~gaps & (cells != profile.low) & (cells != profile.high)
+                marks[odd] = Caution.FAR_OUTSIDE_RANGE
+            elif column.kind is not Kind.CATEGORY:
+                marks[profile.is_outside(cells)] = Caution.OUTSIDE_RANGE
+                marks[profile.is_far(cells)] = Caution.FAR_OUTSIDE_RANGE
+            elif (unlisted := column.is_unlisted(cells)).any():
+                marks[unlisted & table.frame[column.name].notna().to_numpy()] = Caution.UNSEEN_LEVEL
+        position = {name: at for at, name in enumerate(schema.names)}
+        for unread in table.unread:
+            cautions[unread.row, position[unread.column]] = Caution.UNREADABLE
+        return cls(schema, profiles, table, values, cautions, first)
+
+    def cells(self, at: int, rows: Ints) -> list[str]:
+        """Spell some cells of a column, as the model read them."""
+        codes, distinct = pd.factorize(self.table.frame[self.schema.columns[at].name].iloc[rows])
+        texts = [f"{x:.12g}" if isinstance(x, float) else label_text(x) for x in distinct.tolist()]
+        spelt: list[str] = np.array([*texts, ""], dtype=object)[codes].tolist()
+        return spelt
+
+    def warnings(self, undecided: Bools) -> Array:
+        """Word each row's cautions, as the `warnings` column holds them."""
+        lines = np.full(len(self.values), "", dtype=object)
+        columns, gaps = len(self.profiles), np.isnan(self.values).sum(axis=1)
+        lines[undecided] = "; no decision: it could depend on what is missing"
+        for count in np.unique(gaps[gaps > columns / 2]).tolist():
+            lines[gaps == count] += f"; mostly missing: {count} of {columns} values"
+        said = np.zeros(len(lines), np.int64)
+        for caution, at, rows in self._groups:
+            shown = rows[said[rows] < _MOST_IN_A_ROW]
+            said[rows] += 1
+            if len(shown):
+                lines[shown] += self._phrases(caution, at, shown)
+        for row in np.flatnonzero(said > _MOST_IN_A_ROW).tolist():
+            lines[row] += f"; and {said[row] - _MOST_IN_A_ROW} more"
+        warned = np.flatnonzero(lines != "")
+        lines[warned] = [line[2:] for line in lines[warned].tolist()]
+        return lines
+
+    def notices_of_row(self, row: int) -> list[Notice]:
+        """Return the cautions of the row at a position from 0. Each `detail` is its cell."""
+        notices = []
+        for at in np.flatnonzero(self.cautions[row]).tolist():
+            caution, name = Caution(self.cautions[row, at]), self.schema.columns[at].name
+            text = f"Column {name!r} {_WORDS[caution][1]} ({self._consequence(caution, at)})."
+            (cell,) = self._quoted(caution, at, np.array([row]))
+            notices.append(Notice(caution.name.lower(), text, (name,), detail=cell))
+        return notices
+
+    def notices(self, among: Bools | None = None) -> list[Notice]:
+        """Sum up the cautions of all the rows, or of some.
+
+        A missing value is no news in a column where the model learnt what one means.
+        """
+        found: dict[Caution, list[tuple[int, Ints]]] = {}
+        for caution, at, rows in self._groups:
+            kept = rows if among is None else rows[among[rows]]
+            expected = caution is Caution.MISSING and not self.profiles[at].is_seldom_missing
+            if len(kept) and not expected:
+                found.setdefault(caution, []).append((at, kept))
+        return [*self.accepted, *(n for item in found.items() for n in self._summed_up(*item))]
+
+    def undecided_notice(self, undecided: Bools) -> list[Notice]:
+        """Say which rows get no decision, and for want of what."""
+        if not len(rows := np.flatnonzero(undecided)):
+            return []
+        absent = np.flatnonzero(np.isnan(self.values[rows]).any(axis=0))
+        names = [
+            self.schema.columns[at].name for at in absent if self.profiles[at].is_seldom_missing
+        ]
+        text = (
+            f"In {_how_many(rows)}, the decision could depend on a missing value of "
+            f"{listed(names)}, which training hardly ever lacked. Their risks, and any class taken "
+            "from them, rest on an assumed value. A table of predictions leaves their class empty."
+        )
+        return [Notice("undecided", text, tuple(names), detail=self._where(rows))]
+
+    @cached_property
+    def _groups(self) -> list[tuple[Caution, int, Ints]]:
+        """Each caution, the gravest first, with a column and the rows that have it there."""
+        groups = []
+        for at in np.flatnonzero(self.cautions.any(axis=0)).tolist():
+            rows = np.flatnonzero(self.cautions[:, at])
+            marks = self.cautions[rows, at]
+            groups += [(Caution(mark), at, rows[marks == mark]) for mark in set(marks.tolist())]
+        return sorted(groups, key=lambda group: -group[0])
+
+    @cached_property
+    def _unread(self) -> Mapping[tuple[int, str], str]:
+        return {(u.row, u.column): f"{u.cell!r} {u.reason}" for u in self.table.unread}
+
+    def _phrases(self, caution: Caution, at: int, rows: Ints) -> Array | str:
+        name = self.schema.columns[at].name
+        start, end = f"; {_WORDS[caution][0]} {name}", f" ({self._consequence(caution, at)})"
+        if caution is Caution.MISSING:
+            return start + end
+        cells = self._quoted(caution, at, rows)
+        return np.array([f"{start}: {cell}{end}" for cell in cells], dtype=object)
+
+    def _quoted(self, caution: Caution, at: int, rows: Ints) -> list[str]:
+        if caution is Caution.UNREADABLE:
+            return [self._unread[row, self.schema.columns[at].name] for row in rows.tolist()]
+        return self.cells(at, rows)
+
+    def _consequence(self, caution: Caution, at: int) -> str:
+        column, profile = self.schema.columns[at], self.profiles[at]
+        if caution is Caution.UNSEEN_LEVEL and column.pooled:
+            return "taken with the levels that were too rare in training to stand alone"
+        if caution < Caution.OUTSIDE_RANGE:
+            return assumption(column, profile)
+        expected = f"the model expects {expectation(column, profile)}"
+        if caution is Caution.OUTSIDE_RANGE:
+            return expected
+        return f"{expected}, so check the {'coding' if column.kind is Kind.FLAG else 'units'}"
+
+    def _summed_up(self, caution: Caution, found: Sequence[tuple[int, Ints]]) -> Iterator[Notice]:
+        code, fact = caution.name.lower(), _WORDS[caution][1]
+        names = [self.schema.columns[at].name for at, _ in found]
+        for name, (at, rows) in zip(names[:_MOST_COLUMNS_EACH], found, strict=False):
+            text = (
+                f"Column {name!r} {fact} in {_how_many(rows)} ({self._consequence(caution, at)})."
+            )
+            yield Notice(code, text, (name,), detail=self._where(rows))
+        if others := names[_MOST_COLUMNS_EACH:]:
+            yield Notice(code, f"In some rows, each of {listed(others)} {fact} too.", tuple(others))
+
+    def _where(self, rows: Ints) -> str:
+        numbers = list(map(str, self.table.row[rows[:_MOST_ROWS_LISTED]].tolist()))
+        if len(rows) > len(numbers):
+            numbers.append("others")
+        return f"See {'row' if len(rows) == 1 else 'rows'} {joined(numbers)}."
+
+
+def assumption(column: Column, profile: Profile) -> str:
+    """Say what stands in for a value that is not known."""
+    if not profile.is_seldom_missing:
+        return "taken to be like the training patients who lacked it"
+    if column.kind is Kind.CATEGORY:
+        return "assumed to be typical of the training patients"
+    return f"assumed typical, about {measurement(profile.typical)}"
+
+
+def expectation(column: Column, profile: Profile) -> str:
+    """Say what a column held in training."""
+    if column.kind is Kind.CATEGORY:
+        return listed(column.levels[:-1] if column.pooled else column.levels)
+    if column.kind is Kind.FLAG:
+        return " or ".join(map(label_text, dict.fromkeys([profile.low, profile.high])))
+    if profile.lowest is None or profile.highest is None:
+        return f"values near {measurement(profile.typical)}"
+    return f"{label_text(profile.lowest)} to {label_text(profile.highest)}"
+
+
+def _how_many(rows: Ints) -> str:
+    few = len(rows) < FEWEST_PATIENTS_SHOWN
+    return f"fewer than {FEWEST_PATIENTS_SHOWN} rows" if few else counted(len(rows), "row")
