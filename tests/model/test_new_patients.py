@@ -155,7 +155,8 @@ def test_an_odd_patient_gets_a_warning_and_blocks_no_one(do, cells, warning, sai
         assert result.rows["warnings"].iloc[0].startswith(warning)
         assert said in result.said
         assert "See row 1." in result.said
-    assert np.ptp(risks(result)[1:]) == 0
+    alone = fitted().predict_proba(pd.DataFrame([usual]))[0, 1]
+    np.testing.assert_allclose(risks(result)[1:], alone)
 
 
 def test_a_rows_cautions_are_notices_with_codes():
