@@ -333,7 +333,7 @@ def test_a_translation_that_cannot_be_followed_is_refused(do, options, message):
 @pytest.mark.parametrize(
     ("name", "cells"),
     [
-        ("Hosp No", [str(n // 2 + 10) for n in range(200)]),
+        ("Hosp No", [str(n + 10) for n in range(200)]),
         ("ticket", [f"A-{n}" for n in range(200)]),
         ("mrn", [f"{n:05d}" for n in range(200)]),
         ("row", [str(n + 7) for n in range(200)]),

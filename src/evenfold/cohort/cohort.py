@@ -9,6 +9,7 @@ import pandas as pd
 
 from evenfold._core import limits
 from evenfold._core.labels import label_text, unused
+from evenfold._core.names import of_patient
 from evenfold._core.schema import Kind, Schema, is_frame
 from evenfold._core.typing import Bools, Floats, Ints, TableLike
 from evenfold.cohort import (
@@ -21,7 +22,6 @@ from evenfold.cohort import (
     size,
 )
 from evenfold.cohort.leaks import find_leaks
-from evenfold.cohort.names import of_patient
 from evenfold.cohort.predictors import amounts, learn_predictors
 from evenfold.cohort.roles import Roles
 from evenfold.cohort.subgroups import make_subgroups

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from evenfold._core import names
+from evenfold._core.names import Hint
 from evenfold._core.typing import Bools, Floats, Ints
-from evenfold.cohort import names
-from evenfold.cohort.names import Hint
 from evenfold.cohort.survey import Survey
 from evenfold.errors import Notice, remedy
 from evenfold.outcomes import Outcome

@@ -7,9 +7,10 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from evenfold._core import names
 from evenfold._core.threads import spans
 from evenfold._core.typing import Array, Bools, Floats, Ints
-from evenfold.cohort import names, screening
+from evenfold.cohort import screening
 from evenfold.cohort.screening import MANY
 from evenfold.cohort.survey import Survey
 from evenfold.errors import Notice, remedy

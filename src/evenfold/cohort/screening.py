@@ -7,9 +7,9 @@ import re
 
 import numpy as np
 
+from evenfold._core import names
 from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.typing import Bools
-from evenfold.cohort import names
 from evenfold.cohort.survey import Survey
 from evenfold.errors import Notice, remedy
 from evenfold.tables import looks_like_dates

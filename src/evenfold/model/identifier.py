@@ -1,17 +1,22 @@
 """Finding the column by which a new table knows its rows."""
 
-import re
+from enum import IntEnum
 
 import pandas as pd
 
-_NAMED = re.compile(
-    r"\b(u?u?id|identifier|mrn|ssn|seqn|nhs|key)\b|\w \b(no|nr|nbr|num|number|ref)$"
-    r"|^(patient|pat|pt|subject|subj|participant|person|record|case|study|usubj|p)"
-    r"(id|no|nr| code)?$"
-)
-_PERSON_NAME = re.compile(r"\b(sur)?name$")
+from evenfold._core import names
+
 _LONG_NUMBER = 10_000
 _MANY_ROWS = 20
+
+
+class _Sign(IntEnum):
+    """Why a column could be the identifier, from the weakest reason to the strongest."""
+
+    NONE = 0
+    OWN_NAME = 1
+    ALL_DIFFER = 2
+    NAMED = 3
 
 
 def identifier_among(columns: pd.DataFrame, first: str) -> str | None:
@@ -22,26 +27,26 @@ def identifier_among(columns: pd.DataFrame, first: str) -> str | None:
     """
     ranked = []
     for position, (name, cells) in enumerate(columns.items()):
-        if cells.dtype.kind not in "iufO" or not len(known := cells.dropna()):
-            continue
-        is_text = known.dtype.kind == "O"
-        if not is_text and (known % 1 != 0).any():
-            continue
-        words = " ".join(re.findall(r"[^\W\d_]+", re.sub("(?<=[a-z])(?=[A-Z])", " ", str(name))))
-        distinct = known.nunique() / len(cells)
-        if _NAMED.search(words.casefold()):
-            rank = 3 if distinct > 1 / _MANY_ROWS else 0
-        elif _PERSON_NAME.search(words.casefold()):
-            rank = 1 if distinct > 1 / _MANY_ROWS else 0
-        elif distinct < 1:
-            rank = 0
-        elif is_text:
-            sample = known.head(_MANY_ROWS).astype(str)
-            rank = 2 if name == first or sample.str.fullmatch(r"\S*\d\S*").all() else 0
-        else:
-            rank = (
-                2 if name == first or len(known) >= _MANY_ROWS or known.min() >= _LONG_NUMBER else 0
-            )
-        if rank:
-            ranked.append((rank, distinct, -position, str(name)))
+        if _could_label(cells) and (known := cells.dropna()).size:
+            distinct = known.nunique() / len(cells)
+            if sign := _sign(str(name), known, distinct, is_first=name == first):
+                ranked.append((sign, distinct, -position, str(name)))
     return max(ranked)[-1] if ranked else None
+
+
+def _could_label(cells: pd.Series) -> bool:
+    if cells.dtype.kind == "f":
+        return not (cells.to_numpy(float, na_value=0) % 1).any()
+    return cells.dtype.kind in "iuO"
+
+
+def _sign(name: str, known: pd.Series, distinct: float, *, is_first: bool) -> _Sign:
+    if names.of_identifier(name) and distinct > 1 / _MANY_ROWS:
+        return _Sign.OWN_NAME if names.of_own_name(name) else _Sign.NAMED
+    if distinct < 1:
+        return _Sign.NONE
+    if known.dtype.kind == "O":
+        is_serial = known.head(_MANY_ROWS).astype(str).str.fullmatch(r"\S*\d\S*").all()
+    else:
+        is_serial = len(known) >= _MANY_ROWS or known.min() >= _LONG_NUMBER
+    return _Sign.ALL_DIFFER if is_first or is_serial else _Sign.NONE

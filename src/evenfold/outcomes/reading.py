@@ -73,15 +73,15 @@ def match_classes(name: str, cells: pd.Series, known: Classes) -> Found:
     positions = [_position(label, labels, known.labels) for label in labels]
     unmatched = [label for label, at in zip(labels, positions, strict=True) if at < 0]
     unknown = list(filter(words.is_unknown, unmatched))
-    notices = []
+    notices, way = [], remedy("to translate its codes", recode=f"{name}:OLD=NEW")
     if stray := [label for label in unmatched if label not in unknown]:
         beside = f"but the model's classes are {listed(known.labels)}"
-        notices.append(_stray_notice(name, stray, beside))
+        notice = _stray_notice(name, stray, beside)
+        notices.append(replace(notice, remedies=(way, *notice.remedies)))
     y = np.array([*positions, -1], dtype=np.int64)[y]
     if len(present := sorted(set(positions) - {-1})) < 2:
         if stray:
             fact = f"The target {name!r} has {listed(labels)}, {beside}."
-            way = remedy("to translate them", recode=f"{name}:OLD=NEW")
             raise refusal("stray_outcome", fact, way, columns=[name])
         raise _one_class(name, [known.labels[at] for at in present])
     return _found(replace(known, target=name, y=y), unknown, notices)

@@ -58,7 +58,9 @@ def validate(
     """Return the record, and the prediction and outcome of each row that has an outcome."""
     cohort, mended = _cohort(model, batch.table.frame, batch.table.row, roles)
     if mended is not batch.table.frame:
-        again = Batch.of(model.schema, model.profiles, batch.table._replace(frame=mended), batch.first)
+        again = Batch.of(
+            model.schema, model.profiles, batch.table._replace(frame=mended), batch.first
+        )
         batch = replace(again, accepted=batch.accepted)
     outcome, scored = cohort.outcome, model.score(batch)
     risks = scored.risks[cohort.position]
