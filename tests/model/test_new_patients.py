@@ -59,7 +59,7 @@ def fitted(kind="ward"):
         "ward": (TRAINING, "died", {}),
         "kilograms": (TRAINING.assign(weight=TRAINING["weight"].map("{} kg".format)), "died", {}),
         "patients": (TRAINING.assign(who=np.arange(400) // 2), "died", {"patient": "who"}),
-        "classes": (clinic(600, classes=3), "outcome", {}),
+        "classes": (clinic(600, classes=3), "outcome", {"classes": "worse"}),
         "flags": (TRAINING[["sex", "unit", "died"]], "died", {}),
     }[kind]
     return run_study(table, target, **{**QUICK, "models": "additive"}, **more).model
