@@ -7,6 +7,7 @@ import shlex
 import subprocess
 import sys
 import warnings
+from dataclasses import replace
 from functools import cache
 from itertools import product
 from types import SimpleNamespace
@@ -60,6 +61,7 @@ def fitted(kind="ward"):
         "kilograms": (TRAINING.assign(weight=TRAINING["weight"].map("{} kg".format)), "died", {}),
         "patients": (TRAINING.assign(who=np.arange(400) // 2), "died", {"patient": "who"}),
         "classes": (clinic(600, classes=3), "outcome", {"classes": "worse"}),
+        "dipstick": (TRAINING.assign(protein=np.resize(["-", "-", "+"], 400)), "died", {}),
         "flags": (TRAINING[["sex", "unit", "died"]], "died", {}),
     }[kind]
     return run_study(table, target, **{**QUICK, "models": "additive"}, **more).model
@@ -260,9 +262,11 @@ def test_a_factor_spares_missing_codes_and_cells_in_the_models_unit(do):
         do("predict", pounds, "kilograms")
     pounds.loc[0, "weight"] = f"{NEW['weight'][0]} kg"
     model = fitted("kilograms")
-    np.testing.assert_allclose(
-        model.read(pounds, multiply="weight=0.5").values, model.read(NEW).values
-    )
+    expected = model.read(NEW).values
+    np.testing.assert_allclose(model.read(pounds, multiply="weight=0.5").values, expected)
+    coded = replace(model, conventions=replace(model.conventions, missing=("weight=999",)))
+    batch = coded.read(NEW[:2].assign(weight=[999, 150]), multiply="weight=0.5")
+    np.testing.assert_array_equal(batch.values[:, 1], [np.nan, 75])
     assert len(do("predict", pounds, "kilograms", multiply="weight=0.5").rows) == 200
 
 
@@ -450,3 +454,42 @@ def test_a_validation_shows_no_small_count_and_no_cell(do):
     assert {"unseen_level", "missing", "far_outside_range"} <= set(codes(result))
     messages = " ".join(finding["message"] for finding in result.summary["findings"])
     assert not re.search(r"Zimmer|987|\b[1-4] rows?\b|See row", messages)
+
+
+def test_a_validation_makes_a_studys_checks(do):
+    few = pd.concat([NEW[NEW["died"] == 0], NEW[NEW["died"] == 1][:3]], ignore_index=True)
+    with pytest.raises(EvenfoldError, match="Nothing can be said"):
+        do("validate", few)
+    visits = NEW.assign(hosp_no=np.arange(200) * 7 + 1000).loc[np.arange(200).repeat(2)]
+    with pytest.raises(EvenfoldError, match=r"'hosp_no'.*patient"):
+        do("validate", visits)
+    assert do("validate", visits, patient="hosp_no").rows.columns[:2].tolist() == ["hosp_no", "row"]
+
+
+def test_a_dash_is_read_alike_alone_and_beside_a_plus(do):
+    pair = pd.DataFrame([USUAL | {"protein": sign} for sign in "-+"])
+    together, alone = do("predict", pair, "dipstick"), do("predict", pair[:1], "dipstick")
+    assert risks(alone)[0] == pytest.approx(risks(together)[0])
+    assert alone.rows["warnings"].tolist() == [""]
+
+
+def test_shifts_are_the_cohorts_own_numbers():
+    frame = NEW.assign(age=NEW["age"] + 9, unit=NEW["unit"].mask(NEW.index < 30, "south"))
+    shifts = validate_model(fitted(), frame).shifts.set_index("column")
+    before, now = TRAINING["age"], frame["age"]
+    expected = [before.mean(), now.mean(), (now.mean() - before.mean()) / before.std(ddof=0)]
+    found = shifts.loc["age", ["training_mean", "mean", "shift"]].tolist()
+    assert found == pytest.approx(expected, rel=0.01)
+    assert shifts.loc["albumin", "missing"] == pytest.approx(frame["albumin"].isna().mean())
+    assert shifts.loc["unit", "unfamiliar"] == 0.15
+    assert shifts.index[shifts["shifted"]].tolist() == ["age", "unit"]
+
+
+def test_a_level_that_training_pooled_is_named_and_stops_nothing():
+    rare = [f"annexe {letter}" for letter in "abcdefghijklmnopqrst"] * 3
+    units = TRAINING["unit"].mask(TRAINING.index < 60, pd.Series(rare))
+    model = run_study(TRAINING.assign(unit=units), "died", **QUICK).model
+    rows = model.predict_table(pd.DataFrame([USUAL | {"unit": unit} for unit in rare[:3]]))
+    assert rows["warnings"].str.contains("unseen level of unit: annexe .* too rare").all()
+    with pytest.raises(EvenfoldError, match="'unit' is not coded"):
+        model.read(NEW.assign(unit=NEW["unit"].str[::-1]))

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from evenfold._core.schema import Column, Kind
 from evenfold.model import Profile
-from evenfold.model.sketch import Sketch
+from evenfold.model.sketch import Sketch, _one_for_each, _place_and_bit
 
 NUMBER, FLAG = Column("x", Kind.NUMERIC), Column("x", Kind.FLAG)
 LEVELS = Column("x", Kind.CATEGORY, ("a", "b", "c"))
@@ -86,8 +86,6 @@ def test_the_sketch_shows_an_overlap_in_a_cohort_and_never_in_a_few_patients():
 
 
 def test_one_patients_bit_is_weak_evidence_however_many_visits_they_had():
-    from evenfold.model.sketch import _one_for_each, _place_and_bit
-
     values, rows = drawn(np.random.default_rng(1), 8000)
 
     def agreement(sketch, some):

@@ -18,7 +18,7 @@ from evenfold.model.profile import Profile
 from evenfold.model.reading import NewTable
 
 _MOST_IN_A_ROW = 20
-_MOST_COLUMNS_EACH = 6
+_MOST_COLUMNS_EACH, _MOST_RANGES_EACH = 6, 2
 _MOST_ROWS_LISTED = 5
 
 
@@ -200,6 +200,10 @@ class Batch:
     def _summed_up(self, caution: Caution, found: Sequence[tuple[int, Ints]]) -> Iterator[Notice]:
         code, fact = caution.name.lower(), _WORDS[caution][1]
         names = [self.schema.columns[at].name for at, _ in found]
+        if caution is Caution.OUTSIDE_RANGE and len(names) > _MOST_RANGES_EACH:
+            # Nearly every new cohort has some, and they would crowd out what matters.
+            yield Notice(code, f"In some rows, each of {listed(names)} {fact}.", tuple(names))
+            return
         for name, (at, rows) in zip(names[:_MOST_COLUMNS_EACH], found, strict=False):
             text = (
                 f"Column {name!r} {fact} in {_how_many(rows)} ({self._consequence(caution, at)})."
