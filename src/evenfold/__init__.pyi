@@ -2,6 +2,7 @@ from . import datasets as datasets
 from . import ensemble as ensemble
 from . import learners as learners
 from . import metrics as metrics
+from . import model_selection as model_selection
 from . import neighbors as neighbors
 from . import papers as papers
 from . import pipeline as pipeline

@@ -1,6 +1,7 @@
 """Pipelines that resample while fitting, and never while predicting."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Collection
 from functools import wraps
 from typing import Any, Self, TypeVar, cast
 
@@ -20,6 +21,13 @@ __all__ = ["Pipeline", "ResampledClassifier", "make_pipeline"]
 
 
 F = TypeVar("F", bound=Callable[..., Any])
+
+# Names of parameters that are about other rows, whatever their number: X_val, eval_set and so on.
+_HELD_OUT = re.compile(r"(^|_)(val|valid|validation|eval|test)(_|$)", re.IGNORECASE)
+
+
+class _NestingError(EvenfoldError, TypeError):
+    """A pipeline that cannot be a step. Code written for imbalanced-learn expects a TypeError."""
 
 
 def _only_if(check: Callable[[Any], bool]) -> Callable[[F], F]:
@@ -61,7 +69,8 @@ class Pipeline(pipeline.Pipeline):
             Weights for the last step, or for the steps that request them if metadata routing is on.
         **params
             Parameters for the steps' `fit`, as in scikit-learn. Those that have a value for each
-            row follow the rows, as weights do: a new row takes its seed's value.
+            row follow the rows, as weights do: a new row takes its seed's value. Those named as
+            validation data, such as `X_val` and `eval_set`, never do.
         """
         if sample_weight is not None:
             prefix = "" if _routing() else f"{self.steps[-1][0]}__"
@@ -69,22 +78,22 @@ class Pipeline(pipeline.Pipeline):
         self._fit_through("fit", X, y, params)
         return self
 
-    @_only_if(lambda self: _is_sampler(self.steps[-1][1]))
+    @_only_if(lambda self: _is_sampler(self.steps[-1][1]) or _passes_resampled_rows(self.steps))
     def fit_resample(self, X: TableLike, y: Any, **params: Any) -> Any:
-        """Fit a pipeline that ends in a sampler, and return the resampled `X` and `y`."""
-        return self._fit_through("fit", X, y, params)
+        """Fit a pipeline that ends in a sampler or "passthrough", and return the new rows."""
+        return self._fit_through("fit" if _is_sampler(self[-1]) else "fit_transform", X, y, params)
 
     @_only_if(lambda self: hasattr(self._without_samplers(), "fit_transform"))
     def fit_transform(self, X: TableLike, y: Any = None, **params: Any) -> Any:
         """Fit, and transform the rows given, so that the result still matches `y`."""
         if any(_is_sampler(step) for _, step in self.steps):
             return self.fit(X, y, **params).transform(X)
-        return self._fit_through("fit_transform", X, y, params)
+        return self._fit_through("fit_transform", X, y, params)[0]
 
     @_only_if(lambda self: hasattr(self.steps[-1][1], "fit_predict"))
     def fit_predict(self, X: TableLike, y: Any = None, **params: Any) -> Any:
         """Return the last step's `fit_predict` of the resampled rows."""
-        return self._fit_through("fit_predict", X, y, params)
+        return self._fit_through("fit_predict", X, y, params)[0]
 
     predict = _skipping_samplers("predict")
     predict_proba = _skipping_samplers("predict_proba")
@@ -111,7 +120,10 @@ class Pipeline(pipeline.Pipeline):
         )
 
     def _fit_through(self, method: str, X: TableLike, y: Any, params: dict[str, Any]) -> Any:
-        """Fit the stretches between samplers as plain pipelines, and call `method` on the last."""
+        """Fit the stretches between samplers as plain pipelines, and call `method` on the last.
+
+        Return its result, and the `y` that goes with it.
+        """
         self.steps = list(self.steps)
         self._check(method, params)
         memory = check_memory(self.memory)
@@ -127,12 +139,11 @@ class Pipeline(pipeline.Pipeline):
             sampler = step if self.memory is None else clone(step)
             X, y, sampler = memory.cache(_resample)(sampler, X, y)
             self.steps[position] = (name, sampler)
-            params = _follow_rows(
-                self._params_for(self.steps[start:], "fit", params), sampler, rows
-            )
+            params = self._params_for(self.steps[start:], "fit", params)
+            params = _follow_rows(params, sampler, rows, self.transform_input or ())
         if start == len(self.steps):
             return X, y
-        return self._fit_stretch(start, len(self.steps), method, X, y, params)
+        return self._fit_stretch(start, len(self.steps), method, X, y, params), y
 
     def _fit_stretch(
         self, start: int, stop: int, method: str, X: TableLike, y: Any, params: dict[str, Any]
@@ -169,6 +180,12 @@ class Pipeline(pipeline.Pipeline):
                 raise EvenfoldError(
                     f"Step {name!r} both resamples and transforms, so it can be neither skipped "
                     "nor kept at prediction. Give its parts as separate steps."
+                )
+        for name, step in self.steps[:-1]:
+            if _holds_sampler(step):
+                raise _NestingError(
+                    f"Step {name!r} is a pipeline with a sampler, whose rows could not reach the "
+                    "steps after it. Give its parts as separate steps."
                 )
         if _routing():
             process_routing(self, method, **params)
@@ -292,6 +309,15 @@ def _is_sampler(step: Any) -> bool:
     return hasattr(step, "fit_resample")
 
 
+def _holds_sampler(step: Any) -> bool:
+    inner = [part for _, part in step.steps] if isinstance(step, pipeline.Pipeline) else []
+    return any(_is_sampler(part) or _holds_sampler(part) for part in inner)
+
+
+def _passes_resampled_rows(steps: list[tuple[str, Any]]) -> bool:
+    return steps[-1][1] in (None, "passthrough") and any(_is_sampler(step) for _, step in steps)
+
+
 def _routing() -> bool:
     return bool(get_config()["enable_metadata_routing"])
 
@@ -308,9 +334,17 @@ def _length(value: Any) -> int | None:
     return shape[0] if shape else None
 
 
-def _follow_rows(params: dict[str, Any], sampler: Any, rows: int | None) -> dict[str, Any]:
+def _follow_rows(
+    params: dict[str, Any], sampler: Any, rows: int | None, other_tables: Collection[str] = ()
+) -> dict[str, Any]:
     """Carry the parameters that have a value for each row over to the sampler's output."""
-    per_row = [key for key, value in params.items() if _length(value) == rows]
+    per_row = [
+        key
+        for key, value in params.items()
+        if key not in other_tables
+        and not _HELD_OUT.search(key.rpartition("__")[2])
+        and _length(value) == rows
+    ]
     if not per_row:
         return params
     if hasattr(sampler, "provenance_"):

@@ -197,7 +197,7 @@ def test_out_of_bag_rows_were_not_learnt():
 
 def test_rows_never_out_of_bag_are_marked():
     X, y = noisy()
-    with pytest.warns(EvenfoldWarning, match="drawn by every tree"):
+    with pytest.warns(EvenfoldWarning, match="drawn by every member"):
         forest = RandomForestClassifier(1, oob_score=True, random_state=0).fit(X, y)
     assert np.isnan(forest.oob_decision_function_[:, 0]).mean() == pytest.approx(0.63, abs=0.06)
 

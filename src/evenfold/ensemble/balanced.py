@@ -1,15 +1,16 @@
 """Bagging and boosting in which each member sees balanced classes, named as in imbalanced-learn."""
 
 from collections.abc import Callable, Iterable
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.random import Generator
 from sklearn.base import clone
 
-from evenfold._core.parameters import Count, Fraction, Switch
-from evenfold._core.typing import Floats, Ints, Seed
+from evenfold._core.parameters import Count, Switch, parameters
+from evenfold._core.typing import Floats, Ints, Seed, TableLike
 from evenfold.ensemble.bagging import BaggedClassifier
+from evenfold.ensemble.base import margins
 from evenfold.ensemble.boosting import Draw, LearningRate, SAMMEClassifier
 from evenfold.ensemble.draws import Quotas
 from evenfold.ensemble.members import Workshop
@@ -18,6 +19,7 @@ from evenfold.sampling.parameters import Strategy
 from evenfold.trees.single import RandomTreeClassifier
 
 
+@parameters
 class BalancedBaggingClassifier(BaggedClassifier):
     """Bagging in which each bootstrap sample is balanced by a sampler.
 
@@ -32,36 +34,19 @@ class BalancedBaggingClassifier(BaggedClassifier):
         As for the sampler. "auto" leaves a given sampler's own setting.
     replacement : bool, default=False
         Whether the default undersampling can draw a row more than once.
-    n_estimators, max_samples, bootstrap, voting, n_jobs, random_state, categorical_features
-        As for `BaggedClassifier`, whose attributes this has too.
+
+    Notes
+    -----
+    The other parameters, and the attributes, are those of `BaggedClassifier`.
     """
 
-    def __init__(
-        self,
-        estimator: Any = None,
-        n_estimators: Count = 10,
-        *,
-        max_samples: Count | Fraction = 1.0,
-        bootstrap: Switch = True,
-        sampling_strategy: Strategy = "auto",
-        replacement: Switch = False,
-        sampler: Any = None,
-        voting: Literal["soft", "hard"] = "soft",
-        n_jobs: int | None = None,
-        random_state: Seed = None,
-        categorical_features: Iterable[Any] | None = None,
-    ) -> None:
-        self.estimator = estimator
-        self.n_estimators = n_estimators
-        self.max_samples = max_samples
-        self.bootstrap = bootstrap
-        self.sampling_strategy = sampling_strategy
-        self.replacement = replacement
-        self.sampler = sampler
-        self.voting = voting
-        self.n_jobs = n_jobs
-        self.random_state = random_state
-        self.categorical_features = categorical_features
+    sampling_strategy: Strategy = "auto"
+    replacement: Switch = False
+    sampler: Any = None
+
+    def decision_function(self, X: TableLike) -> Floats:
+        """Return each class's lead in `predict_proba`, or with two classes the second's."""
+        return margins(self._total(X))
 
     def _default_estimator(self) -> Any:
         return RandomTreeClassifier(max_features=None)
@@ -93,11 +78,11 @@ class EasyEnsembleClassifier(BalancedBaggingClassifier):
     n_estimators : int, default=10
     estimator : classifier, default=SAMMEClassifier()
         The default boosts 50 stumps.
-    sampling_strategy, replacement, n_jobs, random_state, categorical_features
+    sampling_strategy, replacement, n_jobs, random_state, warm_start, verbose, categorical_features
         As for `BalancedBaggingClassifier`, whose attributes this has too.
     """
 
-    max_samples, bootstrap, sampler, voting = 1.0, False, None, "soft"
+    bootstrap = False
 
     def __init__(
         self,
@@ -108,6 +93,8 @@ class EasyEnsembleClassifier(BalancedBaggingClassifier):
         replacement: Switch = False,
         n_jobs: int | None = None,
         random_state: Seed = None,
+        warm_start: Switch = False,
+        verbose: int = 0,
         categorical_features: Iterable[Any] | None = None,
     ) -> None:
         self.n_estimators = n_estimators
@@ -115,6 +102,8 @@ class EasyEnsembleClassifier(BalancedBaggingClassifier):
         self.sampling_strategy = sampling_strategy
         self.replacement = replacement
         self.n_jobs = n_jobs
+        self.warm_start = warm_start
+        self.verbose = verbose
         self.random_state = random_state
         self.categorical_features = categorical_features
 

@@ -1,7 +1,8 @@
 """What bagging and boosting share."""
 
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,9 +12,16 @@ from sklearn.utils import Tags, get_tags
 from evenfold._core.inputs import read_columns
 from evenfold._core.threads import count_threads, spans, thread_map
 from evenfold._core.typing import Floats, TableLike
-from evenfold.ensemble.members import GeneralWorkshop, Member, TreeWorkshop, Workshop, probabilities
+from evenfold.ensemble.members import (
+    GeneralWorkshop,
+    Member,
+    TreeWorkshop,
+    Workshop,
+    probabilities,
+    take_columns,
+)
 from evenfold.errors import EvenfoldError, FallbackWarning
-from evenfold.trees.base import TableClassifier
+from evenfold.trees.base import TableClassifier, Training
 from evenfold.trees.nodes import Nodes
 from evenfold.trees.single import SingleTree
 
@@ -36,13 +44,13 @@ class Ensemble(MetaEstimatorMixin, TableClassifier):
             return self.estimator._categories()
         return super()._categories()
 
-    def _begin(self, X: TableLike, y: Any, sample_weight: Any) -> Workshop:
-        """Check what `fit` was given, and prepare to fit members to it."""
+    def _begin(self, X: TableLike, training: Training, *, all_columns: bool = True) -> Workshop:
+        """Prepare to fit members to a table."""
         if not hasattr(self._template(), "predict"):
             raise EvenfoldError(f"estimator must be a classifier, not {self.estimator!r}.")
-        training = self._learn(X, y, sample_weight)
-        estimator, sampler = self._told(self._template()), self._sampler()
-        if sampler is None and type(estimator).fit is SingleTree.fit:
+        self.estimator_ = self._told(self._template())
+        estimator, sampler = clone(self.estimator_), self._sampler()
+        if all_columns and sampler is None and type(estimator).fit is SingleTree.fit:
             return TreeWorkshop(estimator, self, training, self._rank(training))
         sampler = None if sampler is None else self._told(sampler)
         return GeneralWorkshop(estimator, sampler, X, self.classes_, training)
@@ -54,13 +62,12 @@ class Ensemble(MetaEstimatorMixin, TableClassifier):
             part.set_params(categorical_features=categories)
         return part
 
-    def _keep(
-        self, workshop: Workshop, members: list[Member], votes: Floats | None, fallbacks: list[str]
-    ) -> None:
+    def _keep(self, members: list[Member], votes: Floats | None, fallbacks: list[str]) -> None:
         """Store the members, with their votes unless their probabilities count, and warn."""
+        self.members_ = members
         self.estimators_ = [member.estimator for member in members]
         self.estimators_classes_ = [member.classes for member in members]
-        self._votes, self._own_trees = votes, isinstance(workshop, TreeWorkshop)
+        self._votes, self._own_trees = votes, all(member.reads_encoded for member in members)
         self._joined = None
         if self._own_trees and votes is None:
             self._joined = Nodes.concatenate([tree.nodes_ for tree in self.estimators_])
@@ -76,24 +83,45 @@ class Ensemble(MetaEstimatorMixin, TableClassifier):
             return self._joined.predict(values, self.n_jobs) * count
 
         total = np.zeros((len(values), len(self.classes_)))
-        if self._own_trees and self._votes is not None:
-            rows = np.arange(len(values))
-            for tree, vote in zip(self.estimators_, self._votes, strict=True):
-                total[rows, tree.nodes_.predict(values, self.n_jobs).argmax(axis=1)] += vote
-            return total
-
-        def ask(member: int) -> Floats:
-            answer = probabilities(self.estimators_[member], X, vote=self._votes is not None)
-            return answer if self._votes is None else answer * self._votes[member]
-
-        threads = count_threads(self.n_jobs)
-        for start, stop in spans(count, threads):
-            for member, answer in enumerate(thread_map(ask, range(start, stop), threads), start):
-                total[:, self.estimators_classes_[member]] += answer
+        for answer in self._answers(X, values):
+            total += answer
         return total
+
+    def _answers(self, X: TableLike, values: Floats) -> Iterator[Floats]:
+        """Yield each member's votes, or its probabilities, for a table and its encoding."""
+        # Our own trees spread their rows over the threads.
+        threads = 1 if self._own_trees else count_threads(self.n_jobs)
+        for span in spans(len(self.members_), threads):
+            yield from thread_map(partial(self._answer, X, values), range(*span), self.n_jobs)
+
+    def _answer(self, X: TableLike, values: Floats, position: int) -> Floats:
+        member, vote = self.members_[position], self._votes is not None
+        answer = np.zeros((len(values), len(self.classes_)))
+        if not member.reads_encoded:
+            table = X if member.columns is None else take_columns(X, member.columns)
+            answer[:, member.classes] = probabilities(member.estimator, table, vote=vote)
+        elif vote:
+            risks = member.estimator.nodes_.predict(values, self.n_jobs)
+            answer[np.arange(len(values)), risks.argmax(axis=1)] = 1
+        else:
+            answer = member.estimator.nodes_.predict(values, self.n_jobs)
+        if self._votes is not None:
+            answer *= self._votes[position]
+        return answer
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         own, members = tags.input_tags, get_tags(self._template()).input_tags
         own.allow_nan, own.sparse, own.string = members.allow_nan, members.sparse, members.string
         return tags
+
+
+def margins(total: Floats) -> Floats:
+    """Turn votes into scikit-learn's decision function for SAMME.
+
+    A class scores its share of the votes, less the mean share of the others. With two classes
+    there is one score: the second's less the first's.
+    """
+    shares = total / total.sum(axis=1, keepdims=True)
+    scores: Floats = shares - (1 - shares) / max(1, shares.shape[1] - 1)
+    return scores[:, 1] - scores[:, 0] if scores.shape[1] == 2 else scores

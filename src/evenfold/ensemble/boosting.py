@@ -1,16 +1,19 @@
 """AdaBoost: each member is fitted with more weight on the rows that the last one got wrong."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from itertools import accumulate
 from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.random import Generator
 from scipy.special import softmax
+from sklearn.metrics import accuracy_score
+from sklearn.utils.validation import check_is_fitted
 
-from evenfold._core.inputs import generator
+from evenfold._core.inputs import generator, read_columns
 from evenfold._core.parameters import Count, Switch, between
-from evenfold._core.typing import Bools, Floats, Ints, Seed, TableLike
-from evenfold.ensemble.base import Ensemble
+from evenfold._core.typing import Array, Bools, Floats, Ints, Seed, TableLike
+from evenfold.ensemble.base import Ensemble, margins
 from evenfold.ensemble.draws import draw_rows
 from evenfold.ensemble.members import Member, Workshop
 from evenfold.trees.single import DecisionStumpClassifier
@@ -30,8 +33,7 @@ class Boosting(Ensemble):
 
     def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
         """Fit up to `n_estimators` members."""
-        rounds = self.n_estimators
-        workshop = self._begin(X, y, sample_weight)
+        workshop, rounds = self._begin(X, self._learn(X, y, sample_weight)), self.n_estimators
         rng, limit = generator(self.random_state), self._error_limit()
         draw = self._drawing(workshop)
         weights, members, votes = workshop.weights.copy(), [], []
@@ -46,15 +48,52 @@ class Boosting(Ensemble):
             np.maximum(weights, _LEAST_WEIGHT, out=weights)
         self.estimator_weights_ = np.array(votes or [1.0])
         if len(members) > 1:
-            self._keep(workshop, members, self.estimator_weights_, [])
+            self._keep(members, self.estimator_weights_, [])
         else:
             fallbacks = [_stopped(len(members), error)] if rounds > 1 else []
-            self._keep(workshop, members or [member], None, fallbacks)
+            self._keep(members or [member], None, fallbacks)
         return self
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Return the softmax of the summed votes, or a lone member's own probabilities."""
-        total = self._total(X)
+        return self._risks(self._total(X))
+
+    def decision_function(self, X: TableLike) -> Floats:
+        """Return each class's lead in the votes, or with two classes the second's."""
+        return margins(self._total(X))
+
+    def staged_predict_proba(self, X: TableLike) -> Iterator[Floats]:
+        """Yield `predict_proba` after each round."""
+        return map(self._risks, self._stages(X))
+
+    def staged_decision_function(self, X: TableLike) -> Iterator[Floats]:
+        """Yield `decision_function` after each round."""
+        return map(margins, self._stages(X))
+
+    def staged_predict(self, X: TableLike) -> Iterator[Array]:
+        """Yield `predict` after each round."""
+        return (self.classes_[total.argmax(axis=1)] for total in self._stages(X))
+
+    def staged_score(self, X: TableLike, y: Any, sample_weight: Any = None) -> Iterator[float]:
+        """Yield the accuracy after each round."""
+        for predicted in self.staged_predict(X):
+            yield accuracy_score(y, predicted, sample_weight=sample_weight)
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """The members' importances, averaged by their votes."""
+        check_is_fitted(self)
+        none = np.zeros(self.n_features_in_)  # For a member that met one class only.
+        own = [
+            member.estimator.feature_importances_ if len(member.classes) > 1 else none
+            for member in self.members_
+        ]
+        return np.asarray(np.average(own, axis=0, weights=self.estimator_weights_))
+
+    def _stages(self, X: TableLike) -> Iterator[Floats]:
+        return accumulate(self._answers(X, read_columns(self, X)))
+
+    def _risks(self, total: Floats) -> Floats:
         return total if len(self.estimators_) == 1 else softmax(total, axis=1)
 
     def _round(

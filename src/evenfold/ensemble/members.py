@@ -2,8 +2,10 @@
 
 import copy
 from abc import ABC, abstractmethod
-from typing import Any, NamedTuple
+from collections import Counter
+from typing import Any, NamedTuple, Self
 
+import narwhals as nw
 import numpy as np
 from numpy.random import Generator
 from scipy import sparse
@@ -12,8 +14,9 @@ from sklearn.dummy import DummyClassifier
 from sklearn.utils.validation import has_fit_parameter
 
 from evenfold._core.parameters import check_parameters
+from evenfold._core.schema import is_frame
 from evenfold._core.threads import native_threads
-from evenfold._core.typing import Array, Floats, Ints, TableLike
+from evenfold._core.typing import Array, Bools, Floats, Ints, TableLike
 from evenfold.sampling.containers import as_table, take_rows
 from evenfold.trees.base import Training
 from evenfold.trees.ranks import Ranked, group_by_class
@@ -25,7 +28,9 @@ class Member(NamedTuple):
 
     estimator: Any
     classes: Ints
+    columns: Ints | None = None  # Those that it reads, unless it reads all in order.
     fallbacks: tuple[str, ...] = ()
+    reads_encoded: bool = False  # Whether it is one of our trees, on the ensemble's own encoding.
 
 
 class Workshop(ABC):
@@ -64,7 +69,7 @@ class TreeWorkshop(Workshop):
         tree = copy.copy(self._tree)
         tree.random_state = _seed(rng)
         tree.fit_ranked(self._data, rows, np.ones(len(rows)) if weights is None else weights)
-        return Member(tree, np.arange(len(tree.classes_)))
+        return Member(tree, np.arange(len(tree.classes_)), reads_encoded=True)
 
     def answers(self, member: Member) -> Ints:
         """Walk the tree."""
@@ -82,6 +87,19 @@ class GeneralWorkshop(Workshop):
         super().__init__(training, group_by_class(training.labels, training.weights > 0))
         self._estimator, self._sampler, self._classes = estimator, sampler, classes
         self.takes_weights = sampler is None and has_fit_parameter(estimator, "sample_weight")
+        self._columns: Ints | None = None
+
+    def narrowed(self, columns: Ints, is_category: Bools) -> Self:
+        """Return a workshop whose classifier and sampler are given only these columns."""
+        narrow = copy.copy(self)
+        narrow._table, narrow._columns = take_columns(self._table, columns), columns
+        narrow._estimator, narrow._sampler = (
+            clone(part).set_params(categorical_features=np.flatnonzero(is_category[columns]))
+            if getattr(part, "categorical_features", None) is not None
+            else part
+            for part in (self._estimator, self._sampler)
+        )
+        return narrow
 
     def fit(self, rows: Ints, weights: Floats | None, rng: Generator) -> Member:
         """Fit a copy of the classifier, after resampling if there is a sampler."""
@@ -98,7 +116,7 @@ class GeneralWorkshop(Workshop):
         with native_threads():
             estimator.fit(X, y, **({} if weights is None else {"sample_weight": weights[order]}))
         fallbacks = (*getattr(sampler, "fallbacks_", ()), *getattr(estimator, "fallbacks_", ()))
-        return Member(estimator, present, fallbacks)
+        return Member(estimator, present, self._columns, fallbacks)
 
     def answers(self, member: Member) -> Ints:
         """Ask the classifier."""
@@ -115,6 +133,20 @@ class GeneralWorkshop(Workshop):
             if name.endswith(("class_weight", "sampling_strategy")) and isinstance(value, dict)
         }
         return estimator.set_params(**renumbered)
+
+
+def take_columns(X: TableLike, columns: Ints) -> TableLike:
+    """Take columns by position. In a frame, one that is taken again gets a name of its own."""
+    if not is_frame(X):
+        return (X.tocsr() if sparse.issparse(X) else as_table(X))[:, columns]
+    frame = nw.from_native(X, eager_only=True)
+    names, taken = frame.columns, Counter[int]()
+    chosen = []
+    for column in columns.tolist():
+        taken[column] += 1
+        name = str(names[column]) if taken[column] == 1 else f"{names[column]} ({taken[column]})"
+        chosen.append(frame[:, column].alias(name))
+    return frame.select(chosen).to_native()
 
 
 def probabilities(estimator: Any, X: TableLike, *, vote: bool) -> Floats:

@@ -37,10 +37,12 @@ from evenfold.model.steps import (
     Linear,
     Step,
     Sum,
+    Take,
     Trees,
     among_classes,
     chain,
 )
+from evenfold.trees.foreign import from_scikit_learn, last_to_round_to
 from evenfold.trees.nodes import Nodes
 
 _SECOND_OF_TWO = Linear(np.array([[0.0, 1.0]]), np.zeros(2))
@@ -125,14 +127,16 @@ def _(estimator: Any) -> Step:
 @to_steps.register(RandomForestClassifier)
 def _(estimator: Any) -> Step:
     trees = getattr(estimator, "estimators_", [estimator])
-    return Trees(Nodes.concatenate([_cart(tree.tree_, tree.tree_.value[:, 0]) for tree in trees]))
+    return Trees(
+        Nodes.concatenate([from_scikit_learn(tree.tree_, tree.tree_.value[:, 0]) for tree in trees])
+    )
 
 
 @to_steps.register(GradientBoostingClassifier)
 def _(estimator: Any) -> Step:
     rates = np.eye(estimator.estimators_.shape[1]) * estimator.learning_rate
     trees = [
-        _cart(tree.tree_, tree.tree_.value[:, 0] * rate)
+        from_scikit_learn(tree.tree_, tree.tree_.value[:, 0] * rate)
         for stage in estimator.estimators_
         for tree, rate in zip(stage, rates, strict=True)
     ]
@@ -180,13 +184,12 @@ def _members(ensemble: Any, *, vote: bool) -> tuple[Step, ...]:
     finish = Activation(Function.VOTE if vote else Function.IDENTITY)
     return tuple(
         chain(
+            *([] if columns is None else [Take(columns)]),
             to_steps(member) if len(positions) > 1 else one_class(),
             finish,
             among_classes(positions, len(ensemble.classes_)),
         )
-        for member, positions in zip(
-            ensemble.estimators_, ensemble.estimators_classes_, strict=True
-        )
+        for member, positions, columns, *_ in ensemble.members_
     )
 
 
@@ -212,19 +215,6 @@ def _from_margins(margins: Step, classes: int) -> Step:
     return chain(margins, _SECOND_OF_TWO, SOFTMAX) if classes == 2 else chain(margins, SOFTMAX)
 
 
-def _cart(tree: Any, value: Floats) -> Nodes:
-    nearest = tree.threshold.astype(np.float32)
-    below = np.where(nearest > tree.threshold, np.nextafter(nearest, np.float32(-np.inf)), nearest)
-    return Nodes.from_binary(
-        tree.feature,
-        _last_to_round_to(below),
-        tree.children_left,
-        tree.children_right,
-        tree.missing_go_to_left,
-        value,
-    )
-
-
 def _xgboost(estimator: Any) -> Step:
     learner = json.loads(estimator.get_booster().save_raw("json"))["learner"]
     if learner["gradient_booster"]["name"] != "gbtree":
@@ -238,7 +228,7 @@ def _xgboost(estimator: Any) -> Step:
         trees.append(
             Nodes.from_binary(
                 tree["split_indices"],
-                _last_to_round_to(np.nextafter(numbers, np.float32(-np.inf))),
+                last_to_round_to(np.nextafter(numbers, np.float32(-np.inf))),
                 tree["left_children"],
                 tree["right_children"],
                 tree["default_left"],
@@ -255,9 +245,3 @@ def _boosted(trees: list[Nodes], row: Floats, margins: Array, classes: int) -> S
     mean = Trees(Nodes.concatenate(trees))
     start = np.ravel(margins) - len(trees) * mean(row)[0]
     return _from_margins(chain(mean, Linear(np.eye(len(start)) * len(trees), start)), classes)
-
-
-def _last_to_round_to(limit: Array) -> Floats:
-    """Return the largest float64 that rounds to each float32; these libraries round their input."""
-    halfway = (limit.astype(np.float64) + np.nextafter(limit, np.float32(np.inf))) / 2
-    return np.where(halfway.astype(np.float32) == limit, halfway, np.nextafter(halfway, -np.inf))

@@ -4,11 +4,13 @@ from evenfold._core.typing import Interval
 from evenfold.metrics.imbalance import (
     classification_report_imbalanced,
     geometric_mean_score,
+    macro_averaged_mean_absolute_error,
     make_index_balanced_accuracy,
     sensitivity_score,
     sensitivity_specificity_support,
     specificity_score,
 )
+from evenfold.metrics.pairwise import ValueDifferenceMetric
 from evenfold.metrics.predictions import Predictions, Tally
 from evenfold.metrics.scores import METRICS, Metric
 
@@ -18,8 +20,10 @@ __all__ = [
     "Metric",
     "Predictions",
     "Tally",
+    "ValueDifferenceMetric",
     "classification_report_imbalanced",
     "geometric_mean_score",
+    "macro_averaged_mean_absolute_error",
     "make_index_balanced_accuracy",
     "sensitivity_score",
     "sensitivity_specificity_support",

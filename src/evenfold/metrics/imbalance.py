@@ -11,7 +11,9 @@ from numpy.typing import ArrayLike
 from sklearn.exceptions import UndefinedMetricWarning
 from sklearn.metrics import multilabel_confusion_matrix, precision_recall_fscore_support
 from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import check_consistent_length, column_or_1d
 
+from evenfold._core.inputs import row_weights
 from evenfold._core.typing import Floats
 from evenfold.errors import EvenfoldError, listed, unknown
 
@@ -133,6 +135,24 @@ def geometric_mean_score(
         return np.sqrt(sensitivity * specificity)
     roots = np.where(sensitivity == 0, correction, sensitivity) ** (1 / len(sensitivity))
     return float(roots.prod())
+
+
+def macro_averaged_mean_absolute_error(
+    y_true: ArrayLike, y_pred: ArrayLike, *, sample_weight: ArrayLike | None = None
+) -> float:
+    """Compute the mean absolute error within each true stage, and then the mean over the stages.
+
+    Examples
+    --------
+    >>> macro_averaged_mean_absolute_error([1, 1, 1, 3], [1, 1, 1, 1])
+    1.0
+    """
+    check_consistent_length(y_true, y_pred)
+    true, predicted = (column_or_1d(y, dtype=np.float64) for y in (y_true, y_pred))
+    weights = row_weights(sample_weight, len(true))
+    stage = np.unique(true, return_inverse=True)[1]
+    errors, totals = (np.bincount(stage, w) for w in (weights * abs(true - predicted), weights))
+    return float(np.mean(errors[totals > 0] / totals[totals > 0]))
 
 
 def make_index_balanced_accuracy(

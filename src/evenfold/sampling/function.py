@@ -55,6 +55,7 @@ class FunctionSampler(OneToOneFeatureMixin, BaseEstimator):
 
     def _read(self, X: TableLike, y: Any) -> tuple[Any, Any]:
         check_parameters(self)
+        self.sampling_strategy_ = "auto"  # As in imbalanced-learn: no class has a target.
         if not self.validate:
             return validate_data(self, X, skip_check_array=True), y
         formats = ["csr", "csc"] if self.accept_sparse else False

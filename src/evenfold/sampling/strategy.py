@@ -52,14 +52,18 @@ def smallest_class(classes: Classes, counts: Any) -> int:
 
 
 def _named(name: str, action: Action, classes: Classes, counts: list[int]) -> set[int]:
+    # Classes of one size are treated alike, or the result would depend on how they are spelt.
     every = set(classes.listing)
-    minority = {smallest_class(classes, counts)}
-    majority = {max(classes.listing, key=counts.__getitem__)}
-    groups = {"all": every, "not minority": every - minority, "not majority": every - majority}
+    minority, majority = ({c for c in every if counts[c] == end(counts)} for end in (min, max))
+    groups = {
+        "all": every,
+        "not minority": every - minority or every,
+        "not majority": every - majority or every,
+    }
     if action == "over":
-        groups |= {"auto": every - majority, "minority": minority}
+        groups |= {"auto": groups["not majority"], "minority": minority}
     else:
-        groups |= {"auto": every - minority, "majority": majority}
+        groups |= {"auto": groups["not minority"], "majority": majority}
     if name in groups:
         return groups[name]
     if name in ("minority", "majority"):
@@ -69,9 +73,10 @@ def _named(name: str, action: Action, classes: Classes, counts: list[int]) -> se
 
 
 def _size_at_ratio(ratio: float, action: Action, counts: list[int], code: int) -> int:
+    nudge = 1 + 1e-12  # In floating point, 100 * 0.29 is just under 29.
     if action == "over":
-        return max(counts[code], int(max(counts) * ratio))
-    return int(min(counts[code], min(counts) / ratio))
+        return max(counts[code], int(max(counts) * ratio * nudge))
+    return int(min(counts[code], min(counts) / ratio * nudge))
 
 
 def _explicit(wanted: Any, action: Action, classes: Classes, counts: list[int]) -> Targets:

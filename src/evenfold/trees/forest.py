@@ -1,13 +1,11 @@
 """The random forest."""
 
 import math
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from sklearn.metrics import accuracy_score
 from sklearn.utils.class_weight import compute_class_weight
 from sklearn.utils.validation import check_is_fitted
 
@@ -26,9 +24,11 @@ from evenfold._core.parameters import (
 )
 from evenfold._core.threads import count_threads, spans, thread_map
 from evenfold._core.typing import Array, Floats, Ints, Seed, TableLike
-from evenfold.errors import EvenfoldError, EvenfoldWarning
+from evenfold.errors import EvenfoldError
 from evenfold.trees.base import MaxFeatures, NodesClassifier, Training, columns_to_try
 from evenfold.trees.cart import Settings, count_draws, grow_trees
+from evenfold.trees.committee import Committee, no_rows_left_out
+from evenfold.trees.inspection import TreeShape, leaves_reached, shares_of
 from evenfold.trees.nodes import Nodes
 from evenfold.trees.ranks import Ranked
 
@@ -40,7 +40,7 @@ _ROWS_PER_TASK = 100_000  # Summed over the task's trees.
 
 
 @parameters
-class RandomForestClassifier(NodesClassifier):
+class RandomForestClassifier(NodesClassifier, Committee):
     """A random forest with exact splits, which takes categories and gaps as they are.
 
     A split on a category divides its levels into two sets. A split sends gaps to the side that
@@ -113,8 +113,34 @@ class RandomForestClassifier(NodesClassifier):
 
     def fit(self, X: TableLike, y: Any, sample_weight: Any = None) -> Self:
         """Grow the trees."""
-        training = self._weigh_classes(self._learn(X, y, sample_weight))
-        data, trees = self._rank(training), self.n_estimators
+        training = self._learn(X, y, sample_weight)
+        shape = 2, self.n_estimators
+        self._plant(
+            training, generator(self.random_state).integers(2**64, size=shape, dtype=np.uint64)
+        )
+        return self
+
+    @property
+    def estimators_(self) -> list["ForestTree"]:
+        """A view of each tree."""
+        check_is_fitted(self)
+        return [ForestTree(self, position) for position in range(len(self.nodes_.roots))]
+
+    @property
+    def estimators_samples_(self) -> list[Ints]:
+        """The rows that each tree drew, as often as it drew them."""
+        check_is_fitted(self)
+        return list(map(self._bags.drawn, range(len(self.nodes_.roots))))
+
+    def apply(self, X: TableLike) -> Ints:
+        """Return the number of each row's leaf in each tree."""
+        values = read_columns(self, X)
+        return leaves_reached(self.nodes_, values)
+
+    def _plant(self, training: Training, seeds: Array, kept: int = 0) -> None:
+        """Keep some trees, and grow the rest. Each has two seeds: to draw, and to split."""
+        training = self._weigh_classes(training)
+        data, trees = self._rank(training), seeds.shape[1] - kept
         settings = self._settings(*data.ranks.shape)
         weights = training.weights[data.source]
         # A power of two changes no split, and keeps the squares of the weights in range.
@@ -122,29 +148,39 @@ class RandomForestClassifier(NodesClassifier):
         # A pure leaf is the same under any weights, so deep trees heed them only through the draw.
         by_weight = self.bootstrap and weights.min() < weights.max()
         draw = self._drawing(data, weights if by_weight else None)
-        seeds = generator(self.random_state).integers(2**64, size=(2, trees), dtype=np.uint64)
 
         def grow(span: tuple[int, int]) -> tuple[Nodes, Floats]:
-            counts = draw(seeds[0, slice(*span)])
+            drawing, splitting = seeds[:, kept + span[0] : kept + span[1]]
+            counts = draw(drawing)
             if self.class_weight == "balanced_subsample":
                 counts = np.array([_balanced(drawn, data.labels) for drawn in counts])
             if not by_weight:
                 counts *= weights
-            return grow_trees(data, counts, seeds[1, slice(*span)], settings)
+            return self._grow(training, data, counts, splitting, settings)
 
         threads = count_threads(self.n_jobs)
         tasks = threads * math.ceil(trees * len(weights) / _ROWS_PER_TASK / threads)
         parts, gains = zip(
             *thread_map(grow, spans(trees, math.ceil(trees / tasks)), threads), strict=True
         )
-        self.nodes_ = parts[0] if len(parts) == 1 else Nodes.concatenate(parts)
-        self.feature_importances_ = _shares(_shares(np.concatenate(gains)).sum(axis=0))
+        if kept:
+            parts, gains = (self.nodes_, *parts), (self._importances, *gains)
+        self.nodes_: Nodes = parts[0] if len(parts) == 1 else Nodes.concatenate(parts)
+        self._importances: Floats = shares_of(np.concatenate(gains))
+        self.feature_importances_ = shares_of(self._importances.sum(axis=0))
         self._bags = _Bags(draw, seeds[0], data.source, training.labels)
-        if hasattr(self, "oob_score_"):
-            del self.oob_score_, self.oob_decision_function_
-        if self.oob_score:
-            self._score_out_of_bag(training)
-        return self
+
+        def out_of_bag(tree: int) -> tuple[Ints, Floats]:
+            rows = self._bags.left_out(tree)
+            return rows, self.nodes_.tree(tree).predict(training.values[rows], self.n_jobs)
+
+        self._score_out_of_bag(training.labels, map(out_of_bag, range(seeds.shape[1])))
+
+    def _grow(
+        self, training: Training, data: Ranked, weights: Floats, seeds: Array, settings: Settings
+    ) -> tuple[Nodes, Floats]:
+        """Grow a tree for each row of `weights`. Return them, and their gains by column."""
+        return grow_trees(data, weights, seeds, settings)
 
     def oob_permutation_importance(self, X: TableLike, random_state: Seed = 0) -> Floats:
         """Return how much shuffling each column raises the trees' out-of-bag Brier score.
@@ -177,7 +213,7 @@ class RandomForestClassifier(NodesClassifier):
 
         judged = [r for r in thread_map(judge, range(len(ends)), self.n_jobs) if r is not None]
         if not judged:
-            raise _no_rows_left_out()
+            raise no_rows_left_out()
         importances: Floats = np.mean(judged, axis=0)
         return importances
 
@@ -224,27 +260,39 @@ class RandomForestClassifier(NodesClassifier):
         RESAMPLED_ROWS.check(size, "Each tree")
         return size
 
-    def _score_out_of_bag(self, training: Training) -> None:
-        values, labels, _ = training
-        total, votes = np.zeros((len(values), len(self.classes_))), np.zeros(len(values))
-        for tree in range(len(self.nodes_.roots)):
-            rows = self._bags.left_out(tree)
-            total[rows] += self.nodes_.tree(tree).predict(values[rows], self.n_jobs)
-            votes[rows] += 1
-        scored = votes > 0
-        if not scored.any():
-            raise _no_rows_left_out()
-        if not scored.all():
-            warnings.warn(
-                f"{(~scored).sum()} of {len(votes)} rows were drawn by every tree, so they have no "
-                "out-of-bag prediction. Raise n_estimators.",
-                EvenfoldWarning,
-                stacklevel=3,
-            )
-        self.oob_decision_function_ = total / np.where(scored, votes, np.nan)[:, None]
-        score = self.oob_score if callable(self.oob_score) else accuracy_score
-        predicted = total[scored].argmax(axis=1)
-        self.oob_score_ = score(self.classes_[labels[scored]], self.classes_[predicted])
+
+class ForestTree:
+    """One tree of a fitted forest. It takes the same tables, and answers in the same classes."""
+
+    def __init__(self, forest: RandomForestClassifier, position: int) -> None:
+        self._forest, self._nodes = forest, forest.nodes_.tree(position)
+        self.classes_ = forest.classes_
+        self.feature_importances_ = forest._importances[position]
+
+    @property
+    def tree_(self) -> TreeShape:
+        """Its `node_count`, `n_leaves` and `max_depth`."""
+        return TreeShape.of(self._nodes)
+
+    def predict_proba(self, X: TableLike) -> Floats:
+        """Return each row's probability of each of `classes_`."""
+        return self._nodes.predict(read_columns(self._forest, X), self._forest.n_jobs)
+
+    def predict(self, X: TableLike) -> Array:
+        """Return the likeliest class of each row."""
+        return np.asarray(self.classes_[self.predict_proba(X).argmax(axis=1)])
+
+    def apply(self, X: TableLike) -> Ints:
+        """Return the number of each row's leaf."""
+        return leaves_reached(self._nodes, read_columns(self._forest, X))[:, 0]
+
+    def get_depth(self) -> int:
+        """Return the most splits on the way to a leaf."""
+        return self.tree_.max_depth
+
+    def get_n_leaves(self) -> int:
+        """Return the number of leaves."""
+        return self.tree_.n_leaves
 
 
 @dataclass(frozen=True)
@@ -271,10 +319,11 @@ class _Bags(NamedTuple):
     source: Ints
     labels: Ints
 
+    def drawn(self, tree: int) -> Ints:
+        return np.repeat(self.source, self.draw(self.seeds[[tree]])[0].astype(np.int64))
+
     def left_out(self, tree: int) -> Ints:
-        unseen = np.ones(len(self.labels), bool)
-        unseen[self.source] = self.draw(self.seeds[[tree]])[0] == 0
-        return np.flatnonzero(unseen)
+        return np.delete(np.arange(len(self.labels)), self.drawn(tree))
 
 
 def _balanced(weights: Floats, labels: Ints) -> Floats:
@@ -282,15 +331,3 @@ def _balanced(weights: Floats, labels: Ints) -> Floats:
     totals = np.bincount(labels, weights)
     balanced: Floats = weights / np.where(totals > 0, totals, 1)[labels] * totals.max()
     return balanced
-
-
-def _shares(amounts: Floats) -> Floats:
-    """Divide by the sum along the last axis, where there is any."""
-    amounts = np.maximum(amounts, 0)  # Rounding can make a gain of nothing negative.
-    totals = amounts.sum(axis=-1, keepdims=True)
-    shares: Floats = amounts / np.where(totals > 0, totals, 1)
-    return shares
-
-
-def _no_rows_left_out() -> EvenfoldError:
-    return EvenfoldError("Every tree drew every row, so none is out of bag. Set bootstrap=True.")

@@ -7,12 +7,14 @@ from typing import Annotated, Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
 
 from evenfold._core.inputs import generator
 from evenfold._core.parameters import Count, Switch, between, whole_from
 from evenfold._core.typing import Floats, Ints, Seed, TableLike
 from evenfold.trees.base import MaxFeatures, NodesClassifier, columns_to_try
 from evenfold.trees.draft import Draft, Finished, finish, with_enough_room
+from evenfold.trees.inspection import information_gains, shares_of
 from evenfold.trees.pool import Pool
 from evenfold.trees.pruning import Trial, collapse, prune_by_estimate, prune_by_holdout
 from evenfold.trees.ranks import Ranked
@@ -75,6 +77,12 @@ class SingleTree(NodesClassifier):
         self.nodes_ = finished.trimmed()
         self.leaf_weights_ = finished.leaf_weights[: len(self.nodes_.value)].copy()
         return self
+
+    @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the fall in entropy."""
+        check_is_fitted(self)
+        return shares_of(information_gains(self.nodes_, self.leaf_weights_, self.n_features_in_))
 
     def _rules(self, columns: int) -> Rules:
         raise NotImplementedError

@@ -13,6 +13,8 @@ from evenfold.sampling.space import Space
 from evenfold.sampling.strategy import Targets
 from evenfold.sampling.synthesis import interpolate
 
+_FEWEST_JUDGED, _MOST_JUDGED = 10, 100
+
 
 @parameters
 class OverSampler(DistanceSampler):
@@ -36,6 +38,11 @@ class OverSampler(DistanceSampler):
                 parts.append(NewRows.of(np.repeat(space.members(code), count)))
             elif count:
                 parts.append(self._grow(space, code, count, rng))
+                if _mostly_repeats(parts[-1], space):
+                    self._fall_back(
+                        f"Class {space.classes.name(code)} has so many identical rows that most "
+                        f"of {type(self).__name__}'s new rows are copies of a few."
+                    )
         return Plan(np.arange(len(space)), NewRows.join(parts, space.values))
 
     def _friends(self, space: Space, code: int, k: int, rows: Ints | None = None) -> Ints:
@@ -66,6 +73,16 @@ class NeighborOverSampler(OverSampler):
     @property
     def _k(self) -> int:
         return neighbor_count(self.k_neighbors)
+
+
+def _mostly_repeats(new: NewRows, space: Space) -> bool:
+    """Whether, in a sample, most new rows equal their seeds and few differ from each other."""
+    if new.values is None or len(new.seeds) < _FEWEST_JUDGED:
+        return False
+    sample = slice(None, None, 1 + len(new.seeds) // _MOST_JUDGED)
+    rows, seeds = new.values[sample], space.values[new.seeds[sample]]
+    copies = ((rows == seeds) | np.isnan(rows)).all(axis=1)
+    return bool(copies.mean() > 0.5) and len({row.tobytes() for row in rows}) <= len(rows) / 5
 
 
 def draw_pairs(rows: Ints, neighbors: Ints, count: int, rng: Generator) -> tuple[Ints, Ints]:

@@ -9,7 +9,7 @@ from numpy.random import Generator
 from evenfold._core.parameters import is_amount, is_count
 from evenfold._core.typing import Ints
 from evenfold.sampling.clustering import cure_clusters, k_means
-from evenfold.sampling.estimators import CLUSTERER, seeded
+from evenfold.sampling.estimators import CLUSTERER, cluster_labels, seeded
 from evenfold.sampling.over.base import NeighborOverSampler, OverSampler, apportion, draw_pairs
 from evenfold.sampling.parameters import Count, Neighbors, Rule, parameters
 from evenfold.sampling.plan import NewRows, Plan
@@ -55,7 +55,8 @@ class KMeansSMOTE(NeighborOverSampler):
 
     def _plan(self, space: Space, targets: Targets, rng: Generator) -> Plan:
         if CLUSTERER.holds(self.kmeans_estimator):
-            self.labels_ = seeded(self.kmeans_estimator, rng).fit_predict(space.points)
+            self.kmeans_estimator_ = seeded(self.kmeans_estimator, rng)
+            self.labels_ = cluster_labels(self.kmeans_estimator_, space.points)
         else:
             clusters = min(self.kmeans_estimator or 8, len(space))
             self.labels_ = k_means(space.points, clusters, rng, space.n_jobs)

@@ -8,7 +8,7 @@ from numpy.random import Generator
 from evenfold._core.typing import Ints, Seed
 from evenfold.sampling.base import DistanceSampler
 from evenfold.sampling.clustering import cluster_means, k_means
-from evenfold.sampling.estimators import CLUSTERER, seeded
+from evenfold.sampling.estimators import CLUSTERER, cluster_labels, seeded
 from evenfold.sampling.parameters import parameters
 from evenfold.sampling.plan import NewRows, Plan
 from evenfold.sampling.space import Space
@@ -59,7 +59,8 @@ class ClusterCentroids(DistanceSampler):
         if self.estimator is None:
             labels = k_means(points, count, rng, space.n_jobs)
         else:
-            labels = seeded(self.estimator, rng).set_params(n_clusters=count).fit_predict(points)
+            self.estimator_ = seeded(self.estimator, rng).set_params(n_clusters=count)
+            labels = cluster_labels(self.estimator_, points)
         _, firsts, groups = np.unique(labels, return_index=True, return_inverse=True)
         # Identical rows can leave clusters empty. Each takes a row from a cluster that has several.
         spare = np.delete(np.arange(len(rows)), firsts)[: count - len(firsts)]

@@ -19,7 +19,7 @@ from evenfold.sampling.parameters import (
 )
 from evenfold.sampling.space import Space, Survivors
 from evenfold.sampling.stages import run_stage, stage_from
-from evenfold.sampling.strategy import Targets, resolve, smallest_class
+from evenfold.sampling.strategy import Targets, resolve
 from evenfold.sampling.under.base import Cleaner
 
 
@@ -64,7 +64,7 @@ class EditedNearestNeighbours(_Editor):
         deepest = self._k(space)
         survivors = Survivors(space, deepest)
         alive, rounds = survivors.alive, 0
-        minority = smallest_class(space.classes, space.counts)
+        larger = space.counts > space.counts.min()
         for k in ks:
             rounds += 1
             targets = resolve(self.sampling_strategy, "clean", space.classes, space.y[alive])
@@ -75,7 +75,8 @@ class EditedNearestNeighbours(_Editor):
             )
             outvoted = rows[(votes != space.y[rows, None]).any(axis=1)]
             intact = self._remove(outvoted, alive, space)
-            others = np.delete(space.classes.sizes(space.y[alive]), minority)
+            sizes = space.classes.sizes(space.y[alive])
+            others = sizes[larger] if larger.any() else sizes
             if not intact or others.min() < least or (k == deepest and not len(outvoted)):
                 break
         return alive, rounds
@@ -167,14 +168,13 @@ class NeighbourhoodCleaningRule(_Editor):
         keep = np.zeros(len(space), dtype=bool)
         keep[run_stage(self, editor, space, rng).kept] = True
 
-        minority = smallest_class(space.classes, space.counts)
-        least = self.threshold_cleaning * space.counts[minority]
+        least = self.threshold_cleaning * space.counts.min()
         large = {code: size for code, size in targets.items() if space.counts[code] > least}
         self.classes_to_clean_ = [space.classes.labels[code] for code in large]
-        members = space.members(minority)
+        members = np.flatnonzero((space.counts == space.counts.min())[space.y])
         neighbors = space.neighbors(k, members)
         voters = np.column_stack([members, neighbors[:, :-1]])
-        blamed = neighbors[_commonest(space, voters) != minority].ravel()
+        blamed = neighbors[_commonest(space, voters) != space.y[members]].ravel()
         keep[blamed[rows_in(space, large)[blamed]]] = False
         return keep
 

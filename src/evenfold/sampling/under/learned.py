@@ -4,6 +4,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 from numpy.random import Generator
+from sklearn.base import clone
 
 from evenfold import trees
 from evenfold._core.parameters import is_count
@@ -55,6 +56,7 @@ class InstanceHardnessThreshold(UnderSampler):
             )
         else:
             table, model = space.points, self.estimator
+        self.estimator_ = clone(model)
         order = _shuffle_by_class(space, np.arange(len(space)), rng)
         self.hardness_ = np.ones(len(space))
         for fold in range(min(self.cv, len(space))):
