@@ -44,24 +44,29 @@ def reference():
     )
 
 
+def outer_folds(y):
+    return list(StratifiedKFold(5, shuffle=True, random_state=0).split(y, y))
+
+
+def relative_log_loss(y, risks):
+    null = np.log(np.bincount(y)[y] / len(y)).mean()
+    return np.log(risks[np.arange(len(y)), y].clip(0.001, 0.999)).mean() / null
+
+
 def judge(name, **options):
     frame, entry = public_frame(name)
     X, y = frame.drop(columns=entry["target"]), pd.factorize(frame[entry["target"]], sort=True)[0]
     ours, theirs = np.empty((2, len(y), y.max() + 1))
     chosen = []
-    for train, test in StratifiedKFold(5, shuffle=True, random_state=0).split(X, y):
+    for train, test in outer_folds(y):
         study = evenfold.run_study(frame.iloc[train], entry["target"], **options)
         chosen.append(study.chosen)
         ours[test] = study.model.predict_proba(X.iloc[test])
         with warnings.catch_warnings(action="ignore"):
             theirs[test] = reference().fit(X.iloc[train], y[train]).predict_proba(X.iloc[test])
-    null = np.log(np.bincount(y)[y] / len(y)).mean()
-    ours, theirs = (
-        np.log(p[np.arange(len(y)), y].clip(0.001, 0.999)).mean() / null for p in (ours, theirs)
-    )
     return {
-        "evenfold": ours,
-        "reference": theirs,
+        "evenfold": relative_log_loss(y, ours),
+        "reference": relative_log_loss(y, theirs),
         "chosen": pd.Series(chosen).value_counts().to_dict(),
     }
 

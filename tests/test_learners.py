@@ -44,6 +44,18 @@ def test_the_ridge_penalty_is_nearly_the_best_in_hindsight(columns, effect):
     assert loss(RidgeLogisticClassifier()) < best + 0.015
 
 
+@pytest.mark.parametrize(("rows", "effect"), [(500, 0.13), (300, 0.25)])
+def test_the_ridge_is_neither_timid_nor_bold_on_a_weak_signal(rows, effect):
+    slopes = []
+    for seed in range(80):
+        rng = np.random.default_rng(seed)
+        X = rng.normal(size=(rows, 15))
+        y = rng.logistic(size=rows) < effect * X.sum(axis=1) - 1.7
+        fitted = RidgeLogisticClassifier().fit(X, y).estimator_.coef_[0]
+        slopes.append(effect * fitted.sum() / (fitted @ fitted))
+    assert 0.9 <= np.median(slopes) <= 1.1
+
+
 def test_the_ridge_paths_warm_starts_end_where_a_cold_start_does():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(600, 4))

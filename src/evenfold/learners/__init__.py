@@ -1,8 +1,15 @@
 """Classifiers that the catalogue needs and the libraries lack."""
 
 from evenfold.learners.additive import AdditiveClassifier
+from evenfold.learners.bart import BARTClassifier
 from evenfold.learners.knn import KNNClassifier
 from evenfold.learners.margins import MarginClassifier
 from evenfold.learners.ridge import RidgeLogisticClassifier
 
-__all__ = ["AdditiveClassifier", "KNNClassifier", "MarginClassifier", "RidgeLogisticClassifier"]
+__all__ = [
+    "AdditiveClassifier",
+    "BARTClassifier",
+    "KNNClassifier",
+    "MarginClassifier",
+    "RidgeLogisticClassifier",
+]

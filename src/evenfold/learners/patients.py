@@ -51,15 +51,22 @@ class Patients(NamedTuple):
         codes, distinct = pd.factorize(np.asarray(groups)[used], use_na_sentinel=False)
         return cls(weights, counts, codes if len(distinct) < len(codes) else None), used
 
-    def design_effect(self, residuals: Floats) -> float:
-        """Return how many rows are worth one independent row, from (scores, rows) residuals.
+    @property
+    def parts(self) -> Floats:
+        """The part of a patient that each row is. Parts that add up to k are k patients or more."""
+        if self.groups is None:
+            return self.counts.astype(np.float64)
+        return np.asarray(1 / np.bincount(self.groups)[self.groups])
 
-        It is the variance of their sum with patients as clusters, over that without (Kish 1965).
+    def discounted(self, residuals: Floats) -> Floats:
+        """Return the weights over the design effect, given some (scores, rows) residuals.
+
+        That is the variance of their sum with patients as clusters, over that without (Kish 1965).
         """
         if self.groups is None:
-            return 1.0
-        totals = np.array([np.bincount(self.groups, column) for column in residuals])
-        return max(1.0, float((totals**2).sum() / max((residuals**2).sum(), 1e-300)))
+            return self.weights
+        totals = np.array([np.bincount(self.groups, row) for row in residuals])
+        return self.weights / max(1.0, float((totals**2).sum() / max((residuals**2).sum(), 1e-300)))
 
     def per_code(self, codes: Ints, size: int) -> Floats:
         """Count the patients who have each code below `size`. Negative codes are not counted."""

@@ -1,7 +1,10 @@
 """Logistic regression that chooses its own ridge penalty."""
 
+from collections.abc import Callable
 from copy import deepcopy
+from functools import partial
 from itertools import starmap
+from typing import Any
 
 import numpy as np
 from scipy.special import softmax
@@ -11,9 +14,11 @@ from evenfold._core.threads import spans
 from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.learners.base import NumericClassifier
 
-_PENALTIES = np.geomspace(0.03, 3000, 41)
-_STEP = 2.0
-_ONE_ERROR = 0.5  # The fall in log evidence at one standard error from its peak.
+_PENALTIES = np.geomspace(0.03, 300_000, 57)
+_STEP = 1.4
+# The prior of the standard deviation of patients' log odds: its median, and the scale and degrees
+# of freedom of a t distribution of its logarithm.
+_SPREAD, _SPREAD_SCALE, _FREEDOM = 0.65, 0.6, 3
 _MOST_NEWTON_TERMS = 400
 _BLOCK_ROWS = 4096
 
@@ -39,28 +44,29 @@ class RidgeLogisticClassifier(NumericClassifier):
             solver="newton-cholesky" if newton else "lbfgs", warm_start=True, max_iter=200
         )
         # The first guess is too strong rather than too weak, so the search only weakens it.
-        penalty = _first_guess(values, y[:, None] == classes, weights)
-        fits, best = [], -np.inf
+        penalty, log_prior = _first_guess(values, y[:, None] == classes, weights)
+        best = -np.inf
         while penalty >= _PENALTIES[0] / _STEP:
             risks = trial.set_params(C=1 / penalty).fit(values, y, weights).predict_proba(values)
             # Laplace's approximation, with each class's curvature taken on its own.
             evidence = weights @ np.log(np.maximum(risks[np.arange(len(y)), y], 1e-300))
-            evidence -= penalty / 2 * (trial.coef_**2).sum()
+            evidence += log_prior(penalty) - penalty / 2 * (trial.coef_**2).sum()
             for risk in risks[:, classes].T:
                 curvature = _gram(values, weights * risk * (1 - risk)) / penalty
                 evidence -= np.linalg.slogdet(np.eye(len(curvature)) + curvature)[1] / 2
             if evidence <= best:
                 break
-            fits.append((evidence, deepcopy(trial)))
+            self.estimator_ = deepcopy(trial)
             best, penalty = evidence, penalty / _STEP
-        self.estimator_ = next(fit for evidence, fit in fits if evidence >= best - _ONE_ERROR)
 
     def _risks(self, values: Floats) -> Floats:
         return np.asarray(self.estimator_.predict_proba(values))
 
 
-def _first_guess(values: Floats, events: Bools, weights: Floats) -> float:
-    """Average the penalties by their evidence, with the likelihood quadratic about no effect."""
+def _first_guess(
+    values: Floats, events: Bools, weights: Floats
+) -> tuple[float, Callable[[Any], Any]]:
+    """Return the mean penalty if the likelihood were quadratic about no effect, and its prior."""
     prevalence = np.average(events, axis=0, weights=weights)
     strengths, axes = np.linalg.eigh(_gram(values, weights))
     strengths = np.maximum(strengths, 0)
@@ -71,7 +77,18 @@ def _first_guess(values: Floats, events: Bools, weights: Floats) -> float:
     penalties = _PENALTIES[:, None, None]
     total = np.outer(prevalence * (1 - prevalence), strengths) + penalties
     evidence = (pulls / total + np.log(penalties / total)).sum(axis=(1, 2)) / 2
-    return float(np.exp(softmax(evidence) @ np.log(_PENALTIES)))
+    log_prior = partial(_log_prior, strengths.sum() / weights.sum())
+    posterior = softmax(evidence + log_prior(_PENALTIES))
+    return float(np.exp(posterior @ np.log(_PENALTIES))), log_prior
+
+
+def _log_prior(variance: float, penalty: Any) -> Any:
+    """Return the log prior of a penalty, for columns whose variances add up to `variance`.
+
+    Under a flat prior, the countless penalties that leave no effect at all outvote a weak signal.
+    """
+    distance = np.log(max(variance, 1e-12) / penalty / _SPREAD**2) / (2 * _SPREAD_SCALE)
+    return -(_FREEDOM + 1) / 2 * np.log1p(distance**2 / _FREEDOM)
 
 
 def _gram(values: Floats, weights: Floats) -> Floats:

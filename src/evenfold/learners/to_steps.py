@@ -23,6 +23,7 @@ from evenfold._core.typing import Array, Floats
 from evenfold.ensemble import AdaBoostM1Classifier, BaggedClassifier, SAMMEClassifier
 from evenfold.learners import (
     AdditiveClassifier,
+    BARTClassifier,
     KNNClassifier,
     MarginClassifier,
     RidgeLogisticClassifier,
@@ -87,6 +88,11 @@ def _(estimator: AdditiveClassifier) -> Step:
         for term in estimator.equation_.terms
     )
     return replace(estimator.equation_, terms=terms)
+
+
+@to_steps.register
+def _(estimator: BARTClassifier) -> Step:
+    return chain(_own_trees(estimator), estimator.link_)
 
 
 @to_steps.register

@@ -12,7 +12,7 @@ from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.learners.additive import screening, terms
 from evenfold.learners.additive.design import Design
 from evenfold.learners.additive.knots import find_landmarks
-from evenfold.learners.additive.likelihood import Likelihood
+from evenfold.learners.additive.likelihood import Likelihood, at_start
 from evenfold.learners.additive.posterior import INTERCEPT_PRECISION, Posterior
 from evenfold.learners.additive.shrinkage import Shrinkage, Unfitted, pair_log_odds
 from evenfold.learners.additive.terms import Block
@@ -21,7 +21,7 @@ from evenfold.learners.patients import Patients
 from evenfold.model.equation import Equation, TermKind
 
 # These bound the design's width, and with it the cost of a row and the size of the model.
-_PREDICTORS = (150, 400)
+_PREDICTORS = (250, 400)
 _MOST_LEVELS = 600
 _MOST_CURVES = 30
 _PAIRED_PREDICTORS = 10
@@ -54,9 +54,9 @@ def fit_equation(
 ) -> Equation:
     """Fit the likelihood that `weighted` makes, given a weight for each row."""
     patients = table.patients
-    residuals = _at_start(weighted(patients.weights), table)[0]
-    likelihood = weighted(patients.weights / patients.design_effect(residuals))
-    gradient, curvature = _at_start(likelihood, table)
+    residuals = at_start(weighted(patients.weights), len(table.values))[0]
+    likelihood = weighted(patients.discounted(residuals))
+    gradient, curvature = at_start(likelihood, len(table.values))
     columns, unfitted = _screen(table, gradient, curvature)
     blocks = list(_main_effects(table, columns, gradient, curvature, curves=curves))
 
@@ -77,16 +77,10 @@ def fit_equation(
     if pairs or patients.groups is not None:
         # What the predictors explain no longer makes a patient's rows alike.
         residuals = likelihood.derivatives(*posterior.scores())[0]
-        likelihood = weighted(patients.weights / patients.design_effect(residuals))
+        likelihood = weighted(patients.discounted(residuals))
         posterior.refine(likelihood, prior)
     equation = write_equation(blocks, posterior, likelihood, table.shares, tolerance)
     return replace(equation, omitted_variance=equation.omitted_variance + prior.unseen_variance)
-
-
-def _at_start(likelihood: Likelihood, table: Table) -> tuple[Floats, Floats]:
-    scores = np.repeat(likelihood.start()[:, None], len(table.values), axis=1)
-    gradient, curvature = likelihood.derivatives(scores, np.zeros_like(scores))
-    return gradient, curvature + 1e-12
 
 
 def _design(table: Table, blocks: list[Block]) -> Design:

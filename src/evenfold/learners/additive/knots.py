@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from evenfold._core.typing import Array, Floats, Ints
 from evenfold.learners.patients import Patients
 
-_TAIL = 0.005  # The share of rows beyond each limit, at the least.
+_TAIL = 0.01  # The share of rows beyond each limit, at the least.
 _SKEWED = 1.0  # The skewness past which a measurement is taken in logarithms.
 
 

@@ -78,6 +78,12 @@ class Multinomial:
         return slope, levels - slope * centre
 
 
+def at_start(likelihood: Likelihood, rows: int) -> tuple[Floats, Floats]:
+    """Return the gradient and the curvature when no predictor is known."""
+    scores = np.repeat(likelihood.start()[:, None], rows, axis=1)
+    return likelihood.derivatives(scores, np.zeros_like(scores))
+
+
 def to_risks(scores: Floats) -> Floats:
     """Return the risk of each class that has a score."""
     return np.asarray(expit(scores) if len(scores) == 1 else softmax(scores, axis=0))

@@ -30,7 +30,7 @@ _SPARSE = 0.12
 _FEWEST_ACTIVE = 2
 # The ratio of a term's scale to its predictor's, the spread of its logarithm, and its chance of 0.
 _LINE = (1.0, 0.3, 0.0)
-_CURVE = (0.35, 0.9, 0.3)
+_CURVE = (0.3, 1.0, 0.3)
 _MISSING = (0.8, 0.8, 0.0)
 _PAIR_SCALE = 0.3
 _PAIRS_EXPECTED = 1.0

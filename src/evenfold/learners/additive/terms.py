@@ -17,7 +17,7 @@ from evenfold.model.equation import Factor, Shape, Term, TermKind
 # A column of zeros and ones is multiplied by these, to be about as wide as a standardised one.
 _LEVEL_SCALE = 1.5
 _MISSING_SCALE = 2.0
-_FLAG_SD = 0.3  # The least standard deviation by which a flag is divided.
+_FLAG_SD = 0.2  # The least standard deviation by which a flag is divided.
 _RANK = 0.3  # How far a curve's waves follow the patients' ranks rather than their values.
 _DECAY = 1.3
 _FEW_LEVELS = 16  # More are quicker as `Indicators`.

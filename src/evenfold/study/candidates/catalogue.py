@@ -12,6 +12,7 @@ from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from evenfold._core.labels import find
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold.ensemble import (
     AdaBoostM1Classifier,
     BaggedClassifier,
@@ -23,6 +24,7 @@ from evenfold.ensemble import (
 from evenfold.errors import EvenfoldError
 from evenfold.learners import (
     AdditiveClassifier,
+    BARTClassifier,
     KNNClassifier,
     MarginClassifier,
     RidgeLogisticClassifier,
@@ -85,6 +87,19 @@ def _forest(setting: Setting) -> Any:
     )
 
 
+def _sharp_forest(setting: Setting) -> Any:
+    # The blend's other members fit what is smooth. The more rows there are, the greedier this one
+    # can afford to be in its search for a sharp rule.
+    share = np.clip(setting.rows / 3500, 1 / 3, 0.75)
+    return RandomForestClassifier(
+        100 if setting.rows < 2000 else 60,
+        criterion="entropy",
+        min_samples_leaf=FEWEST_PATIENTS_SHOWN,
+        max_features=int(np.ceil(share * min(setting.columns, 6 * np.sqrt(setting.columns)))),
+        max_samples=min(1.0, 10_000 / setting.rows),
+    )
+
+
 def fixed(factory: Callable[..., Any], **settings: Any) -> Callable[[Setting], Any]:
     """Make the builder of a classifier whose settings do not depend on the data."""
     return partial(_built, factory, settings)
@@ -119,6 +134,38 @@ def bagged(learner: Learner) -> Learner:
 
 _BLENDED = (
     Learner(
+        "additive",
+        "Bayesian logistic regression with a line, curve or levels for each predictor, and a few "
+        "interactions.",
+        fixed(AdditiveClassifier),
+        Encoding.CODES,
+        calibrated=True,
+    ),
+    Learner(
+        "bart",
+        "Bayesian additive regression trees: the posterior mean of a sum of 100 small trees.",
+        fixed(BARTClassifier, n_sweeps=60),
+        Encoding.CODES,
+        calibrated=True,
+    ),
+    Learner(
+        "sharp-forest",
+        "A random forest that tries many predictors at each split, with five rows or more a leaf.",
+        _sharp_forest,
+        Encoding.CODES,
+        calibrated=True,
+    ),
+)
+_SINGLE = (
+    *_BLENDED,
+    Learner(
+        "linear",
+        "Bayesian logistic regression with one odds ratio for each predictor or level.",
+        fixed(AdditiveClassifier, curves=False, max_pairs=0, tolerance=0),
+        Encoding.CODES,
+        calibrated=True,
+    ),
+    Learner(
         "logistic",
         "Ridge logistic regression with piecewise-linear terms, penalised by marginal likelihood.",
         fixed(RidgeLogisticClassifier),
@@ -139,24 +186,6 @@ _BLENDED = (
         imports=("xgboost",),
         calibrated=True,
     ),
-)
-_SINGLE = (
-    Learner(
-        "additive",
-        "Bayesian logistic regression with a line, curve or levels for each predictor, and a few "
-        "interactions.",
-        fixed(AdditiveClassifier),
-        Encoding.CODES,
-        calibrated=True,
-    ),
-    Learner(
-        "linear",
-        "Bayesian logistic regression with one odds ratio for each predictor or level.",
-        fixed(AdditiveClassifier, curves=False, max_pairs=0, tolerance=0),
-        Encoding.CODES,
-        calibrated=True,
-    ),
-    *_BLENDED,
     Learner(
         "deep-forest",
         "A random forest of 100 fully grown trees.",
@@ -216,7 +245,7 @@ _BALANCED = tuple(
 )
 _BLEND = Learner(
     "blend",
-    "A weighted mean of logistic regression, a random forest and XGBoost.",
+    "A weighted mean of the additive model, Bayesian additive trees and a random forest.",
     None,
     members=_BLENDED,
     calibrated=True,
