@@ -230,3 +230,11 @@ def test_without_xgboost_the_other_candidates_run(fault, tmp_path, monkeypatch):
     assert result.chosen == "none + logistic"
     assert scores.loc["none + xgboost", "status"] == "failed"
     assert "XGBoost cannot be loaded" in scores.loc["none + xgboost", "notes"]
+
+
+def test_a_blend_that_lost_a_member_goes_through_every_later_stage(monkeypatch):
+    monkeypatch.setitem(sys.modules, "xgboost", None)
+    result = run_study(clinic(), "outcome", **QUICK | {"models": "blend"})
+    assert result.chosen == "none + blend"
+    assert "xgboost failed" in result.scores.set_index("candidate").loc[result.chosen, "notes"]
+    assert "XGBoost cannot be loaded" in result.html

@@ -35,7 +35,7 @@ def dominant_predictor(
         return None
     others = np.flatnonzero(np.array(cohort.schema.names) != name)
     reduced = replace(cohort, schema=cohort.schema.take(others), values=cohort.values[:, others])
-    lineup = Lineup(tuple(dict.fromkeys([chosen, *evaluation.chosen.members])), frozenset())
+    lineup = Lineup(tuple(dict.fromkeys([chosen, *chosen.members])), frozenset())
     stage = "Trying without the main predictor"
     again = compare(reduced, results.design, lineup, results.options, executor, stage)
     without = Tally(again.predictions(again.candidates[chosen]), evaluation.left_out)
