@@ -116,6 +116,15 @@ def test_each_of_200_levels_is_used():
     assert fitted[200] == pytest.approx(fitted[:200].mean(), abs=0.05)
 
 
+def test_levels_past_the_limit_or_too_rare_share_one_risk():
+    codes = np.arange(7000) % 700
+    model = AdditiveClassifier(categorical_features=[0]).fit(codes[:, None], codes % 3 == 0)
+    assert len(model.equation_.terms[0].basis) == 600
+    codes = np.append(np.zeros(200), np.arange(1, 61))
+    model = AdditiveClassifier(categorical_features=[0]).fit(codes[:, None], codes % 4 > 0)
+    assert model.predict_proba([[0], [4], [5]])[:, 1] == pytest.approx([0, 0.75, 0.75], abs=0.04)
+
+
 def test_many_classes():
     rng = np.random.default_rng(0)
     X = rng.normal(size=(4000, 5))
@@ -189,6 +198,13 @@ def test_awkward_columns_and_a_perfect_split(scale):
     risk, low, high = AdditiveClassifier().fit(X, x > 1).predict_interval(X)
     assert ((low <= risk) & (risk <= high)).all()
     assert np.abs(risk[:, 1] - (x > 1)).mean() < 0.03
+
+
+def test_absurd_values_do_not_spoil_a_curve():
+    X, y, new, truth = cohort(0, 1000, np.array([1.0]))
+    X[:20] = 1e30
+    model = AdditiveClassifier().fit(X + 5, y)
+    assert np.abs(model.predict_proba(new + 5)[:, 1] - truth).mean() < 0.05
 
 
 def test_with_nothing_to_learn_from_it_gives_the_prevalence():

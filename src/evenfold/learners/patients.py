@@ -76,6 +76,11 @@ class Patients(NamedTuple):
         distinct = np.unique(self.groups[known] * size + codes[known])
         return np.bincount(distinct % size, minlength=size).astype(np.float64)
 
+    def are_enough(self, marked: Bools) -> bool:
+        """Tell whether the marked rows are of enough patients for a model to show."""
+        rows = np.flatnonzero(marked)
+        return self.reach(rows) < len(rows)
+
     def reach(self, rows: Ints) -> int:
         """Return how far along `rows` the fewest patients that may be shown are first reached.
 

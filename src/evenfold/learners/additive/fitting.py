@@ -64,10 +64,8 @@ def fit_equation(
         variance = 1 / (curvature.sum(axis=1) + INTERCEPT_PRECISION)
         return Equation((), likelihood.start()[None], variance[:, None, None], 0 * variance)
 
-    posterior, prior = (
-        Posterior(_design(table, blocks), likelihood.start()),
-        _prior(blocks, unfitted),
-    )
+    posterior = Posterior(_design(table, blocks), likelihood.start())
+    prior = _prior(blocks, unfitted)
     posterior.refine(likelihood, prior)
     pairs, candidates = _pairs(table, blocks, posterior, likelihood, max_pairs)
     if pairs:
@@ -94,7 +92,8 @@ def _prior(blocks: list[Block], unfitted: Unfitted, candidate_pairs: int = 0) ->
 
 def _screen(table: Table, gradient: Floats, curvature: Floats) -> tuple[Ints, Unfitted]:
     """Return the columns to fit, and the evidence about the rest."""
-    most = int(np.clip(table.patients.counts.sum() // 4, *_PREDICTORS))
+    # Each score has a matrix to invert, at a cost of the cube of its width.
+    most = int(np.clip(table.patients.counts.sum() // 4, *_PREDICTORS) / np.cbrt(len(gradient)))
     order, left = np.arange(table.values.shape[1]), np.empty(0)
     if len(order) > most:
         strengths = screening.strengths(table.values, table.is_category, gradient, curvature)
@@ -131,18 +130,23 @@ def _main_effects(
 
 
 def _common_levels(table: Table, columns: Ints) -> dict[int, Ints]:
-    """Return the levels of each category that get a coefficient: of two, only the rarer."""
-    counts = {}
-    for column in columns.tolist():
-        codes = np.nan_to_num(table.values[:, column], nan=-1).astype(np.int64)
-        counts[column] = table.patients.per_code(codes, max(codes.max() + 1, 1))
-    ranked = np.sort(np.concatenate([np.zeros(_MOST_LEVELS + 1), *counts.values()]))
-    fewest = max(FEWEST_PATIENTS_SHOWN, ranked[-_MOST_LEVELS - 1] + 1)
+    """Return the levels of each category that get a coefficient.
+
+    The rare levels are one more group, which has none. Two groups need only one coefficient.
+    """
+    codes = np.nan_to_num(table.values[:, columns].T, nan=-1).astype(np.int64)
+    counts = [table.patients.per_code(own, own.max() + 2) for own in codes]
+    every = np.concatenate([np.empty(0), *counts])
+    every[np.argsort(-every, kind="stable")[_MOST_LEVELS:]] = 0
     levels = {}
-    for column, count in counts.items():
-        common = np.flatnonzero(count >= fewest)
-        if len(common) > 1:
-            levels[column] = common if len(common) > 2 else common[[count[common].argmin()]]
+    for column, own, count in zip(
+        columns.tolist(), codes, np.split(every, np.cumsum(list(map(len, counts)))), strict=False
+    ):
+        is_common = count >= FEWEST_PATIENTS_SHOWN
+        common = np.flatnonzero(is_common)
+        groups = len(common) + table.patients.are_enough((own >= 0) & ~is_common[own])
+        if groups > 1:
+            levels[column] = common if groups > 2 else common[[count[common].argmin()]]
     return levels
 
 
@@ -168,9 +172,6 @@ def _pairs(
     derivatives = likelihood.derivatives(*posterior.scores())
     log_odds = pair_log_odds(*screening.evidence(products, posterior, *derivatives))
     best = [k for k in np.argsort(-log_odds, kind="stable")[:most] if log_odds[k] > _PAIR_LOG_ODDS]
-    return [candidates[k] for k in best if _is_common(candidates[k], table)], len(candidates)
-
-
-def _is_common(pair: Block, table: Table) -> bool:
-    rows = np.flatnonzero(pair.term(table.values))
-    return table.patients.reach(rows) < len(rows)
+    pairs = [candidates[k] for k in best]
+    enough = table.patients.are_enough
+    return [pair for pair in pairs if enough(pair.term(table.values)[:, 0] != 0)], len(candidates)

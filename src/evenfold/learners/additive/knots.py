@@ -60,7 +60,7 @@ def find_landmarks(
     for before, mark, after in zip(marks, marks[1:], marks[2:], strict=False):
         knots.append(roundest(mark - (mark - before) / 4, mark + (after - mark) / 4, mark))
     knots.append(roundest(high - (high - marks[-2]) / 5, high, high))
-    slack = min(np.diff(marks)) / 2
+    slack = float(np.diff(marks).min()) / 2
     centre = min(max(roundest(median - slack, median + slack, median), knots[0]), knots[-1])
 
     shift = None
@@ -80,13 +80,13 @@ def roundest(low: float, high: float, near: float) -> float:
     """
     if low <= 0 <= high:
         return 0.0
-    if low < high:
-        top = math.floor(math.log10(max(abs(low), abs(high))))
-        for power in range(top, max(top - 15, -300), -1):
-            for step in (5 * 10.0**power, 10.0**power):
-                least, most = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
-                if least <= most:
-                    return round(min(max(round(near / step), least), most) * step, -power)
+    top = math.floor(math.log10(max(abs(low), abs(high))))
+    for power in range(top, max(top - 15, -300), -1):
+        for step in (5 * 10.0**power, 10.0**power):
+            below = math.floor(near / step)
+            either = (round(steps * step, -power) for steps in (below, below + 1))
+            if within := [number for number in either if low <= number <= high]:
+                return min(within, key=lambda number: abs(number - near))
     return near
 
 

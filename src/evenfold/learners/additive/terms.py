@@ -7,7 +7,6 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.typing import Floats, Ints
 from evenfold.learners.additive.design import Indicators
 from evenfold.learners.additive.knots import Landmarks
@@ -95,7 +94,7 @@ def levels(column: int, codes: Ints, values: Floats, shares: Floats) -> Block:
 def missing(column: int, values: Floats, shares: Floats, patients: Patients) -> Iterator[Block]:
     """Make the term for a value's being missing, if enough patients have it and enough do not."""
     gaps = np.isnan(values[:, column])
-    if gaps.any() and patients.per_code(gaps.astype(np.int64), 2).min() >= FEWEST_PATIENTS_SHOWN:
+    if patients.are_enough(gaps) and patients.are_enough(~gaps):
         term = Term(TermKind.MISSING, ((Factor(column, Shape.MISSING),),))
         yield Block.of(term, term(values), np.array([[_MISSING_SCALE]]), shares)
 

@@ -65,11 +65,12 @@ def _needed(blocks: list[Block], owner: Ints, posterior: Posterior, tolerance: f
     # A curve holds its line, so the line cannot go before it does.
     sizes = products.diagonal().copy()
     curves = np.flatnonzero([block.term.kind is TermKind.CURVE for block in blocks])
-    sizes[curves - 1] += sizes[curves] + 1e-15
+    sizes[curves - 1] += sizes[curves]
     order = np.argsort(sizes, kind="stable")
     lost = products[order][:, order].cumsum(axis=0).cumsum(axis=1).diagonal()
     needed = np.ones(len(blocks) + 1, bool)
     needed[1 + order[np.maximum.accumulate(lost) < tolerance**2]] = False
+    needed[curves] |= needed[curves + 1]
     return needed
 
 
