@@ -11,10 +11,11 @@ _PERSON = (
 # On its own, one of these can be a measurement: PT is a clotting time.
 _PERHAPS_PERSON = "pat|pt|case|donor|member|mother|child"
 _NUMBER = "id|ids|identifier|no|nr|nbr|num|number|nummer|code|key|ref|name"
-_OWN_NAME = (
-    "(full|first|last|sur|given|family|vor|nach)?name|nombre|apellidos?|nom|prénom|prenom|nome"
-    "|cognome|naam|namn|navn|姓名|氏名|имя|фамилия|фио"
+_PART_OF_NAME = re.compile(
+    "(first|fore|last|sur|given|family|vor|nach)name|initials|apellidos?|prénom|prenom|cognome"
+    "|имя|фамилия"
 )
+_OWN_NAME = re.compile("(full)?name|nombre|nom|nome|naam|namn|navn|姓名|氏名|фио")
 _PATIENT = re.compile(
     rf"({_PERSON})({_NUMBER})?|({_PERHAPS_PERSON})({_NUMBER})|(id|no|nr)(de)?({_PERSON})"
     r"|(rand|study|unique|usubj|anon|p|u|uu)?id|mrn|ssn|seqn|identifier|filename"
@@ -54,13 +55,18 @@ class Hint(IntEnum):
 
 
 def of_patient(name: str) -> bool:
-    """Tell whether it is a name for a patient's number, or for their own name."""
-    return _PATIENT.fullmatch("".join(_words(name))) is not None or of_own_name(name)
+    """Tell whether it is a name for a patient's number."""
+    return _PATIENT.fullmatch("".join(_words(name))) is not None
 
 
 def of_own_name(name: str) -> bool:
     """Tell whether it is a name for people's names."""
-    return re.fullmatch(_OWN_NAME, "".join(_words(name))) is not None
+    return _OWN_NAME.fullmatch("".join(_words(name))) is not None or of_part_of_name(name)
+
+
+def of_part_of_name(name: str) -> bool:
+    """Tell whether it is a name for a part of people's names, which different patients share."""
+    return _PART_OF_NAME.fullmatch("".join(_words(name))) is not None
 
 
 def of_identifier(name: str) -> bool:

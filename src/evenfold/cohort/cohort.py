@@ -9,7 +9,7 @@ import pandas as pd
 
 from evenfold._core import limits
 from evenfold._core.labels import label_text, unused
-from evenfold._core.names import of_patient
+from evenfold._core.names import of_part_of_name, of_patient
 from evenfold._core.schema import Kind, Schema, is_frame
 from evenfold._core.typing import Bools, Floats, Ints, TableLike
 from evenfold.cohort import (
@@ -265,18 +265,18 @@ class _Draft:
         survey = self.survey
         among = among & ~survey.among(self.marks)
         found = list(patients.repeated_identifiers(survey, among, self.patient_unit))
-        people = self._screened_as("person_name")
         for at in found:
-            if self.dropped[at] or people[at]:
+            if self.dropped[at]:
                 self._join(at)
             else:
                 self.notices.append(patients.repeated_notice(survey, at))
-        # With nothing to confirm it, a label that repeats is still likeliest to be a patient's.
-        labels = among & (people | self._screened_as("identifier"))
-        for at in np.flatnonzero(labels & (survey.distinct < survey.known)).tolist():
-            if not found and self.patients is None and screening.is_even(survey, at):
-                self._join(at)
-        return survey.among(survey.names[at] for at in found) & ~people
+        if not found and self.patients is None:
+            # With nothing to confirm it, a label that repeats is still likeliest to be a patient's.
+            labels = among & self._screened_as("person_name", "identifier")
+            for at in np.flatnonzero(labels & (survey.distinct < survey.known)).tolist():
+                if screening.is_even(survey, at) and not of_part_of_name(survey.names[at]):
+                    self._join(at)
+        return survey.among(survey.names[at] for at in found)
 
     def _join(self, at: int) -> None:
         name, values = self.survey.names[at], self.survey.values[at]

@@ -11,7 +11,7 @@ from evenfold._core.typing import Bools, Floats, Ints
 from evenfold._core.words import joined
 from evenfold.cohort.survey import Survey
 from evenfold.errors import Notice, remedy
-from evenfold.tables.conventions import scope
+from evenfold.tables.conventions import values_for
 
 _LONG = [
     float(digit * (length - 1) + last)
@@ -44,11 +44,7 @@ def find_codes(survey: Survey, among: Bools, not_missing: Sequence[str]) -> Iter
     suspects = usual | far | zero | (np.maximum(-low, high) >= _HUGE)
     for at in np.flatnonzero(among & survey.numeric & (survey.distinct > 1) & suspects).tolist():
         name = survey.names[at]
-        real = {
-            label_key(text)
-            for column, text in map(scope, not_missing)
-            if label_key(column) in ("", label_key(name))
-        }
+        real = values_for(name, not_missing)
         values, rows = survey.tally(at)
         certain, doubtful = (
             [code for code in codes if label_key(code) not in real]

@@ -6,6 +6,7 @@ others, and with its own columns shuffled. What real data do in every class is t
 
 import re
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -23,9 +24,34 @@ _FEWEST_ROWS = 20
 _FEWEST_VALUES = 10
 _MOST_COLUMNS = 30
 _MOST_ROWS_FOR_COPIES = 200_000
-_ANCHORS = 100
+_SAMPLE = 1000
+_MOST_DECIMALS = 6
+_FEWEST_ANCHORS, _MOST_ANCHORS, _MOST_DISTANCES = 30, 100, 10_000_000
+_MANY_ROWS = 50_000
 _NEIGHBOURS = 50
-_STRAIGHT = 0.02  # 1 + cos of an angle within 11 degrees of a straight line.
+_PAIRS_TRIED = 40
+_TOLERANCES = np.array([1e-5, 0.002, 0.01, 0.03])
+_ADVICE = (
+    "The table seems to have been resampled already, so any score on it would be inflated. Use the "
+    "table as it was before: a study resamples inside each fold."
+)
+
+
+class _Grid(NamedTuple):
+    """Some measurements' positions, means, standard deviations, and units of rounding."""
+
+    columns: Ints
+    centre: Floats
+    scale: Floats
+    step: Floats
+
+    def standardised(self, values: Floats, rows: Ints) -> Floats:
+        """Return these measurements in some rows, with 0 for a gap."""
+        points = values[np.ix_(rows, self.columns)]
+        points -= self.centre
+        points /= self.scale
+        points[np.isnan(points)] = 0
+        return points
 
 
 def marks(frame: pd.DataFrame, y: Ints) -> list[str]:
@@ -54,7 +80,10 @@ def find(values: Floats, is_category: Bools, outcome: Outcome, marked: list[str]
         return None
     if name := _copied(values, members):
         return _stop(f"Rows with {name} are copies of one another far more often than the rest.")
-    if name := _interpolated(_measurements(values, is_category), members):
+    grid = _measurements(values, is_category, members)
+    if name := _unrounded(values, grid, members):
+        return _stop(f"Many rows with {name} have decimals that the rest lack, as after SMOTE.")
+    if name := _interpolated(values, grid, members):
         return _stop(f"Many rows with {name} lie on a line between two others, as SMOTE puts them.")
     return None
 
@@ -63,12 +92,6 @@ def overruled(stop: Notice) -> Notice:
     """Turn the stop into a finding for the report, when the user vouches for the rows."""
     fact = f"{stop.text.removesuffix(_ADVICE)}The rows were taken as real on request."
     return replace(stop, code="kept_oversampled", text=fact, remedies=(), stops=False)
-
-
-_ADVICE = (
-    "The table seems to have been resampled already, so any score on it would be inflated. Use the "
-    "table as it was before: a study resamples inside each fold."
-)
 
 
 def _stop(sign: str, columns: list[str] | None = None) -> Notice:
@@ -101,51 +124,112 @@ def _copied(values: Floats, members: dict[str, Ints]) -> str | None:
     return None
 
 
-def _measurements(values: Floats, is_category: Bools) -> Floats:
-    """Standardise the columns that are fine enough to show an interpolation."""
-    sample = np.sort(values[:: 1 + len(values) // 2000], axis=0)
+def _measurements(values: Floats, is_category: Bools, members: dict[str, Ints]) -> _Grid:
+    """Pick the columns that are fine enough to show an interpolation, and find their rounding."""
+    sampled = np.concatenate([_thinned(rows, _SAMPLE) for rows in members.values()])
+    sample = np.sort(values[sampled], axis=0)
     distinct = np.count_nonzero(sample[1:] > sample[:-1], axis=0) + 1
-    filled = np.isnan(sample).mean(axis=0) < 0.1
+    filled = np.isnan(sample).mean(axis=0) < 0.5
     fine = np.flatnonzero(~is_category & filled & (distinct >= _FEWEST_VALUES))
     columns = fine[np.argsort(-distinct[fine], kind="stable")[:_MOST_COLUMNS]]
-    centre, scale = np.nanmean(sample[:, columns], axis=0), np.nanstd(sample[:, columns], axis=0)
-    return np.asarray(np.nan_to_num((values[:, columns] - centre) / scale, copy=False))
+    sample = sample[:, columns]
+    step = np.where(np.isnan(sample), np.inf, 10.0 ** -_decimals(sample)).min(axis=0, initial=1)
+    return _Grid(columns, np.nanmean(sample, axis=0), np.nanstd(sample, axis=0), step)
 
 
-def _interpolated(points: Floats, members: dict[str, Ints]) -> str | None:
-    """Name a class in which many rows lie between two others more exactly than chance allows."""
-    if points.shape[1] < 2:
-        return None
-    bends = {name: _bends(points[rows]) for name, rows in members.items()}
-    for name, bend in bends.items():
-        if (bend < _STRAIGHT).mean() < 0.15:
-            continue
-        rows = members[name]
-        # The more rows, the likelier a line by chance, so the others are thinned to as many.
-        peers = [
-            _bends(points[np.random.default_rng(0).permutation(others)[: len(rows)]])
-            for peer, others in members.items()
-            if peer != name and len(others) >= len(rows) / 3
-        ]
-        if not peers:
-            continue
-        real = max(np.quantile(peer, 0.03) for peer in peers)
-        limit = min(_STRAIGHT, real, np.quantile(_bends(shuffled(points[rows])), 0.03))
-        straight = np.count_nonzero(bend < limit - 1e-12)
-        if straight >= max(0.25 * len(bend), 10):
+def _decimals(values: Floats) -> Ints:
+    """Count each number's decimal places, up to `_MOST_DECIMALS`."""
+    places = np.zeros(values.shape, dtype=np.int64)
+    for digits in range(_MOST_DECIMALS):
+        # The tolerance allows for numbers that were once stored in single precision.
+        places += np.abs(values - values.round(digits)) > 2e-7 * np.abs(values)
+    return places
+
+
+def _unrounded(values: Floats, grid: _Grid, members: dict[str, Ints]) -> str | None:
+    """Name a class with many different values that have far more decimals than another class's."""
+    samples = {
+        name: values[np.ix_(_thinned(rows, _SAMPLE), grid.columns)]
+        for name, rows in members.items()
+    }
+    places = {name: _decimals(sample) for name, sample in samples.items()}
+    measured = [
+        np.where(
+            np.isfinite(sample).sum(axis=0) < _FEWEST_ROWS,
+            np.inf,
+            np.quantile(places[name], 0.98, axis=0),
+        )
+        for name, sample in samples.items()
+    ]
+    for name, sample in samples.items():
+        finer = np.sort(
+            np.where(places[name] >= np.min(measured, axis=0) + 2, sample, np.nan), axis=0
+        )
+        different = np.count_nonzero(finer[1:] > finer[:-1], axis=0)
+        if (different >= max(0.1 * len(sample), _FEWEST_ROWS / 2)).any():
             return name
     return None
 
 
-def _bends(points: Floats) -> Floats:
-    """For some rows, return the least 1 + cos of the angle at the row between two neighbours."""
-    anchors = points[np.random.default_rng(0).permutation(len(points))[:_ANCHORS]]
-    lengths = np.einsum("ij,ij->i", points, points)
-    count = min(_NEIGHBOURS, len(points) - 1)
-    bends = []
-    for anchor in anchors:
-        near = np.argpartition(lengths - points @ (2 * anchor), count)[: count + 1]
-        arms = points[near] - anchor
-        arms /= np.maximum(np.linalg.norm(arms, axis=1, keepdims=True), 1e-12)
-        bends.append(1 + (arms @ arms.T).min())
-    return np.array(bends)
+def _interpolated(values: Floats, grid: _Grid, members: dict[str, Ints]) -> str | None:
+    """Name a class in which far more rows lie between two others than chance would put there."""
+    if len(grid.columns) < 2:
+        return None
+    for name, rows in members.items():
+        points = grid.standardised(values, rows)
+        share = _on_a_line(points, grid)
+        suspect = share >= max(0.2, _FEWEST_ROWS / 2 / len(rows))
+        if not suspect.any():
+            continue
+        # The more rows, the likelier a line by chance, so the others are thinned to as many.
+        peers = [
+            _on_a_line(grid.standardised(values, _thinned(others, len(rows))), grid)
+            for peer, others in members.items()
+            if peer != name and len(others) >= len(rows) / 3
+        ]
+        if peers:
+            by_chance = np.maximum(np.min(peers, axis=0), _on_a_line(shuffled(points), grid))
+            if (suspect & (share >= 4 * by_chance + 0.15)).any():
+                return name
+    return None
+
+
+def _on_a_line(points: Floats, grid: _Grid) -> Floats:
+    """Return the share of rows that lie between two neighbours, to each of the `_TOLERANCES`."""
+    anchors = np.clip(_MOST_DISTANCES // len(points), _FEWEST_ANCHORS, _MOST_ANCHORS)
+    count, step = min(_NEIGHBOURS, len(points) - 1), grid.step / grid.scale
+    # A sampler may have found its neighbours with the columns standardised, or as they were.
+    spaces = [points] if len(points) > _MANY_ROWS else [points, points * grid.scale]
+    lengths = [np.einsum("ij,ij->i", space, space) for space in spaces]
+    errors = []
+    for row in _thinned(np.arange(len(points)), anchors):
+        near = [
+            np.argpartition(length - space @ (2 * space[row]), count)[: count + 1]
+            for space, length in zip(spaces, lengths, strict=True)
+        ]
+        errors.append(_line_error(points[np.unique(near)] - points[row], step))
+    return np.asarray((np.array(errors)[:, None] <= _TOLERANCES).mean(axis=0))
+
+
+def _line_error(arms: Floats, step: Floats) -> float:
+    """Return how far the origin is, beyond rounding, from the best segment between two `arms`.
+
+    It is a share of that segment's length. By the Gram matrix G, the squared length from a to b is
+    L = Gaa + Gbb - 2 Gab, and the squared distance from their line is (Gaa Gbb - Gab²) / L.
+    """
+    gram = arms @ arms.T
+    own = np.diag(gram)
+    length = np.maximum(own[:, None] + own - 2 * gram, 1e-12)
+    off_line = np.where(gram < 0, (np.outer(own, own) - gram**2) / length**2, np.inf).ravel()
+    best = np.argpartition(off_line, _PAIRS_TRIED)[:_PAIRS_TRIED]
+    first, second = np.divmod(best[np.isfinite(off_line[best])], len(arms))
+    along, squared = arms[second] - arms[first], length[first, second]
+    nearest = arms[first] + along * ((own[first] - gram[first, second]) / squared)[:, None]
+    error = np.linalg.norm(np.maximum(np.abs(nearest) - step, 0), axis=1) / np.sqrt(squared)
+    # Rows that differ in only a column or two are in line by chance.
+    telling = (np.abs(along) > 2 * step).sum(axis=1) >= min(len(step), 3)
+    return float(error[telling].min(initial=np.inf))
+
+
+def _thinned(rows: Ints, most: int) -> Ints:
+    return rows if len(rows) <= most else np.random.default_rng(0).choice(rows, most, replace=False)

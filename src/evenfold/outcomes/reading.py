@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -15,7 +15,7 @@ from evenfold._core.typing import Ints
 from evenfold.errors import EvenfoldError, Notice, listed, refusal, remedy
 from evenfold.outcomes import words
 from evenfold.outcomes.classes import Classes
-from evenfold.tables.conventions import scope
+from evenfold.tables.conventions import values_for
 
 _MOST_NUMBERED_CLASSES = 20
 _CODE = re.compile(r"-\d+|9+[789]?|77+|88+")
@@ -41,11 +41,13 @@ def read_classes(
 ) -> Found:
     """Read a column as classes. Those in `classes`, and `positive`, are real however they look."""
     labels, y = _coded(name, cells)
-    real = set(find_all(classes, labels, "class"))
-    spared = {label_key(scope(label_text(text))[1]) for text in not_missing}
-    if positive is not None:
-        spared.add(label_key(positive))
-    real.update(label for label in labels if label_key(label) in spared)
+    named = find_all(classes, labels, "class")
+    labels, y, notices = _merged(name, labels, y, named)
+    if positive is not None and (at := _position(positive, [positive], labels)) >= 0:
+        positive = labels[at]
+    spared = values_for(name, map(label_text, not_missing))
+    real = {label for label in labels if label_key(label) in spared or label == positive}
+    real.update(named)
 
     unknown = [label for label in labels if label not in real and words.is_unknown(label)]
     labels, y = _without(unknown, labels, y)
@@ -58,7 +60,6 @@ def read_classes(
         event = _event(labels, np.bincount(y[y >= 0]))
     else:
         event = labels.index(find(positive, labels, "class"))
-    notices = []
     if stray:
         confirm = remedy("if it is a real class", classes=map(label_text, stray))
         stop = _stray_notice(name, stray, f"beside its classes {listed(labels)}")
@@ -87,12 +88,34 @@ def match_classes(name: str, cells: pd.Series, known: Classes) -> Found:
     return _found(replace(known, target=name, y=y), unknown, notices)
 
 
-def _position(label: Label, labels: Sequence[Label], known: tuple[Label, ...]) -> int:
+def _position(label: Any, labels: Sequence[Any], known: tuple[Label, ...]) -> int:
     """Find a label among a model's classes, or give -1."""
     if label_key(label) in map(label_key, known):
         return known.index(find(label, known, "class"))
-    answers, answer = words.answers(known), words.answers(labels)[labels.index(label)]
-    return answers.index(answer) if answer is not None and answers.count(answer) == 1 else -1
+    for meanings in (words.answers, words.fates):
+        ours, theirs = meanings(known), meanings(labels)[labels.index(label)]
+        if theirs is not None and ours.count(theirs) == 1:
+            return ours.index(theirs)
+    return -1
+
+
+def _merged(
+    name: str, labels: tuple[Label, ...], y: Ints, apart: Collection[Label]
+) -> tuple[tuple[Label, ...], Ints, list[Notice]]:
+    """Make one class of Died and Dead. The reader has done so for yes, Y and 1."""
+    counts, fates = np.bincount(y[y >= 0], minlength=len(labels)), words.fates(labels)
+    first: dict[bool | None, int] = {}
+    into = np.append(np.arange(len(labels)), -1)
+    for at in np.argsort(-counts, kind="stable").tolist():
+        if fates[at] is not None and labels[at] not in apart:
+            into[at] = first.setdefault(fates[at], at)
+    lost = {label: labels[into[at]] for at, label in enumerate(labels) if into[at] != at}
+    if not lost:
+        return labels, y, []
+    texts = tuple(map(label_text, lost))
+    fact = f"In {name!r}, {listed(lost)} was taken to mean {listed(dict.fromkeys(lost.values()))}."
+    way = remedy("if it is a class of its own", classes=texts)
+    return *_without(lost, labels, into[y]), [Notice("same_outcome", fact, (name,), texts, (way,))]
 
 
 def _coded(name: str, cells: pd.Series) -> tuple[tuple[Label, ...], Ints]:
@@ -201,10 +224,11 @@ def _stray_notice(name: str, stray: Sequence[Label], beside: str) -> Notice:
     return Notice("stray_outcome", fact, (name,), texts, (blank,), stops=True)
 
 
-def _found(every_row: Classes, unknown: Sequence[Label], stops: list[Notice]) -> Found:
+def _found(every_row: Classes, unknown: Sequence[Label], said: list[Notice]) -> Found:
     name, position = every_row.target, np.flatnonzero(every_row.y >= 0)
     notices = []
-    if not stops and (lost := len(every_row.y) - len(position)):
+    lost = len(every_row.y) - len(position)
+    if lost and not any(notice.stops for notice in said):
         fact = f"{lost:,} of {len(every_row.y):,} rows have no {name!r}, and were left out."
         notices.append(Notice("missing_outcome", fact, (name,)))
     if unknown:
@@ -212,7 +236,7 @@ def _found(every_row: Classes, unknown: Sequence[Label], stops: list[Notice]) ->
         fact = f"In {name!r}, {listed(unknown)} was taken for a missing outcome."
         confirm = remedy("if it is a real class", classes=texts)
         notices.append(Notice("unknown_outcome", fact, (name,), texts, (confirm,)))
-    return Found(every_row.take(position), position, [*notices, *stops])
+    return Found(every_row.take(position), position, [*notices, *said])
 
 
 def _plain(value: object) -> Label:

@@ -14,15 +14,20 @@ _NOT_KNOWN = re.compile(
     r"|withdrew|undetermined|unspecified|unavailable|unclear|unsure|uncertain|not sure"
     r"|do not know|dont know|not yet known|perdu de vue|perdido)$"
 )
+_DEAD = re.compile(
+    "die[ds]?|dead|death|deceased|expired|tot|verstorben|gestorben|décédée?|decede|décès|mort"
+    "|muert[oae]|fallecid[oa]|defunción|[óo]bito|mort[oa]|decedut[oa]|overleden|död|死亡|умер"
+)
+_ALIVE = re.compile(
+    "alive|lived?|living|survived?|survivors?|survival|lebend|lebt|überlebt|vivante?|viv[oa]"
+    "|levend|生存|存活|жив"
+)
 _EVENT = re.compile(
-    "die[ds]?|dead|death|deceased|expired|fatal|mortality|event|case|pos(itive)?|present|malignant"
-    "|abnormal|sick|ill|diseased?|relapsed?|recurrence|recurred|progression|progressed|failure"
-    "|failed|readmitted|tot|verstorben|gestorben|décédé|decede|décès|mort|muerto|fallecido|muerte"
-    "|defunción|óbito|obito|morto|deceduto|overleden|död|死亡|умер"
+    f"{_DEAD.pattern}|fatal|mortality|event|case|pos(itive)?|present|malignant|abnormal|sick|ill"
+    "|diseased?|relapsed?|recurrence|recurred|progression|progressed|failure|failed|readmitted"
 )
 _OPPOSITE = re.compile(
-    "alive|lived?|living|survived?|survivors?|survival|censored|controls?|neg(ative)?|absent|benign"
-    "|normal|healthy|well|lebend|lebt|überlebt|vivant|vivo|levend|生存|存活|жив"
+    f"{_ALIVE.pattern}|censored|controls?|neg(ative)?|absent|benign|normal|healthy|well"
 )
 _NEGATION = re.compile("no|not|non|none|never|without|free|keine?|sin|sans|sem")
 
@@ -42,6 +47,14 @@ def answers(labels: Sequence[Label]) -> list[bool | None]:
     if "male" in vocabulary:
         vocabulary = {}
     return [vocabulary.get(key) for key in keys]
+
+
+def fates(labels: Sequence[Label]) -> list[bool | None]:
+    """Read each value as dead, as alive, or as neither."""
+    keys = map(label_key, labels)
+    return [
+        True if _DEAD.fullmatch(key) else False if _ALIVE.fullmatch(key) else None for key in keys
+    ]
 
 
 def sides(labels: Sequence[Label]) -> list[int]:

@@ -90,3 +90,9 @@ def scope(spelling: str) -> tuple[str, str]:
     """Split COLUMN=TEXT. A spelling for every column, such as "999" or "<=0", has no column."""
     column, _, text = spelling.rpartition("=")
     return (column, text) if column.strip("<>") else ("", spelling)
+
+
+def values_for(name: str, spellings: Iterable[str]) -> set[str]:
+    """Return those of some spellings that hold for a column, as `label_key` reduces them."""
+    own = ("", label_key(name))
+    return {label_key(text) for column, text in map(scope, spellings) if label_key(column) in own}
