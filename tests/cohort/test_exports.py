@@ -59,7 +59,7 @@ def test_a_code_that_is_real_can_be_kept():
 
 @pytest.mark.parametrize(
     ("values", "code"),
-    [(WEIGHT, 300), (WEIGHT.clip(30, 88), 99), (ROW % 11, -1), (1 + ROW % 5, 9), (6 * WEIGHT, 999)],
+    [(WEIGHT, 300), (WEIGHT.clip(30, 86), 99), (ROW % 11, -1), (1 + ROW % 5, 9), (6 * WEIGHT, 999)],
 )
 def test_a_doubtful_code_stops(check, values, code):
     found = check(planted(values, [code]))

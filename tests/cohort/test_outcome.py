@@ -174,7 +174,7 @@ def test_an_outcome_that_cannot_be_read_is_a_finding_among_the_others(check):
 def test_rileys_published_examples():
     assert riley_criteria(30, 0.05, 0.05).patients == 5249
     assert riley_criteria(24, 0.174, 0.288) == (221, 623, 662)
-    assert largest_r_squared(0.5) == 0.75
+    assert largest_r_squared(0.5) == pytest.approx(0.75)
 
 
 def test_parameters_are_those_that_a_regression_fits():

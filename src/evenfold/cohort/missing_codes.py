@@ -107,8 +107,12 @@ def _verdict(ends: Floats, counts: Ints, size: int, sign: int) -> bool | None:
         return bool(gap > 2 * span)
     if gap > span and (held > 1 or first >= 999 or gap > 3 * span):
         return True
-    piled = held >= max(FEWEST_PATIENTS_SHOWN, 5 * counts[:-size][-3:].max()) and size == 1
-    return False if piled or (apart and held >= (2 if first > 100 else _PILE)) else None
+    # In nats: the rows that the gap should have held, and those that the code holds in excess.
+    near, most = counts[:-size][-6:], counts[-size:].max()
+    surprise = (gap / spacing - 1) * near.mean()
+    if most >= 3 * near[-3:].max():
+        surprise += most * np.log(most / near.mean())
+    return False if surprise >= 12 and most >= (2 if first > 100 else _PILE) else None
 
 
 def _is_far_pile(ends: Floats, counts: Ints) -> bool:

@@ -189,7 +189,7 @@ def _interpolated(values: Floats, grid: _Grid, members: dict[str, Ints]) -> str 
         ]
         if peers:
             by_chance = np.maximum(np.min(peers, axis=0), _on_a_line(shuffled(points), grid))
-            if (suspect & (share >= 4 * by_chance + 0.15)).any():
+            if (suspect & (share >= np.minimum(4 * by_chance + 0.15, by_chance + 0.5))).any():
                 return name
     return None
 
@@ -225,7 +225,7 @@ def _line_error(arms: Floats, step: Floats) -> float:
     first, second = np.divmod(best[np.isfinite(off_line[best])], len(arms))
     along, squared = arms[second] - arms[first], length[first, second]
     nearest = arms[first] + along * ((own[first] - gram[first, second]) / squared)[:, None]
-    error = np.linalg.norm(np.maximum(np.abs(nearest) - step, 0), axis=1) / np.sqrt(squared)
+    error = np.linalg.norm(np.maximum(np.abs(nearest) - step / 2, 0), axis=1) / np.sqrt(squared)
     # Rows that differ in only a column or two are in line by chance.
     telling = (np.abs(along) > 2 * step).sum(axis=1) >= min(len(step), 3)
     return float(error[telling].min(initial=np.inf))

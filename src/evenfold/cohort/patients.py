@@ -152,13 +152,14 @@ class _Witnesses:
         anyone = self._distances(self._shuffled, np.ones(len(values) - 1, dtype=bool), others)
         if len(others) > 3:  # Copies of a row are another fault.
             alike = alike[:, (alike > 0).any(axis=0)]
-        if min(alike.shape[1], near.shape[1]) < _FEWEST_PAIRS:
+        if not len(others) or min(alike.shape[1], near.shape[1]) < _FEWEST_PAIRS:
             return 0.0
         (within, pairs), (between, near_pairs), (chance, _) = map(_mean, (alike, near, anyone))
         gain = np.minimum(between, chance) - within
         # A distance lies in [0, 1], so this bounds its variance.
-        error = np.sqrt(chance * (1 - chance) * (1 / pairs + 1 / near_pairs) + 1e-12)
-        agrees = (gain > 0.35 * chance) & (gain > 2 * error)
+        bounded = chance.clip(0.1, 0.8)
+        error = np.sqrt(bounded * (1 - bounded) * (1 / pairs + 1 / near_pairs))
+        agrees = (gain > 0.35 * chance) & (gain > 2 * error) & (pairs >= _FEWEST_PAIRS)
         # A code's own description agrees with it, and says nothing of patients.
         agrees &= (within > 0) | (survey.distinct[others] != survey.distinct[at])
         evidence = ((gain / error)[agrees] ** 2 / 2 - math.log(len(others))).clip(0).sum()
