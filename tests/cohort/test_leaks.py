@@ -205,6 +205,8 @@ def test_a_validation_makes_the_same_checks(command):
         assert (status, stop.text in printed) == (2, True)
         for way in stop.remedies:
             options = {name: given[0] for name, given in way.choices}
+            if "recode" in options:
+                options["recode"] = "outcome:99=well"
             assert validate_model(result.model, frame, **options).estimate["auroc"].value > 0.5
 
 

@@ -128,7 +128,7 @@ def test_a_models_classes_are_matched_in_any_spelling():
     assert outcome.counts == {"0": 5, "1": 7}
     assert not any(notice.stops for notice in notices)
     assert match_classes("y", cells({0: 7, 1: 5, 99: 2}), known).notices[-1].stops
-    with pytest.raises(EvenfoldError, match="Recode"):
+    with pytest.raises(EvenfoldError, match="recode="):
         match_classes("y", cells({1: 7, 2: 5}), known)
 
 

@@ -73,7 +73,8 @@ def of_identifier(name: str) -> bool:
     """Tell whether it is a name for an identifier of anything."""
     words = _words(name)
     # "Index" alone numbers the rows, but a body mass index does not.
-    return words == ("index",) or not _ID_WORDS.isdisjoint(words) or of_patient(name)
+    named = words == ("index",) or not _ID_WORDS.isdisjoint(words)
+    return named or of_patient(name) or of_own_name(name)
 
 
 def of_date(name: str) -> bool:

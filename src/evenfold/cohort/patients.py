@@ -112,7 +112,8 @@ def _is_named(survey: Survey, at: int) -> bool:
     name, distinct = survey.names[at], survey.distinct[at]
     if names.of_patient(name):
         return True
-    if distinct < max(MANY, survey.known[at] / 10):
+    # Different patients can share a name, so only their other columns can show that they do not.
+    if distinct < max(MANY, survey.known[at] / 10) or names.of_own_name(name):
         return False
     if names.of_identifier(name):
         return True
