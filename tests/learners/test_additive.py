@@ -60,8 +60,12 @@ def test_noise_is_hardly_worse_than_the_prevalence():
 
 @pytest.mark.parametrize(
     ("rows", "effects"),
-    [(500, np.full(15, 0.14)), (400, np.append([0.8, -0.6, 0.4], np.zeros(17)))],
-    ids=["weak", "sparse"],
+    [
+        (500, np.full(15, 0.14)),
+        (400, np.append([0.8, -0.6, 0.4], np.zeros(17))),
+        (3000, np.full(6, 0.5)),
+    ],
+    ids=["weak", "sparse", "large"],
 )
 def test_risks_are_calibrated_and_intervals_cover_the_truth(rows, effects):
     slopes, covered = [], []

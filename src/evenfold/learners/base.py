@@ -9,7 +9,11 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from evenfold._core.inputs import learn_classes, row_weights
-from evenfold._core.typing import Array, Floats, Ints
+from evenfold._core.threads import serial_blas
+from evenfold._core.typing import Array, Floats, Ints, TableLike
+from evenfold.errors import EvenfoldError
+from evenfold.learners.patients import Patients
+from evenfold.trees.base import TableClassifier
 
 
 class NumericClassifier(ClassifierMixin, BaseEstimator, ABC):
@@ -37,3 +41,29 @@ class NumericClassifier(ClassifierMixin, BaseEstimator, ABC):
 
     @abstractmethod
     def _risks(self, values: Floats) -> Floats: ...
+
+
+class BayesianClassifier(TableClassifier, ABC):
+    """A classifier whose shrinkage depends on how many patients its rows stand for."""
+
+    def fit(
+        self,
+        X: TableLike,
+        y: Any,
+        sample_weight: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Self:
+        """Fit to a table. `groups` names each row's patient, where some have several rows.
+
+        Whole-number weights count identical patients; any others are taken as relative.
+        """
+        values, labels, weights = self._learn(X, y, sample_weight)
+        if len(self.classes_) < 2:
+            raise EvenfoldError("y has only one class, and there must be two or more.")
+        patients, used = Patients.of(weights, groups)
+        with serial_blas:
+            self._fit(np.asfortranarray(values[used]), labels[used], patients)
+        return self
+
+    @abstractmethod
+    def _fit(self, values: Floats, y: Ints, patients: Patients) -> None: ...

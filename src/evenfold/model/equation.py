@@ -134,7 +134,7 @@ class Equation:
     covariance : array of shape (scores, 1 + functions, 1 + functions)
         The posterior covariance of each score's coefficients. Scores are taken as independent.
     omitted_variance : array of shape (scores,)
-        What the terms that were left out add to the variance of a typical patient's score.
+        What all that the terms leave out adds to the variance of a typical patient's score.
     """
 
     terms: tuple[Term, ...]

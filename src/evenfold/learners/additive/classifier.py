@@ -2,26 +2,23 @@
 
 from collections.abc import Iterable
 from functools import partial
-from typing import Annotated, Any, Self
+from typing import Annotated, Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from evenfold._core.inputs import read_columns
 from evenfold._core.parameters import Switch, between, whole_from
 from evenfold._core.schema import as_cells, split_columns
-from evenfold._core.threads import serial_blas
-from evenfold._core.typing import Floats, TableLike
-from evenfold.errors import EvenfoldError
+from evenfold._core.typing import Floats, Ints, TableLike
 from evenfold.learners.additive.fitting import Table, fit_equation
 from evenfold.learners.additive.likelihood import Multinomial
+from evenfold.learners.base import BayesianClassifier
 from evenfold.learners.patients import Patients
 from evenfold.model.equation import Interval
-from evenfold.trees.base import TableClassifier
 
 
-class AdditiveClassifier(TableClassifier):
+class AdditiveClassifier(BayesianClassifier):
     """Bayesian logistic regression with a named term for each predictor, and a few for pairs.
 
     A term is a line, a linear spline with round knots, a category's levels, or a value's being
@@ -69,30 +66,14 @@ class AdditiveClassifier(TableClassifier):
         self.tolerance = tolerance
         self.categorical_features = categorical_features
 
-    def fit(
-        self,
-        X: TableLike,
-        y: Any,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Self:
-        """Fit the equation. `groups` names each row's patient, where some have several rows.
-
-        Whole-number weights count identical patients; any others are taken as relative.
-        """
-        values, labels, weights = self._learn(X, y, sample_weight)
-        if len(self.classes_) < 2:
-            raise EvenfoldError("y has only one class, and an equation needs two or more.")
-        patients, used = Patients.of(weights, groups)
-        with serial_blas:
-            self.equation_ = fit_equation(
-                Table(np.asfortranarray(values[used]), self.schema_.is_category, patients),
-                partial(Multinomial.of, labels[used], len(self.classes_)),
-                curves=bool(self.curves),
-                max_pairs=self.max_pairs,
-                tolerance=self.tolerance,
-            )
-        return self
+    def _fit(self, values: Floats, y: Ints, patients: Patients) -> None:
+        self.equation_ = fit_equation(
+            Table(values, self.schema_.is_category, patients),
+            partial(Multinomial.of, y, len(self.classes_)),
+            curves=bool(self.curves),
+            max_pairs=self.max_pairs,
+            tolerance=self.tolerance,
+        )
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Return each row's risk of each of `classes_`."""

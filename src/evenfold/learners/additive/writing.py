@@ -10,6 +10,9 @@ from evenfold.learners.additive.terms import Block
 from evenfold.model.equation import Equation, Term, TermKind
 
 _RIDGE = 4.0  # Keeps a term from growing large to stand in for one that is left out.
+# No set of terms has quite the true form, and with many rows nothing else would show it. Intervals
+# allow for this share of the standard deviation of the scores, up to a limit.
+_MISFIT, _MOST_MISFIT = 0.1, 0.2
 
 
 def write_equation(
@@ -45,6 +48,8 @@ def write_equation(
     covariance = root.mT @ root
     moments = design.gram(shares)[kept][:, kept]
     omitted = np.maximum(variance @ shares - (covariance * moments).sum(axis=(1, 2)), 0)
+    spread = np.sqrt((mean - (mean @ shares)[:, None]) ** 2 @ shares)
+    omitted += np.minimum(_MISFIT * spread, _MOST_MISFIT) ** 2
 
     terms, units = _own_units([b for b, keep in zip(blocks, needed[1:], strict=True) if keep])
     return Equation(terms, units @ short.T, units @ covariance @ units.T, omitted)

@@ -1,29 +1,26 @@
 """Bayesian additive regression trees as a scikit-learn classifier."""
 
 from collections.abc import Iterable
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from evenfold._core.inputs import generator, read_columns
 from evenfold._core.parameters import Count
-from evenfold._core.threads import serial_blas
-from evenfold._core.typing import Floats, Seed, TableLike
-from evenfold.errors import EvenfoldError
+from evenfold._core.typing import Floats, Ints, Seed, TableLike
 from evenfold.learners.additive.likelihood import Multinomial, at_start, to_risks
 from evenfold.learners.bart.bins import bin_table
 from evenfold.learners.bart.chain import Chain
 from evenfold.learners.bart.draws import Draws
+from evenfold.learners.base import BayesianClassifier
 from evenfold.learners.patients import Patients
 from evenfold.model.steps import SOFTMAX, Linear, chain
-from evenfold.trees.base import TableClassifier
 
 _BURN_IN = 0.25  # The share of the sweeps that is discarded.
 _MOST_DRAWS = 50
 
 
-class BARTClassifier(TableClassifier):
+class BARTClassifier(BayesianClassifier):
     """Bayesian additive regression trees: a sum of small trees, averaged over its posterior.
 
     Every leaf holds five patients or more, and is shrunk by as much as the data call for.
@@ -59,46 +56,36 @@ class BARTClassifier(TableClassifier):
         self.categorical_features = categorical_features
         self.random_state = random_state
 
-    def fit(
-        self,
-        X: TableLike,
-        y: Any,
-        sample_weight: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Self:
-        """Sample the trees. Weights and `groups` are as for `AdditiveClassifier`."""
-        values, labels, weights = self._learn(X, y, sample_weight)
-        trees, sweeps, classes = self.n_trees, self.n_sweeps, len(self.classes_)
-        if classes < 2:
-            raise EvenfoldError("y has only one class, and the trees need two or more.")
-        patients, used = Patients.of(weights, groups)
-        labels, to_classes = labels[used], np.eye(classes)
+    def _fit(self, values: Floats, y: Ints, patients: Patients) -> None:
+        classes, to_classes = len(self.classes_), np.eye(len(self.classes_))
         if classes == 2:
             # The chain mixes well when the class that has the score is the rarer.
-            rarer = np.bincount(labels, patients.weights, 2).argmin()
-            labels, to_classes = (labels == rarer).astype(np.int64), to_classes[[rarer]]
+            rarer = np.bincount(y, patients.weights, 2).argmin()
+            y, to_classes = (y == rarer).astype(np.int64), to_classes[[rarer]]
+        residuals = at_start(Multinomial.of(y, classes, patients.weights), len(y))[0]
+        likelihood = Multinomial.of(y, classes, patients.discounted(residuals))
+        bins = bin_table(values, self.schema_.is_category, patients, np.abs(residuals).sum(axis=0))
+        sampler = Chain(
+            bins, likelihood, patients.parts, self.n_trees, generator(self.random_state)
+        )
 
-        with serial_blas:
-            residuals = at_start(Multinomial.of(labels, classes, patients.weights), len(labels))[0]
-            likelihood = Multinomial.of(labels, classes, patients.discounted(residuals))
-            emphasis = np.abs(residuals).sum(axis=0)
-            bins = bin_table(values[used], self.schema_.is_category, patients, emphasis)
-            sampler = Chain(bins, likelihood, patients.parts, trees, generator(self.random_state))
-            kept = np.linspace(sweeps - 1, int(_BURN_IN * sweeps), _MOST_DRAWS).astype(np.int64)
-            draws, intercepts = Draws(), np.zeros(len(residuals))
-            scores, risks = np.zeros((2, *residuals.shape))
-            for sweep in range(sweeps):
-                sampler.step()
-                if sweep in kept:
-                    draws.add(sampler.forest)
-                    intercepts += sampler.intercepts
-                    scores += sampler.scores
-                    risks += to_risks(sampler.scores)
-            slope, offsets = likelihood.nearest(scores / draws.count, risks / draws.count)
+        kept = np.linspace(self.n_sweeps - 1, int(_BURN_IN * self.n_sweeps), _MOST_DRAWS).astype(
+            int
+        )
+        draws, intercepts = Draws(), np.zeros(len(residuals))
+        scores, risks = np.zeros((2, *residuals.shape))
+        for sweep in range(self.n_sweeps):
+            sampler.step()
+            if sweep in kept:
+                draws.add(sampler.forest)
+                intercepts += sampler.intercepts
+                scores += sampler.scores
+                risks += to_risks(sampler.scores)
+
+        slope, offsets = likelihood.nearest(scores / draws.count, risks / draws.count)
         offsets += slope * intercepts / draws.count
         self.nodes_ = draws.nodes(bins)
         self.link_ = chain(Linear(slope * to_classes, offsets @ to_classes), SOFTMAX)
-        return self
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Return each row's risk of each of `classes_`."""
