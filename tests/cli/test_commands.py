@@ -12,7 +12,6 @@ import pytest
 from support import clinic, shared_file
 
 from evenfold import load_model
-from evenfold.cli import main
 from evenfold.sampling import SAMPLERS
 
 QUICK = "--samplers none --models logistic --repeats 1"
@@ -23,21 +22,8 @@ FILES = {
     "predictions.csv",
     "summary.json",
     "record.zip",
+    "plan.toml",
 }
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsys):
-    """Run a command line beside a t.csv, and return its status, output and notices."""
-    monkeypatch.chdir(tmp_path)
-    clinic().to_csv("t.csv", index=False)
-
-    def call(line, *more):
-        with pytest.raises(SystemExit) as stopped:
-            main([*line.split(), *map(str, more)])
-        return stopped.value.code, *capsys.readouterr()
-
-    return call
 
 
 def test_study_predict_and_validate(run, tmp_path):

@@ -69,7 +69,9 @@ def test_every_score_of_a_draw_is_the_oracles_with_its_weights(seed, classes):
     }
     tally = Tally(p, draws)
     assert {name: METRICS[name](tally)[1] for name in expected} == pytest.approx(expected)
-    assert METRICS.keys() - expected.keys() == {"calibration_slope", "calibration_intercept"}
+    assert METRICS.keys() - expected.keys() == {
+        f"calibration_{part}" for part in ("slope", "intercept", "error")
+    }
 
 
 def test_a_leading_class_is_scored_against_the_rest():
@@ -104,6 +106,26 @@ def test_the_calibration_line_is_a_logistic_regression():
         assert slope == pytest.approx(fit.coef_[0, 0], abs=tolerance)
     shifted = expit(odds + METRICS["calibration_intercept"](tally)[0])
     assert weights @ shifted == pytest.approx(weights @ y)
+
+
+def test_the_smooth_curve_and_its_error_find_a_known_distortion():
+    rng = np.random.default_rng(0)
+    stated = rng.beta(2, 5, 40_000)
+
+    def truth(risk):
+        return expit(0.6 * logit(risk) + 0.2)
+
+    tally = Tally(
+        of_risks((rng.random(40_000) < truth(stated)) * 1, stated),
+        draw_units(40_000, 0)[:, :200].copy(),
+    )
+    curve = curves.smooth_calibration(tally)
+    expected = truth(curve["predicted"])
+    np.testing.assert_allclose(curve["observed"], expected, atol=0.02)
+    assert ((curve["low"] < expected) & (expected < curve["high"])).mean() > 0.8
+    assert (curve["high"] - curve["low"]).median() < 0.02
+    error = METRICS["calibration_error"](tally)[0]
+    assert error == pytest.approx(np.abs(truth(stated) - stated).mean(), abs=0.005)
 
 
 def test_none_of_none_is_undefined():

@@ -6,7 +6,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from matplotlib.figure import Figure
+from scipy.interpolate import CubicSpline
+from scipy.special import logit
 from sklearn import metrics as oracle
+from sklearn.linear_model import LogisticRegression
 from support import QUICK, clinic
 
 from evenfold import run_study, validate_model
@@ -140,19 +143,49 @@ def test_the_precision_and_recall_curve(seen):
 def test_the_calibration_plot(seen):
     result, rows = seen
     figure = result.figures["calibration"]
-    sizes = figure.data.query("series == 'Model'")["patients"].astype(int)
+    sizes = figure.data.query("series == 'Groups'")["patients"].astype(int)
     groups = rows.sort_values("risk").groupby(np.arange(len(sizes)).repeat(sizes))
     expected = groups[["risk", "event"]].mean().to_numpy()
     axes, lines = drawn(figure)
-    np.testing.assert_allclose(lines["Model"], expected)
-    bars = np.array(axes.collections[0].get_segments())[:, :, 1]
+    np.testing.assert_allclose(lines["Groups"], expected)
+    bars = np.array(axes.collections[1].get_segments())[:, :, 1]
     error = np.sqrt(expected[:, 1] * (1 - expected[:, 1]) / sizes)
     assert ((bars[:, 0] <= expected[:, 1]) & (expected[:, 1] <= bars[:, 1])).all()
     errors = 3.92 * (1.31 if rows["fold"].any() else 1)  # A study's draws score those left out.
     assert np.median(np.ptp(bars, axis=1) / error) == pytest.approx(errors, rel=0.12)
 
 
-def test_the_decision_curve(seen):
+def test_the_smooth_calibration_curve(seen):
+    result, rows = seen
+    odds = logit(rows[["risk"]].to_numpy())
+    knots = np.quantile(odds, [0.05, 0.35, 0.65, 0.95])
+    natural = CubicSpline(knots, np.eye(4), bc_type="natural")
+
+    def basis(x):
+        inside = x.clip(knots[0], knots[-1])
+        return natural(inside) + (x - inside)[:, None] * natural(inside, 1)
+
+    fit = LogisticRegression(C=1e9, tol=1e-10, fit_intercept=False, solver="newton-cholesky")
+    fit.fit(basis(odds[:, 0]), rows["event"])
+    predicted, observed = drawn(result.figures["calibration"])[1]["Model"].T
+    np.testing.assert_allclose(
+        observed, fit.predict_proba(basis(logit(predicted)))[:, 1], atol=1e-5
+    )
+    error = np.abs(fit.predict_proba(basis(odds[:, 0]))[:, 1] - rows["risk"]).mean()
+    assert result.estimate["calibration_error"].value == pytest.approx(error, abs=0.001)
+
+
+def test_the_table_of_thresholds(seen):
+    result, rows = seen
+    cells = result.tables["thresholds"].cells
+    assert len(cells) > 4
+    for threshold, *printed in cells.to_numpy():
+        acted, event = rows["risk"] >= float(threshold[:-1]) / 100, rows["event"]
+        shares = acted, acted & event, ~acted & event, acted & ~event
+        assert printed == [f"{1000 * share.mean():,.0f}" for share in shares]
+
+
+def test_the_decision_curve(seen, study):
     result, rows = seen
     lines = drawn(result.figures["decision_curve"])[1]
 
@@ -163,6 +196,9 @@ def test_the_decision_curve(seen):
     for (threshold, model), (_, everyone) in zip(lines["Model"], lines["Act on all"], strict=True):
         assert model == pytest.approx(benefit(rows["risk"] >= threshold, threshold))
         assert everyone == pytest.approx(benefit(True, threshold))
+    threshold = study.model.threshold
+    marked = [[threshold, benefit(rows["risk"] >= threshold, threshold)]]
+    np.testing.assert_allclose(lines["Decision rule"], marked)
     assert not lines["Act on none"][:, 1].any()
     for point in result.summary["net_benefit"]["ill"]:
         expected = benefit(rows["risk"] >= point["threshold"], point["threshold"])
@@ -206,6 +242,15 @@ def test_each_subgroup_has_its_own_numbers(seen):
             assert line[title].startswith(f"{expected[name]:.2f} (")
 
 
+def test_the_difference_between_subgroups(seen):
+    result, rows = seen
+    alpha, zeta = (scores(group) for _, group in rows.groupby("site"))
+    line = result.tables["differences by site"].cells.iloc[0]
+    assert line["site"] == "alpha"
+    for title in ("AUROC", "Sensitivity", "Specificity"):
+        assert line[title].startswith(f"{alpha[title.lower()] - zeta[title.lower()]:z.2f} (")
+
+
 def test_importance_ranks_what_moves_the_risk(study):
     moves = study.model.explain(cohort(0)).abs().mean().sort_values(ascending=False)
     axes = drawn(study.figures["importance"])[0]
@@ -244,6 +289,9 @@ def test_the_ranking_and_the_paired_differences():
         flags = {"event": found["observed"] == "ill", "flagged": found["predicted"] == "ill"}
         own[name] = scores(found.assign(risk=found["p_ill"], **flags))
     ranking = result.tables["candidates"].cells.set_index("Candidate")
+    ranking = ranking.rename(
+        {"logistic": "none + logistic", "logistic, after rus": "rus + logistic"}
+    )
     assert ranking["Log loss"].to_dict() == {n: f"{s['log_loss']:.3f}" for n, s in own.items()}
     assert ranking["AUROC"].to_dict() == {n: f"{s['auroc']:.3f}" for n, s in own.items()}
     assert ranking["Log loss"].astype(float).is_monotonic_increasing

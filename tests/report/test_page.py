@@ -45,11 +45,11 @@ def test_pages_are_inert_offline_and_anonymous(studied):
         assert not re.search("\x1b|qzx|https?:", html, re.IGNORECASE)
 
 
-def test_the_answer_comes_first_and_the_methods_last(studied):
+def test_the_answer_comes_first_and_the_candidates_in_an_appendix(studied):
     _, result = studied
     headings = re.findall("<h2>(.*)</h2>", result.html)
-    assert (headings[0], headings[-1]) == ("The answer", "Methods")
-    assert "Subgroups" in headings
+    story = ["The answer", "Findings", "Cohort", "The model", "Performance", "Decisions"]
+    assert headings[:9] == [*story, "Subgroups", "Methods", "Appendix: Candidates"]
     text = Page(result.html).text
     assert (
         f"{result.estimate['auroc'].value:.2f}"

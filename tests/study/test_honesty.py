@@ -72,7 +72,7 @@ def test_no_fit_predicts_a_patient_that_it_was_trained_on():
     result = run_study(frame, "outcome", patient="who", samplers="none", models=[Spy()], repeats=2)
     assert Spy.seen[:30] == [set()] * 30
     assert result.predictions.groupby("who")["fold"].nunique().max() == 1
-    assert len(evaluated(frame, patient="who", **QUICK).left_out) == len(set(patient))
+    assert len(evaluated(frame, patient="who", **QUICK).draws) == len(set(patient))
 
 
 @given(st.integers(0, 999), st.integers(2, 12), st.booleans())

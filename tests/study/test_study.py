@@ -24,14 +24,19 @@ def study(frame=None, **options):
 
 
 def test_the_default_candidates():
-    planned = line_up(Options(target="y"), 500)
-    names = [recipe.name for recipe in planned.recipes]
-    assert names[0] == "none + blend"
-    assert {"class-weight + logistic", "smote + xgboost", "none + knn", "none + svm"} < set(names)
+    recipes = line_up(Options(target="y")).recipes
+    names = [recipe.name for recipe in recipes]
+    assert names[:2] == ["none + additive", "none + blend"]
+    assert names[-2:] == ["class-weight + additive", "smote-enn + forest"]
+    assert all(recipe.unsampled in recipes and not recipe.paper for recipe in recipes)
+
+
+def test_all_the_papers_are_compared_but_none_that_memorises_is_chosen():
+    planned = line_up(Options(target="y", papers="all"))
     assert {recipe.paper for recipe in planned.recipes} == {"", "smote-enn", "fhr-knn", "gout"}
     assert all(recipe.unsampled in planned.recipes for recipe in planned.recipes)
     barred = {recipe.learner.name for recipe in planned.recipes if not planned.may_save(recipe)}
-    assert barred == {"knn", "knn-2", "svm", "deep-forest"}
+    assert barred == {"knn-2", "deep-forest"}
 
 
 def test_a_model_that_stores_rows_is_chosen_when_named():
@@ -44,7 +49,7 @@ def test_one_seed_gives_the_same_files_on_any_number_of_threads(tmp_path):
         folder = tmp_path / f"{jobs}-{seed}"
         study(models="blend", samplers="smote", jobs=jobs, seed=seed, folds=3).save(folder)
         contents.append({path.name: path.read_bytes() for path in folder.iterdir()})
-    assert len(contents[0]) == 6
+    assert len(contents[0]) == 7
     assert contents[0] == contents[1]
     assert contents[0]["predictions.csv"] != contents[2]["predictions.csv"]
 
@@ -155,7 +160,7 @@ def test_an_estimator_that_cannot_be_saved_works_in_memory(tmp_path):
     study().save(tmp_path)
     with pytest.warns(EvenfoldWarning, match="cannot be saved"):
         result.save(tmp_path, force=True)
-    assert len(list(tmp_path.iterdir())) == 5
+    assert len(list(tmp_path.iterdir())) == 6
 
 
 @pytest.mark.parametrize(

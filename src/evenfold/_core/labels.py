@@ -77,14 +77,15 @@ def unused(
     patient: str | None, drop: Iterable[str] | None, subgroup: Iterable[str] | None = None
 ) -> list[str]:
     """Name the columns of which nothing is computed, and whose cells are so left as written."""
-    grouping = set(map(label_key, _whole_and_split(subgroup)))
+    grouping = set(map(label_key, whole_and_split(subgroup)))
     return [
         *filter(None, [patient]),
-        *(name for name in _whole_and_split(drop) if label_key(name) not in grouping),
+        *(name for name in whole_and_split(drop) if label_key(name) not in grouping),
     ]
 
 
-def _whole_and_split(names: Iterable[str] | None) -> list[str]:
+def whole_and_split(names: Iterable[str] | None) -> list[str]:
+    """Return all that some names could mean, before it is known which commas belong to a name."""
     return list(
         dict.fromkeys(part for name in names or () for part in (name, *str(name).split(",")))
     )

@@ -1,6 +1,6 @@
 """`run_study` and `check_table`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from evenfold._core.files import PathLike
@@ -12,16 +12,23 @@ from evenfold.cohort import check_cohort
 from evenfold.errors import Notice
 from evenfold.study.fit.executors import Executor, Progress
 from evenfold.study.options import Options, Parts
+from evenfold.study.plan import planned, read_plan
 from evenfold.study.run import conduct
 
 
 def run_study(
     table: TableLike,
-    target: str,
+    target: str | None = None,
     *,
     positive: Label | None = None,
     classes: Sequence[Label] = (),
     patient: str | None = None,
+    site: str | None = None,
+    period: str | None = None,
+    from_: Any = None,
+    predictors: Sequence[str] = (),
+    baseline: Sequence[str] = (),
+    score: str | None = None,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
     categorical: Sequence[str] = (),
@@ -43,6 +50,7 @@ def run_study(
     jobs: int | None = None,
     scheduler: str | None = None,
     checkpoint: PathLike | None = None,
+    plan: PathLike | None = None,
     progress: Progress | None = None,
 ) -> StudyResult:
     """Compare ways of predicting a column, and return a validated, calibrated model and its report.
@@ -55,6 +63,8 @@ def run_study(
         A row for each patient or visit, with columns of any type. Missing values are fine.
     target : str
         The outcome column.
+    plan : path, optional
+        A `plan.toml`, which gives every option that is left at its default, the target included.
     progress : callable, optional
         Called with the name of a stage, the work done and the work in all.
 
@@ -70,7 +80,7 @@ def run_study(
     >>> sorted(result.scores["candidate"])
     ['none + logistic', 'smote + logistic']
     """
-    options = Options.among_arguments(locals())
+    options = _options(locals())
     # One BLAS thread throughout: its sums come out differently on two, and the files must not.
     with thread_budget(count_threads(jobs)), serial_blas, own_warning_filters:
         study = conduct(table, options, Executor(scheduler, checkpoint, progress))
@@ -81,11 +91,17 @@ def run_study(
 
 def check_table(
     table: TableLike,
-    target: str,
+    target: str | None = None,
     *,
     positive: Label | None = None,
     classes: Sequence[Label] = (),
     patient: str | None = None,
+    site: str | None = None,
+    period: str | None = None,
+    from_: Any = None,
+    predictors: Sequence[str] = (),
+    baseline: Sequence[str] = (),
+    score: str | None = None,
     drop: Sequence[str] = (),
     keep: Sequence[str] = (),
     categorical: Sequence[str] = (),
@@ -107,9 +123,18 @@ def check_table(
     jobs: int | None = None,
     scheduler: str | None = None,
     checkpoint: PathLike | None = None,
+    plan: PathLike | None = None,
 ) -> tuple[Notice, ...]:
     """Return what a study would find in a table before fitting, with the options of `run_study`.
 
     A finding whose `stops` is true would end the study.
     """
-    return check_cohort(table, Options.among_arguments(locals()))
+    return check_cohort(table, _options(locals()))
+
+
+def _options(arguments: Mapping[str, Any]) -> Options:
+    plan = None if arguments["plan"] is None else read_plan(arguments["plan"])
+    if plan:  # A frame has been read already, but its codes can still be blanked.
+        cells = {name: plan.file[name] for name in ("missing", "not_missing") if name in plan.file}
+        plan = plan._replace(study=cells | plan.study)
+    return planned(arguments, plan)

@@ -20,7 +20,12 @@ from evenfold.study.assess.verdict import Verdict
 from evenfold.study.record import FORMAT, Record
 from evenfold.tables import read_table, write_csv
 
-_MODEL, _RECORD, _PREDICTIONS = "model.evenfold", "record.zip", "predictions.csv"
+_MODEL, _RECORD, _PREDICTIONS, _PLAN = (
+    "model.evenfold",
+    "record.zip",
+    "predictions.csv",
+    "plan.toml",
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,8 +39,8 @@ class StudyResult(Result):
     """
 
     KIND: ClassVar = "study"
-    DERIVED: ClassVar = ("plan.toml", "calculator.html", "manuscript.docx", "figures", "tables")
-    FILES: ClassVar = (*Result.FILES, _MODEL, "scores.csv", _PREDICTIONS, _RECORD)
+    DERIVED: ClassVar = ("calculator.html", "manuscript.docx", "figures", "tables")
+    FILES: ClassVar = (*Result.FILES, _MODEL, "scores.csv", _PREDICTIONS, _RECORD, _PLAN)
 
     record: Record
     _model: Model | None
@@ -85,7 +90,7 @@ class StudyResult(Result):
     @property
     def predictions(self) -> pd.DataFrame:
         """The chosen candidate's out-of-fold risks."""
-        return self.predictions_of(self.chosen)
+        return self.predictions_of(self.record.held_out.reported(self.chosen))
 
     def predictions_of(self, candidate: str, repeat: int = 0) -> pd.DataFrame:
         """Return a candidate's out-of-fold risks in one repeat, for the rows with an outcome."""
@@ -109,6 +114,7 @@ class StudyResult(Result):
         files: Writers = {
             "scores.csv": partial(write_csv, self.scores),
             _PREDICTIONS: partial(write_csv, self.predictions),
+            _PLAN: lambda draft: draft.write_bytes(self.record.plan.encode()),
             _RECORD: partial(FORMAT.write, self.record),
         }
         if self._model is not None and self.record.selection.savable:

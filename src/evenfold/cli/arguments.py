@@ -1,18 +1,22 @@
 """The arguments that several commands share."""
 
 import inspect
-from collections.abc import Callable, Iterable
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict, dataclass, fields
 from functools import wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, TypeAlias
+from typing import TYPE_CHECKING, Annotated, Any, TypeAlias, get_args, get_origin
 
 from typer import Argument, Option
 
+from evenfold._core.labels import find, unused
 from evenfold.cli.terminal import notice
+from evenfold.errors import EvenfoldError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from evenfold.cohort import Roles
 
 
 def column_option(text: str) -> Any:
@@ -45,6 +49,10 @@ RealRows: TypeAlias = Annotated[
 ]
 Patient: TypeAlias = Annotated[
     str | None, column_option("Says whose row it is. A patient's rows stay together.")
+]
+Predictors: TypeAlias = Annotated[Names, Option(metavar="A,B", help="Use only these columns.")]
+Score: TypeAlias = Annotated[
+    str | None, column_option("An existing score or risk to compare with; not a predictor.")
 ]
 Drop: TypeAlias = Annotated[Names, column_option("Not a predictor. Repeatable.")]
 Keep: TypeAlias = Annotated[
@@ -95,6 +103,30 @@ class Reader:
         False
     )
     value_labels: Annotated[bool, Option(help="File: use SPSS and Stata labels.")] = True
+
+    @property
+    def given(self) -> dict[str, Any]:
+        """The options that do not have their default values."""
+        values = ((field, getattr(self, field.name)) for field in fields(self))
+        return {field.name: value for field, value in values if value != field.default}
+
+    def after(self, planned: Mapping[str, Any]) -> "Reader":
+        """Return a plan's options, but for those that were given here."""
+        names = [field.name for field in fields(self)]
+        chosen = {
+            find(key.replace("-", "_"), names, "file option"): v for key, v in planned.items()
+        }
+        for name, value in chosen.items():
+            wanted = get_args(self.__annotations__[name])[0]
+            kinds = tuple(get_origin(kind) or kind for kind in get_args(wanted) or [wanted])
+            if not isinstance(value, (*kinds, int) if name == "sheet" else kinds):
+                raise EvenfoldError(f"In the plan, {name} cannot be {value!r}.")
+        return Reader(**chosen | self.given)
+
+    def read_for(self, path: Path, roles: "Roles") -> "pd.DataFrame":
+        """Read a table for a study, leaving as written the columns that it has no use for."""
+        text = unused(roles.patient, roles.drop, [*roles.subgroup, *roles.set_aside])
+        return self.read(path, text=text, used=roles.read_columns)
 
     def read(self, path: Path, **more: Iterable[str | None]) -> "pd.DataFrame":
         """Read a table, with `more` added to the repeatable options, and print what was assumed."""

@@ -10,7 +10,7 @@ _FLAGS = {"folder": "out", "path": "out"}
 
 def as_flag(choice: Choice) -> str:
     """Spell a choice as it is typed in a shell."""
-    flag = _FLAGS.get(choice.option, choice.option).replace("_", "-")
+    flag = _FLAGS.get(choice.option, choice.option).rstrip("_").replace("_", "-")
     return " ".join(_one(flag, value) for value in choice.values or (True,))
 
 

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from evenfold.model.model import Model, TableOptions
 
 # The columns of `predict` that come and go with the model and with --explain.
-_MODELS_COLUMNS = r"p_.*|likeliest|(feature|value|contribution)_\d+"
+_MODELS_COLUMNS = r"(p|low|high)_.*|likeliest|(feature|value|contribution|odds_ratio)_\d+"
 
 Rename: TypeAlias = Annotated[
     arg.Names, Option(metavar="THEIRS=OURS", help="Give a column the model's name. Repeatable.")

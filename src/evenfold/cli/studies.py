@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
-from evenfold._core.labels import unused
+from evenfold._core.files import protect, replacing
 from evenfold.cli import arguments as arg
 from evenfold.cli.flags import as_flag
 from evenfold.cli.outputs import reserved, resumable
 from evenfold.cli.terminal import notice, say, show, unsaid
-from evenfold.errors import stop_on
+from evenfold.errors import refusal, remedy, stop_on
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,25 +27,32 @@ def _names(text: str) -> Any:
 def study(
     table: arg.TableFile,
     *,
-    target: arg.Target,
+    target: Annotated[str | None, arg.column_option("The outcome to predict.")] = None,
     out: arg.Folder,
     positive: arg.Positive = None,
     classes: arg.Classes = None,
     patient: arg.Patient = None,
+    site: Annotated[str | None, arg.column_option("Leave each site out in turn.")] = None,
+    period: Annotated[
+        str | None, arg.column_option("Fit on earlier rows, and test on later ones.")
+    ] = None,
+    from_: Annotated[
+        str | None,
+        Option("--from", metavar="VALUE", help="Where the later rows start: a number or a date."),
+    ] = None,
+    predictors: arg.Predictors = None,
+    baseline: Annotated[arg.Names, _names("Compare with the same model on these alone.")] = None,
+    score: arg.Score = None,
     drop: arg.Drop = None,
     keep: arg.Keep = None,
     categorical: arg.Categorical = None,
     real_rows: arg.RealRows = False,
-    samplers: Annotated[
-        arg.Names, _names("Compared with none. [default: class-weight,smote]")
-    ] = None,
+    samplers: Annotated[arg.Names, _names("Compared with none. [default: one quick check]")] = None,
     models: Annotated[
-        arg.Names, _names("See `evenfold methods`. [default: logistic,forest,xgboost and more]")
+        arg.Names, _names("See `evenfold methods`. [default: additive, blend and its trees]")
     ] = None,
     select: Annotated[arg.Names, _names("Feature selectors, run in turn inside the folds.")] = None,
-    papers: Annotated[
-        arg.Names, _names("Papers' recipes to add. [default: all, without --samplers or --models]")
-    ] = None,
+    papers: Annotated[arg.Names, _names("Papers' recipes to add, or all.")] = None,
     metric: Annotated[
         str, Option(metavar="NAME", help="Choose by log_loss, auroc, brier, mcc, f1, ...")
     ] = "log_loss",
@@ -65,6 +72,12 @@ def study(
         int | None, Option(metavar="R", help="Repeats of it. [default: 2 on a small table, else 1]")
     ] = None,
     seed: arg.Seed = 0,
+    plan: Annotated[
+        Path | None, Option(metavar="FILE", help="Take the options from a plan.toml.")
+    ] = None,
+    plan_only: Annotated[
+        bool, Option("--plan-only", help="Write DIR/plan.toml, to register it, and fit nothing.")
+    ] = False,
     jobs: arg.Jobs = None,
     scheduler: arg.Scheduler = None,
     force: arg.Force = False,
@@ -72,12 +85,31 @@ def study(
 ) -> None:
     """Compare models, and write a report and the best model.
 
-    Writes report.html, model.evenfold, scores.csv, predictions.csv, summary.json and record.zip
-    into DIR.
+    Writes report.html, model.evenfold, scores.csv, predictions.csv, summary.json, plan.toml and
+    record.zip into DIR.
     """
-    options = {k: v for k, v in locals().items() if k not in ("table", "out", "force", "reader")}
-    frame = reader.read(table, text=unused(patient, drop, subgroup))
-    _run(frame, out, [table], force=force, source="", options=options)
+    arguments = dict(locals())
+    from evenfold.study.plan import planned, read_plan, write_plan
+
+    saved = None if plan is None else read_plan(plan)
+    options, reader = planned(arguments, saved), reader.after(saved.file if saved else {})
+    text = write_plan(options, reader.given)
+    if plan_only:
+        _register(text, out, [table], force=force)
+    else:
+        frame = reader.read_for(table, options)
+        _run(frame, out, [table], force=force, options=vars(options), plan=text)
+
+
+def _register(plan: str, out: Path, inputs: list[Path], *, force: bool) -> None:
+    file = out / "plan.toml"
+    protect(inputs, [file])
+    if (out / "summary.json").exists() or (file.exists() and not force):
+        text = f"{str(out)!r} already holds a plan or a result."
+        raise refusal("folder_taken", text, remedy("to name another folder", folder=None))
+    with replacing(file) as draft:
+        draft.write_bytes(plan.encode())
+    say(f"Plan: {file}")
 
 
 def demo(
@@ -101,6 +133,7 @@ def check(
     positive: arg.Positive = None,
     classes: arg.Classes = None,
     patient: arg.Patient = None,
+    predictors: arg.Predictors = None,
     drop: arg.Drop = None,
     keep: arg.Keep = None,
     categorical: arg.Categorical = None,
@@ -112,10 +145,11 @@ def check(
     Exits with status 2 if a finding would stop a study.
     """
     options = {k: v for k, v in locals().items() if k not in ("table", "reader")}
-    frame = reader.read(table, text=unused(patient, drop))
     from evenfold.cohort import Roles, make_cohort
 
-    cohort = make_cohort(frame, Roles(**options))
+    roles = Roles(**options)
+    frame = reader.read_for(table, roles)
+    cohort = make_cohort(frame, roles)
     outcome = cohort.outcome
     counts = ", ".join(f"{name}: {count:,}" for name, count in outcome.counts.items())
     say(f"{len(outcome.y):,} rows and {len(cohort.schema.columns):,} predictors.")
@@ -133,18 +167,20 @@ def _run(
     inputs: list[Path],
     *,
     force: bool,
-    source: str,
     options: dict[str, Any],
+    source: str = "",
+    plan: str = "",
 ) -> None:
     from evenfold.api.study import run_study
     from evenfold.api.study_result import StudyResult
     from evenfold.report.sections.answer import in_words
+    from evenfold.report.study import conclusions
 
     with reserved(out, StudyResult, inputs, force=force), resumable(out) as running:
-        result = run_study(frame, **options, **running)
-        if source:
-            sample = replace(result.record.sample, source=source)
-            result = replace(result, record=replace(result.record, sample=sample))
+        result = run_study(frame, **(options | running))
+        record = result.record
+        sample = replace(record.sample, source=source or record.sample.source)
+        result = replace(result, record=replace(record, sample=sample, plan=plan or record.plan))
         running["progress"]("Writing the report", 0, 1)
         result.save(out, force=force)
     for finding in unsaid(result.findings, frame):
@@ -155,7 +191,6 @@ def _run(
         show(ranking.cells.rename(columns={"Sensitivity": "Sens.", "Specificity": "Spec."}))
         say()
     say(f"Chosen: {result.chosen}.")
-    for sentence in in_words(result.record.performance):
+    for sentence in (*in_words(result.record.performance), *conclusions(result.record)):
         say(sentence)
-    say(result.verdict.text)
     say(f"\nReport: {out / 'report.html'}\nModel:  {out / 'model.evenfold'}")

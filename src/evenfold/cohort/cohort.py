@@ -61,6 +61,8 @@ class Cohort:
         How the table was read, and so how a model of it reads a new one.
     simulated : str
         Says so if the table is from `evenfold.simulate`; otherwise empty.
+    site, period, score : pandas.Series or None
+        Those columns, which are not predictors.
     """
 
     outcome: Outcome
@@ -77,6 +79,9 @@ class Cohort:
     notices: tuple[Notice, ...]
     conventions: Conventions
     simulated: str
+    site: pd.Series | None = None
+    period: pd.Series | None = None
+    score: pd.Series | None = None
 
     @property
     def patient(self) -> str | None:
@@ -93,8 +98,14 @@ def make_cohort(table: TableLike, asked: Roles) -> Cohort:
     if not is_frame(table):
         raise EvenfoldError("Pass the table as a pandas or polars frame; read_table reads files.")
     limits.COLUMNS.check(table.shape[1], "The table")
-    text = unused(asked.patient, asked.drop, asked.subgroup)
-    frame = tidy(table, text=text, missing=asked.missing, not_missing=asked.not_missing)
+    text = unused(asked.patient, asked.drop, [*asked.subgroup, *asked.set_aside])
+    frame = tidy(
+        table,
+        text=text,
+        used=asked.read_columns,
+        missing=asked.missing,
+        not_missing=asked.not_missing,
+    )
     roles, conventions = asked.spelt_as_in(frame.columns), conventions_of(frame)
     read = partial(
         read_classes,
@@ -106,9 +117,9 @@ def make_cohort(table: TableLike, asked: Roles) -> Cohort:
     survey, outcome = draft.survey, draft.outcome
     kept = survey.among([*roles.keep, *roles.categorical])
     codes = survey.among(roles.categorical) | (screening.coded(survey) & ~kept)
-    used = ~draft.dropped & ~survey.among(draft.marks)
+    used = ~draft.dropped & ~draft.aside & ~survey.among(draft.marks)
 
-    found = draft.blank_codes(used & ~codes)
+    found = draft.blank_codes((used | survey.among(filter(None, [roles.score]))) & ~codes)
     used &= ~draft.follow_up(survey.among(roles.keep), codes)
     used &= ~draft.repeated_patients(~kept)
     used &= ~draft.non_predictors(used, kept)
@@ -153,7 +164,7 @@ def match_cohort(
         frame = frame.assign(**tidy(frame[[roles.target, *numbers]], missing=roles.missing))
     real = map(label_text, [*conventions_of(frame).not_missing, *roles.not_missing])
     conventions = replace(conventions, not_missing=(*conventions.not_missing, *real))
-    ignored = list(frame.columns.difference([*names, *roles.subgroup]))
+    ignored = list(frame.columns.difference([*names, *roles.subgroup, *roles.set_aside]))
     draft = _Draft(frame, row, roles, conventions, partial(match_classes, known=known), ignored)
     survey = draft.survey
     predictors = survey.among(names)
@@ -226,6 +237,7 @@ class _Draft:
         others = rows.drop(columns=[target, *filter(None, [patient])])
         self.survey = Survey(others, as_written=self.roles.drop)
         self.dropped = self.survey.among(self.roles.drop)
+        self.aside = self.survey.among(self.roles.set_aside)
         self.marks = []
 
     @cached_property
@@ -253,7 +265,7 @@ class _Draft:
         times = np.zeros(len(kept), dtype=bool)
         # A table that is sorted by its outcome has row numbers of the same shape.
         labels = self._screened_as("identifier", "date")
-        for at in follow_up.follow_up_columns(survey, self.outcome, ~codes, labels):
+        for at in follow_up.follow_up_columns(survey, self.outcome, ~codes & ~self.aside, labels):
             name, target = survey.names[at], self.roles.target
             notice = follow_up.notice(name, target, dropped=self.dropped[at], kept=kept[at])
             self.notices.append(notice)
@@ -263,7 +275,7 @@ class _Draft:
     def repeated_patients(self, among: Bools) -> Bools:
         """Note and mark the columns that say whose row it is, although the user did not."""
         survey = self.survey
-        among = among & ~survey.among(self.marks)
+        among = among & ~survey.among(self.marks) & ~self.aside
         found = list(patients.repeated_identifiers(survey, among, self.patient_unit))
         for at in found:
             if self.dropped[at]:
@@ -336,4 +348,7 @@ class _Draft:
             notices=tuple(self.notices),
             conventions=self.conventions,
             simulated=self.table.attrs.get("simulated", ""),
+            site=None if roles.site is None else survey.frame[roles.site],
+            period=None if roles.period is None else survey.frame[roles.period],
+            score=None if roles.score is None else survey.frame[roles.score],
         )

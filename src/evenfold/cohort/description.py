@@ -17,7 +17,16 @@ from evenfold.outcomes import Outcome
 
 EVERYONE = "All"
 
-_NUMBERS = ("rows", "count", "share", "median", "lower_quartile", "upper_quartile", "missing")
+_NUMBERS = (
+    "rows",
+    "count",
+    "share",
+    "median",
+    "lower_quartile",
+    "upper_quartile",
+    "missing",
+    "missing_in_group",
+)
 _MOST_GROUPS = 5
 _MOST_LEVELS = 6
 _FEWEST_IN_A_GROUP = 20  # In a smaller one, nearly every count would have to be withheld.
@@ -37,7 +46,7 @@ def describe(cohort: Cohort, *, small_counts: bool = False) -> pd.DataFrame:
         cohort.schema.columns, np.asfortranarray(cohort.values).T, strict=True
     ):
         gaps = np.isnan(cells)
-        missing = gaps.mean() if describer.may_show(gaps) else np.nan
+        missing = describer.missing(gaps)
         described: _Lines
         if column.name in cohort.private:
             described = iter([("private", "", [{}] * len(sizes))])
@@ -48,8 +57,10 @@ def describe(cohort: Cohort, *, small_counts: bool = False) -> pd.DataFrame:
         for kind, level, by_group in described:
             lines += [
                 {"predictor": column.name, "kind": kind, "level": level, "group": title}
-                | {"rows": size, "missing": missing, **numbers}
-                for title, size, numbers in zip([EVERYONE, *titles], sizes, by_group, strict=True)
+                | {"rows": size, "missing": missing[0], "missing_in_group": share, **numbers}
+                for title, size, share, numbers in zip(
+                    [EVERYONE, *titles], sizes, missing, by_group, strict=True
+                )
             ]
     frame = pd.DataFrame(lines, columns=["predictor", "kind", "level", "group", *_NUMBERS])
     return frame.astype(dict.fromkeys(_NUMBERS[1:], float))
@@ -82,8 +93,14 @@ class _Describer:
     unit: Ints
     small_counts: bool
 
-    def may_show(self, rows: Bools) -> bool:
-        return self.small_counts or not is_small(np.array(self._patients(rows)))
+    def missing(self, gaps: Bools) -> Floats:
+        """Return the share of missing values in all the rows, and in each group."""
+        rows, group = np.bincount(self.group, minlength=self.groups), self.group[gaps]
+        shares = np.append(gaps.mean(), np.bincount(group, minlength=self.groups) / rows)
+        if not self.small_counts and gaps.any():
+            patients = _distinct(self.unit[gaps], group, self.groups)
+            shares[np.append(is_small(patients.sum()), withheld(patients[:, None]))] = np.nan
+        return shares
 
     def quartiles(self, cells: Floats) -> _Lines:
         known = ~np.isnan(cells)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, fields, replace
+from itertools import combinations
 from typing import Any, Self
 
-from evenfold._core.labels import find, find_all
+from evenfold._core.labels import find, find_all, whole_and_split
 from evenfold.errors import listed, refusal
 
-_LISTS = ("drop", "keep", "categorical", "subgroup")
+_LISTS = ("drop", "keep", "categorical", "subgroup", "predictors")
+_SINGLE = ("target", "patient", "site", "period", "score")
 
 
 @dataclass(kw_only=True)
@@ -18,6 +20,10 @@ class Roles:
     positive: Any = None
     classes: Sequence[Any] = ()
     patient: str | None = None
+    site: str | None = None
+    period: str | None = None
+    score: str | None = None
+    predictors: Sequence[str] = ()
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
     categorical: Sequence[str] = ()
@@ -32,6 +38,18 @@ class Roles:
             several = isinstance(given, Iterable) and not isinstance(given, str)
             setattr(self, name, tuple(given) if several else () if given is None else (given,))
 
+    @property
+    def set_aside(self) -> list[str]:
+        """The columns that serve the design or a comparison, and so are not predictors."""
+        return [name for name in (self.site, self.period, self.score) if name is not None]
+
+    @property
+    def read_columns(self) -> list[str]:
+        """The only columns whose cells matter, if the predictors are named; otherwise none."""
+        if not self.predictors:
+            return []
+        return whole_and_split([self.target, *self.predictors, *self.subgroup, *self.set_aside])
+
     @classmethod
     def among_arguments(cls, arguments: Mapping[str, Any]) -> Self:
         """Pick the options out of a function's arguments."""
@@ -41,21 +59,29 @@ class Roles:
         """Return the same roles, with each name as a table that has these columns spells it."""
         names = list(columns)
         lists: dict[str, Any] = {role: find_all(getattr(self, role), names) for role in _LISTS}
-        patient = None if self.patient is None else find(self.patient, names)
-        found = replace(self, target=find(self.target, names), patient=patient, **lists)
-        found._refuse_two_roles()
+        given = ((role, getattr(self, role)) for role in _SINGLE)
+        single: dict[str, Any] = {role: find(n, names) for role, n in given if n is not None}
+        found = replace(self, **single, **lists)
+        found._refuse_two_roles(single)
+        if found.predictors:
+            others = set(names) - {*found.predictors, *single.values()}
+            found.drop = tuple(name for name in names if name in others)
         return found
 
-    def _refuse_two_roles(self) -> None:
-        target, patient = {self.target}, {self.patient} - {None}
-        clashes: dict[str, Set[str | None]] = {
-            "the target and the patient": target & patient,
+    def _refuse_two_roles(self, single: Mapping[str, str]) -> None:
+        target, predictors = {self.target}, set(self.predictors)
+        clashes: dict[str, Set[str]] = {
+            **{
+                f"the {one} and the {other}": {single[one]} & {single[other]}
+                for one, other in combinations(single, 2)
+            },
+            **{f"the {role} and a predictor": {name} & predictors for role, name in single.items()},
             "the target and left out": target & {*self.drop},
             "the target and a subgroup": target & {*self.subgroup},
-            "the patient and a subgroup": patient & {*self.subgroup},
-            "left out and kept": {*self.drop} & {*self.keep},
+            "the patient and a subgroup": {*filter(None, [self.patient])} & {*self.subgroup},
+            "left out and kept": {*self.drop} & {*self.keep, *predictors},
         }
         for roles, both in clashes.items():
-            if names := sorted(map(str, both)):
+            if names := sorted(both):
                 text = f"Column {listed(names)} cannot be both {roles}."
                 raise refusal("two_roles", text, columns=names)

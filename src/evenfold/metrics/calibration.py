@@ -1,8 +1,12 @@
-"""The calibration line: a logistic regression of the outcome on the predicted log odds.
+"""Calibration: logistic regressions of the outcome on the predicted log odds.
+
+The line has a slope and an intercept. The smooth curve is a restricted cubic spline with three
+knots, or four from 100 events, and the mean error is its mean distance from the diagonal (the ICI).
 
 References
 ----------
 Van Calster et al. (2019), Calibration: the Achilles heel of predictive analytics, BMC Med 17:230.
+Austin and Steyerberg (2019), The integrated calibration index, Statistics in Medicine 38:4051-4065.
 """
 
 import numpy as np
@@ -13,17 +17,48 @@ from evenfold.metrics.predictions import Tally
 
 SMALLEST_RISK = 1e-12
 
+_KNOTS = {3: (0.1, 0.5, 0.9), 4: (0.05, 0.35, 0.65, 0.95)}
+_QUANTILES = (np.arange(200) + 0.5) / 200
+
 
 def slope(tally: Tally, k: int) -> Floats:
     """Return the coefficient of one class's log odds, under each draw."""
     odds = _log_odds(tally, k)
-    return _last_coefficient(tally, k, np.array([np.ones_like(odds), odds - odds.mean()]), 0 * odds)
+    terms = np.array([np.ones_like(odds), odds - odds.mean()])
+    return _coefficients(tally, k, terms, 0 * odds)[:, 1]
 
 
 def intercept(tally: Tally, k: int) -> Floats:
     """Return what must be added to one class's log odds, with the slope held at 1."""
     odds = _log_odds(tally, k)
-    return _last_coefficient(tally, k, np.ones((1, len(odds))), odds)
+    return _coefficients(tally, k, np.ones((1, len(odds))), odds)[:, 0]
+
+
+def smooth(tally: Tally, k: int) -> tuple[Floats, Floats]:
+    """Return 200 quantiles of one class's risk, and the observed risk at each, under each draw."""
+    odds, rows = _log_odds(tally, k), tally.predictions
+    shares = _KNOTS[3 if rows.patients(rows.outcome.y == k) < 100 else 4]
+    knots = np.unique(np.quantile(odds, shares))
+    at = np.quantile(odds, _QUANTILES, weights=tally.weight, method="inverted_cdf")
+    coefficients = _coefficients(tally, k, _spline(odds, knots), 0 * odds)
+    return expit(at), expit(coefficients @ _spline(at, knots))
+
+
+def mean_error(tally: Tally, k: int) -> Floats:
+    """Return the mean distance between one class's risk and the smooth curve."""
+    predicted, observed = smooth(tally, k)
+    return np.asarray(np.abs(observed - predicted).mean(axis=1))
+
+
+def _spline(x: Floats, knots: Floats) -> Floats:
+    """Return a restricted cubic spline's terms, as in Harrell's Regression Modeling Strategies."""
+    terms = [np.ones_like(x), x - knots.mean()]
+    for knot in knots[:-2]:
+        before, last = knots[-2:]
+        own, second, third = (np.maximum(x - place, 0) ** 3 for place in (knot, before, last))
+        tails = (second * (last - knot) - third * (before - knot)) / (last - before)
+        terms.append((own - tails) / np.ptp(knots) ** 2)
+    return np.array(terms)
 
 
 def _log_odds(tally: Tally, k: int) -> Floats:
@@ -31,18 +66,20 @@ def _log_odds(tally: Tally, k: int) -> Floats:
     return np.asarray(logit(risk))
 
 
-def _last_coefficient(tally: Tally, k: int, terms: Floats, offset: Floats) -> Floats:
+def _coefficients(tally: Tally, k: int, terms: Floats, offset: Floats) -> Floats:
     """Fit the sample. Each draw takes one Newton step from there, in place of a fit of its own."""
     event = tally.predictions.outcome.y == k
     fit = _logistic_fit(terms, offset, event, tally.weight)
     if fit is None:
-        return np.full(tally.draws.shape[1], np.nan)
+        return np.full((tally.draws.shape[1], len(terms)), np.nan)
     risk = expit(offset + fit @ terms)
     gradient = np.array([tally.sum(term * (event - risk)) for term in terms]).T
     variance = risk * (1 - risk)
-    hessian = np.array([[tally.sum(a * b * variance) for a in terms] for b in terms]).T
+    hessian = np.empty((len(gradient), len(terms), len(terms)))
+    for i, j in zip(*np.tril_indices(len(terms)), strict=True):
+        hessian[:, i, j] = hessian[:, j, i] = tally.sum(terms[i] * terms[j] * variance)
     step = np.linalg.pinv(hessian, hermitian=True) @ gradient[:, :, None]
-    return np.asarray(fit[-1] + step[:, -1, 0])
+    return np.asarray(fit + step[:, :, 0])
 
 
 def _logistic_fit(terms: Floats, offset: Floats, event: Bools, weight: Floats) -> Floats | None:

@@ -5,6 +5,7 @@ import pandas as pd
 from sklearn.metrics import precision_recall_curve, roc_curve
 
 from evenfold._core.typing import Bools, Floats
+from evenfold.metrics import calibration
 from evenfold.metrics.draws import weighted_sums
 from evenfold.metrics.intervals import proportion_interval
 from evenfold.metrics.predictions import Predictions, Tally
@@ -12,6 +13,10 @@ from evenfold.metrics.scores import ratio
 
 _MOST_POINTS = 400
 _BINS = 25
+_ROUND_RISKS = (
+    np.array([0.1, 0.2, 0.5, 1, 2, 3, 5, 7.5, 10, 15, 20, 25, 30, 40, 50, 60, 70, 80]) / 100
+)
+_MOST_THRESHOLDS = 9
 
 
 def roc(rows: Predictions) -> pd.DataFrame:
@@ -53,18 +58,48 @@ def reliability(tally: Tally) -> pd.DataFrame:
     return pd.DataFrame(lines, columns=["predicted", "observed", "low", "high", "patients"])
 
 
+def smooth_calibration(tally: Tally) -> pd.DataFrame:
+    """Return the observed risk at each predicted one, with its 95% band, but for the extremes."""
+    predicted, observed = calibration.smooth(tally, tally.predictions.outcome.positive)
+    low, high = np.percentile(observed[1:] if len(observed) > 1 else observed, [2.5, 97.5], axis=0)
+    curve = pd.DataFrame(
+        {"predicted": predicted, "observed": observed[0], "low": low, "high": high}
+    )
+    return curve.iloc[2:-2].drop_duplicates().reset_index(drop=True)
+
+
+def thresholds(rows: Predictions) -> pd.DataFrame:
+    """Return what acting at each of some round risks would do, per 1,000 patients."""
+    event, risk, _ = _positive(rows)
+    usable = _ROUND_RISKS[
+        (np.quantile(risk, 0.02) < _ROUND_RISKS) & (risk[event].max() > _ROUND_RISKS)
+    ]
+    usable = usable[usable <= highest_usual_risk(rows)]
+    usable = np.sort(usable[np.argsort(np.abs(np.log(usable / event.mean())))[:_MOST_THRESHOLDS]])
+    true, false = _reaching(rows, usable)
+    found, alarms = 1000 * true[1:], 1000 * false[1:]
+    table = pd.DataFrame({"threshold": usable, "flagged": found + alarms, "found": found})
+    return table.assign(missed=1000 * true[0] - found, false_alarms=alarms)
+
+
+def _reaching(rows: Predictions, levels: Floats) -> tuple[Floats, Floats]:
+    """Return the share of the rows that are events, and others: in all, then from each level up."""
+    event, risk, weight = _positive(rows)
+    reached, size = np.searchsorted(levels, risk, side="right"), len(levels) + 1
+    true, false = (
+        np.bincount(reached, weight * side, size)[::-1].cumsum()[::-1] / weight.sum()
+        for side in (event, ~event)
+    )
+    return true, false
+
+
 def net_benefit(rows: Predictions, thresholds: Floats) -> pd.DataFrame:
     """Return the net benefit of acting on the model, and on everyone, at each risk threshold.
 
     At a threshold t it is (true positives - false positives x t / (1 - t)) / patients. See Vickers
     and Elkin (2006), Medical Decision Making 26:565-574.
     """
-    event, risk, weight = _positive(rows)
-    reached, size = np.searchsorted(thresholds, risk, side="right"), len(thresholds) + 1
-    true, false = (
-        np.bincount(reached, weight * side, size)[::-1].cumsum()[::-1] / weight.sum()
-        for side in (event, ~event)
-    )
+    true, false = _reaching(rows, thresholds)
     harm = thresholds / (1 - thresholds)
     model, everyone = true[1:] - false[1:] * harm, true[0] - false[0] * harm
     return pd.DataFrame({"threshold": thresholds, "model": model, "all": everyone})

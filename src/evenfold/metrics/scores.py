@@ -205,6 +205,12 @@ METRICS = {
             0,
             partial(_calibration, calibration.intercept),
         ),
+        Metric(
+            "calibration_error",
+            "Mean calibration error",
+            0,
+            partial(_calibration, calibration.mean_error),
+        ),
         Metric("observed_expected", "Observed over expected", 0, _observed_expected),
         Metric("sensitivity", "Sensitivity", 1, _sensitivity, _EVENTS),
         Metric("specificity", "Specificity", 1, _specificity, _NON_EVENTS),

@@ -12,10 +12,11 @@ from evenfold._core.labels import Label, find, find_all, label_key, label_text
 from evenfold._core.schema import Kind, Schema
 from evenfold._core.threads import spans
 from evenfold._core.typing import Array, Bools, Floats, Ints, TableLike
-from evenfold.errors import EvenfoldWarning, Notice, stop_on
+from evenfold.errors import EvenfoldWarning, Notice, refusal, remedy, stop_on
 from evenfold.model.attribution import attribute
 from evenfold.model.card import Card
 from evenfold.model.cautions import Batch
+from evenfold.model.equation import Equation, Interval
 from evenfold.model.explain import contributions, is_exact
 from evenfold.model.identifier import identifier_among
 from evenfold.model.mismatch import mismatches
@@ -128,6 +129,12 @@ class Model:
         _warn(batch.notices())
         return self.risks(batch.values)
 
+    def predict_interval(self, table: TableLike, **options: Unpack[TableOptions]) -> Interval:
+        """Return an equation's risks, and the ends of each one's 95% credible interval."""
+        batch = self.read(table, **options)
+        _warn(batch.notices())
+        return self._equation("intervals").interval(batch.values)
+
     def predict(self, table: TableLike, **options: Unpack[TableOptions]) -> Array:
         """Return each row's predicted class by the saved rule, and warn of any unusual rows.
 
@@ -148,21 +155,30 @@ class Model:
         return self.tabulate(self.score(self.read(table, **options)), explain=explain)
 
     def explain(
-        self, table: TableLike, label: Label | None = None, **options: Unpack[TableOptions]
+        self,
+        table: TableLike,
+        label: Label | None = None,
+        *,
+        log_odds: bool = False,
+        **options: Unpack[TableOptions],
     ) -> pd.DataFrame:
         """Return how far each column moves each row's risk of a class from the `typical` patient's.
 
         The class is the positive one unless `label` names another. A row's contributions are exact
         Shapley values if it differs from that patient in at most 10 of at most 50 columns, and
-        otherwise an estimate of them.
+        otherwise an estimate of them. With `log_odds`, an equation gives what each column adds to
+        the class's score, which is always exact.
         """
         known = self.labels
         of_class = self.rule.positive if label is None else known.index(find(label, known, "class"))
         batch = self.read(table, **options)
         _warn(batch.notices())
-        moves = np.empty(batch.values.shape)
-        for rows, block in self._contributions(batch.values):
-            moves[rows] = block[:, :, of_class]
+        if log_odds:
+            moves = self._log_odds(batch.values, of_class)
+        else:
+            moves = np.empty(batch.values.shape)
+            for rows, block in self._contributions(batch.values):
+                moves[rows] = block[:, :, of_class]
         return pd.DataFrame(moves, index=batch.table.frame.index, columns=self.schema.names)
 
     def read(
@@ -228,6 +244,7 @@ class Model:
         if len(self.labels) > 2:
             out["likeliest"] = _texts(self.labels)[scored.risks.argmax(axis=1)]
         out["warnings"] = batch.warnings(scored.undecided)
+        out = out.assign(**self._limits(batch.values))
         if explain:
             out = out.assign(**self._main_features(scored))
         out.insert(0, "row", batch.table.row)
@@ -272,6 +289,29 @@ class Model:
             risks[start:stop] = self.predictor(values[start:stop])
         return risks
 
+    def _equation(self, wanted: str) -> Equation:
+        if equation := self.predictor.equation:
+            return equation
+        text = f"Only an equation gives {wanted}, and this model is {self.recipe}."
+        raise refusal("no_equation", text, remedy("to a study to get one", models="additive"))
+
+    def _log_odds(self, values: Floats, of_class: int) -> Floats:
+        """Return what each column adds to a class's score, beyond the typical patient's."""
+        parts = self._equation("exact log odds").contributions(np.vstack([self.typical, values]))
+        moves: Floats = parts[1:] - parts[0]
+        if len(self.labels) > 2:
+            return moves[:, :, of_class]
+        return moves[:, :, 0] if of_class else -moves[:, :, 0]
+
+    def _limits(self, values: Floats) -> dict[str, Floats]:
+        """Name the ends of the intervals of an equation's risks."""
+        if self.predictor.equation is None:
+            return {}
+        found, texts = self.predictor.equation.interval(values), _texts(self.labels)
+        classes = range(len(texts)) if len(texts) > 2 else [self.rule.positive]
+        ends = {"low": found.low, "high": found.high}
+        return {f"{end}_{texts[k]}": risks[:, k] for k in classes for end, risks in ends.items()}
+
     def _contributions(self, values: Floats) -> Iterator[tuple[slice, Floats]]:
         for start, stop in spans(len(values), 1 + _BLOCK_CELLS // values.shape[1]):
             yield (
@@ -288,7 +328,8 @@ class Model:
             own = block[np.arange(len(block)), :, of_class]
             ranked[rows] = np.argsort(-np.abs(own), axis=1, kind="stable")[:, :_MAIN_FEATURES]
             moves[rows] = np.take_along_axis(own, ranked[rows], axis=1)
-        out = {}
+        exact = self.predictor.equation is not None and len(self.labels) == 2
+        out, log_odds = {}, self._log_odds(batch.values, self.rule.positive) if exact else None
         for rank, (column, move) in enumerate(zip(ranked.T, moves.T, strict=True), start=1):
             moved, shown = np.abs(move) > _ROUNDING, np.full(len(move), "", dtype=object)
             for at in np.unique(column[moved]).tolist():
@@ -297,6 +338,9 @@ class Model:
             out[f"feature_{rank}"] = np.where(moved, names[column], "")
             out[f"value_{rank}"] = shown
             out[f"contribution_{rank}"] = np.where(moved, move, np.nan)
+            if log_odds is not None:
+                own = np.take_along_axis(log_odds, column[:, None], axis=1)[:, 0]
+                out[f"odds_ratio_{rank}"] = np.where(moved, np.exp(own), np.nan)
         return out
 
 

@@ -6,7 +6,8 @@ import numpy as np
 
 from evenfold._core.typing import Floats
 from evenfold.model.calibration import Calibration
-from evenfold.model.steps import Step
+from evenfold.model.equation import Equation
+from evenfold.model.steps import Step, chain
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,14 @@ class Predictor:
 
     members: tuple[Member, ...]
     calibration: Calibration | None = None
+
+    @property
+    def equation(self) -> Equation | None:
+        """The equation that the whole predictor is, if it is one."""
+        (member, *others) = self.members
+        steps = chain(member.preparation, member.classifier).steps
+        alone = not others and self.calibration is None and len(steps) == 1
+        return steps[0] if alone and isinstance(steps[0], Equation) else None
 
     def __call__(self, values: Floats) -> Floats:
         """Return the risks of encoded rows."""

@@ -49,6 +49,9 @@ class Figure:
     caption : str
     labels : pair of str
         Those of the two axes.
+    height : float
+        In inches. Rows of three panels or more are kept about square, unless it is a
+        `fixed_height`.
     """
 
     name: str
@@ -59,6 +62,8 @@ class Figure:
     height: float = 3.5
     wide: bool = False
     projection: str | None = None
+    shares_y: bool = False
+    fixed_height: bool = False
 
     def __repr__(self) -> str:
         return f"<Figure {self.name!r}: {self.caption}>"
@@ -114,19 +119,24 @@ class Figure:
         panels, wide = self.panels, self.fills_the_width
         rows = math.ceil(len(panels) / _MOST_COLUMNS)
         columns = math.ceil(len(panels) / rows)
-        height = self.height
-        if columns > 2:
-            height = 0.5 + rows * min(height, 0.85 * _PAGE_INCHES / columns)
+        height = rows * self.height
+        if columns > 2 and not self.fixed_height:
+            height = 0.5 + rows * min(self.height, 0.85 * _PAGE_INCHES / columns)
         size = (_PAGE_INCHES if wide else 0.48 * _PAGE_INCHES, height)
         figure = matplotlib.figure.Figure(size, layout="constrained")
         for position, (title, data) in enumerate(panels.items()):
-            axes = figure.add_subplot(rows, columns, position + 1, projection=self.projection)
+            like = figure.axes[0] if self.shares_y and position else None
+            axes = figure.add_subplot(
+                rows, columns, position + 1, projection=self.projection, sharey=like
+            )
             self.draw(axes, data)
             axes.set_title(short(title, 130 // columns if wide else 50))
             if self.labels[0] and position + columns >= len(panels):
                 axes.set_xlabel(self.labels[0])
             if position % columns == 0:
                 axes.set_ylabel(self.labels[1])
+            elif self.shares_y:
+                axes.tick_params(labelleft=False)
         handles, names = figure.axes[0].get_legend_handles_labels()
         if handles:
             figure.legend(handles, names, loc="outside upper center", ncols=4 if wide else 3)

@@ -22,7 +22,7 @@ DASHES = ("-", "--", "-.", ":")
 
 @dataclass(frozen=True)
 class Lines:
-    """A line of column `y` against `x` for each `series`, with bars from any `low` to `high`.
+    """A line of column `y` against `x` for each `series`, with any `low` and `high` limits.
 
     `styles` gives a series its Matplotlib format and colour. `percent` names the axes of shares,
     and a `floor` is the lowest that the view goes, as a multiple of the highest value.
@@ -39,13 +39,19 @@ class Lines:
         for k, (name, rows) in enumerate(data.groupby("series", sort=False)):
             usual = MARKERS[k % len(MARKERS)] + DASHES[k % len(DASHES)], COLOURS[k % len(COLOURS)]
             style, colour = self.styles.get(str(name), usual)
-            axes.plot(rows[self.x], rows[self.y], style, color=colour, ms=4.5, label=_label(name))
+            axes.plot(
+                rows[self.x], rows[self.y], style, color=colour, ms=4.5, label=legend_label(name)
+            )
             if "low" in rows and rows["low"].notna().any():
-                axes.vlines(rows[self.x], rows["low"], rows["high"], color=colour, linewidth=0.8)
+                limits = rows[self.x], rows["low"], rows["high"]
+                if style in DASHES:
+                    band(axes, *limits, colour)
+                else:
+                    axes.vlines(*limits, color=colour, linewidth=0.8)
         if self.floor is not None and (top := data[self.y].max()) > 0:
             axes.set_ylim(self.floor * top, 1.08 * top)
         for name in self.percent:
-            _in_percent(getattr(axes, f"{name}axis"))
+            in_percent(getattr(axes, f"{name}axis"))
 
 
 def mirrored_histogram(axes: "Axes", data: pd.DataFrame) -> None:
@@ -55,7 +61,7 @@ def mirrored_histogram(axes: "Axes", data: pd.DataFrame) -> None:
     axes.stairs(-data["others"], edges, fill=True, color=BLUE, label="Without it")
     for threshold in data["threshold"].dropna().unique():
         axes.axvline(threshold, linestyle="--", color="black", linewidth=1, label="Threshold")
-    _in_percent(axes.xaxis)
+    in_percent(axes.xaxis)
     axes.yaxis.set_major_formatter(lambda share, _: f"{abs(share):.0%}")
 
 
@@ -81,16 +87,23 @@ def scatter(axes: "Axes", data: pd.DataFrame) -> None:
             markersize=3.5,
             markeredgewidth=0,
             alpha=0.7,
-            label=_label(name),
+            label=legend_label(name),
         )
 
 
-def _label(name: object) -> str:
+def band(axes: "Axes", x: pd.Series, low: pd.Series, high: pd.Series, colour: str) -> None:
+    """Shade a curve's interval."""
+    axes.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
+
+
+def legend_label(name: object) -> str:
+    """Fit a name into a legend."""
     text = short(name)
     return f" {text}" if text.startswith("_") else text  # Or Matplotlib leaves it out of legends.
 
 
-def _in_percent(axis: "Axis") -> None:
+def in_percent(axis: "Axis") -> None:
+    """Label an axis of shares with round percentages."""
     from matplotlib.ticker import MaxNLocator
 
     axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))

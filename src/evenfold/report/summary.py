@@ -4,10 +4,13 @@ import json
 import math
 from typing import Any
 
+from evenfold._core.typing import Interval
 from evenfold.cohort.sample import Sample
 from evenfold.errors import Notice
 from evenfold.model import Card
+from evenfold.study.assess.comparisons import Comparison
 from evenfold.study.assess.performance import Performance
+from evenfold.study.assess.sites import Sites
 from evenfold.study.external import Validation
 from evenfold.study.record import Record
 
@@ -30,6 +33,10 @@ def study_summary(record: Record) -> dict[str, Any]:
             "comparisons": record.verdict.table.to_dict("records"),
         },
         "importance": record.importance,
+        "odds_ratios": record.equation.odds_ratios.to_dict("records") if record.equation else [],
+        **_comparisons_summary(record.comparisons),
+        **_sites_summary(record.sites),
+        "periods": record.periods.table.to_dict("records") if record.periods else [],
         "methods": list(record.methods),
     }
 
@@ -82,13 +89,33 @@ def _performance_summary(performance: Performance) -> dict[str, Any]:
         "positive": positive,
         "threshold": performance.threshold,
         "observed_risk": classes.loc[classes["class"] == positive, "observed"].item(),
-        "estimate": {name: found._asdict() for name, found in performance.estimate.items()},
+        "estimate": _intervals(performance.estimate),
         "by_class": classes.to_dict("records"),
         "subgroups": performance.subgroups.to_dict("records"),
         "net_benefit": {
             name: rows.drop(columns="class").to_dict("records") for name, rows in benefits
         },
     }
+
+
+def _comparisons_summary(comparisons: dict[str, Comparison]) -> dict[str, Any]:
+    return {"comparisons": {name: _intervals(c.difference) for name, c in comparisons.items()}}
+
+
+def _sites_summary(sites: Sites | None) -> dict[str, Any]:
+    if sites is None:
+        return {"sites": []}
+    return {
+        "sites": sites.table.astype({"events": int}).to_dict("records"),
+        "site_summary": {
+            **_intervals({"within_site_auroc": sites.within, "pooled_auroc": sites.pooled}),
+            "random_effects": sites.summary.set_index("score").to_dict("index"),
+        },
+    }
+
+
+def _intervals(estimates: dict[str, Interval]) -> dict[str, dict[str, float]]:
+    return {name: found._asdict() for name, found in estimates.items()}
 
 
 def _finding(notice: Notice) -> dict[str, Any]:

@@ -13,7 +13,8 @@ from evenfold._core.words import UNDEFINED, in_sentence, measurement, number, pe
 from evenfold.cohort.sample import Sample
 from evenfold.metrics import METRICS
 from evenfold.report.document import Table
-from evenfold.study.assess.performance import BY_GROUP, Performance
+from evenfold.study.assess.groups import BY_GROUP, CONTRASTED
+from evenfold.study.assess.performance import Performance
 from evenfold.study.assess.verdict import COMPARED, Verdict
 from evenfold.study.record import Selection
 
@@ -45,6 +46,21 @@ def cohort(sample: Sample) -> Table:
     if (cells == _WITHHELD).any(axis=None):
         caption += f" {_WHY_WITHHELD}"
     return Table("cohort", data, cells, caption, wraps=len(header) > 4)
+
+
+def missing(sample: Sample) -> list[Table]:
+    """Give each predictor's share of missing values by class, if any has some."""
+    every = sample.description.drop_duplicates(["predictor", "group"])
+    data = every.loc[every["missing"] != 0, ["predictor", "group", "missing_in_group"]]
+    if data.empty:
+        return []
+    groups, shares = data["group"].unique().tolist(), data["missing_in_group"]
+    printed = np.reshape([_or_withheld(s, percent(s)) for s in shares], (-1, len(groups)))
+    cells = pd.DataFrame(printed, data["predictor"].unique(), groups).reset_index(names="Predictor")
+    caption = "Missing values, by class. A large difference means that missingness is informative."
+    if shares.isna().any():
+        caption += f" {_WHY_WITHHELD}"
+    return [Table("missing", data, cells, caption, wraps=len(groups) > 4)]
 
 
 def _described(name: str, levels: list[list[dict[str, Any]]]) -> Iterator[list[str]]:
@@ -107,7 +123,7 @@ def confusion(name: str, counts: Floats, classes: Sequence[str], caption: str) -
 def classes(performance: Performance) -> Table:
     """Score each class against the rest."""
     data = performance.classes
-    cells = _by_group(data, "Class", data["class"]).drop(columns="Rows")
+    cells = by_group(data, "Class", data["class"]).drop(columns="Rows")
     caption = f"Each class against the rest, with 95% intervals. {_TOO_FEW}"
     marked = [performance.positive] if performance.leads else []
     return Table(
@@ -130,21 +146,49 @@ def subgroups(performance: Performance) -> list[Table]:
             notes.append(_TOO_FEW)
         if data["events"].isna().any():
             notes.append(_WHY_WITHHELD)
-        cells = _by_group(data, column, data["group"])
+        cells = by_group(data, column, data["group"])
         tables.append(Table(f"subgroups of {column}", data, cells, " ".join(notes), wraps=True))
+        if not (contrasted := data.dropna(subset="auroc_difference")).empty:
+            tables.append(_subgroup_differences(column, contrasted))
     return tables
 
 
-def _by_group(data: pd.DataFrame, heading: str, names: Iterable[str]) -> pd.DataFrame:
+def _subgroup_differences(column: str, data: pd.DataFrame) -> Table:
+    columns = [data["group"], *(_with_limits(data, f"{s}_difference", 2) for s in CONTRASTED)]
+    header = [column, *(METRICS[score].title for score in CONTRASTED)]
+    caption = (
+        f"Each group less the largest, {data['reference'].iloc[0]}, with 95% intervals. Among many "
+        "such differences, some will exclude 0 by chance."
+    )
+    cells = pd.DataFrame(zip(*columns, strict=True), columns=header)
+    return Table(f"differences by {column}", data, cells, caption)
+
+
+def thresholds(performance: Performance) -> list[Table]:
+    """Say what acting at each of some risks would do, if the model's risks reach any."""
+    every = performance.curves["thresholds"]
+    data = every[every["class"] == performance.names[performance.positive]].drop(columns="class")
+    if data.empty or not performance.leads:
+        return []
+    cells = data.map("{:,.0f}".format).assign(threshold=data["threshold"].map(percent))
+    cells.columns = ["Act at a risk of", "Flagged", "Events found", "Events missed", "False alarms"]
+    caption = f"What other thresholds would do for {performance.event}, per 1,000 patients."
+    return [Table("thresholds", data, cells, caption)]
+
+
+def by_group(
+    data: pd.DataFrame, heading: str, names: Iterable[str], scores: Sequence[str] = BY_GROUP
+) -> pd.DataFrame:
+    """Lay out the rows that `describe_group` gives."""
     columns = [
         list(names),
         [f"{rows:,}" for rows in data["rows"]],
         [_or_withheld(events, f"{events:,.0f}") for events in data["events"]],
         [_or_withheld(share, percent(share)) for share in data["observed"]],
         list(map(percent, data["expected"])),
-        *(_with_limits(data, name, 2) for name in BY_GROUP),
+        *(_with_limits(data, name, 2) for name in scores),
     ]
-    titles = [METRICS[name].title for name in BY_GROUP]
+    titles = [METRICS[name].title for name in scores]
     header = [heading, "Rows", "Events", "Observed", "Expected", *titles]
     return pd.DataFrame(zip(*columns, strict=True), columns=header)
 
@@ -154,11 +198,23 @@ def _with_limits(data: pd.DataFrame, name: str, digits: int = 3) -> list[str]:
     return [ranged(value, low, high, digits) for value, low, high in limits]
 
 
+def plain_names(scores: pd.DataFrame) -> pd.Series:
+    """Name candidates as a reader would: "forest, after smote" for "smote + forest"."""
+
+    def name(line: Any) -> str:
+        balancing = {"none": "", "class-weight": ", with class weights"}
+        text = line.model + balancing.get(line.sampler, f", after {line.sampler}")
+        if line.select:
+            text += f", selected by {line.select}"
+        return f"{text} ({line.paper} paper)" if line.paper else str(text)
+
+    return pd.Series(map(name, scores.itertuples()), scores.index)
+
+
 def ranking(selection: Selection) -> Table:
     """Set out the candidates that ran."""
     ran, metric = selection.scores.query("status != 'failed'"), METRICS[selection.metric]
-    paper = ran["paper"].map(lambda name: f" ({name} paper)" if name else "")
-    cells = pd.DataFrame({"Candidate": ran["candidate"] + paper})
+    cells = pd.DataFrame({"Candidate": plain_names(ran)})
     for name in dict.fromkeys([metric.name, *_RANKED]):
         cells[METRICS[name].title] = ran[name].map(number)
     cells["Status"] = np.where(ran["chosen"], "chosen", "")
@@ -172,10 +228,10 @@ def ranking(selection: Selection) -> Table:
     return Table("candidates", ran, cells, caption, marked=np.flatnonzero(ran["chosen"]).tolist())
 
 
-def differences(verdict: Verdict) -> Table:
+def differences(verdict: Verdict, selection: Selection) -> Table:
     """Set out the paired differences of a verdict."""
-    data = verdict.table
-    cells = pd.DataFrame({"Candidate": data["candidate"], "Verdict": data["verdict"]})
+    data, titles = verdict.table, plain_names(selection.scores.set_index("candidate"))
+    cells = pd.DataFrame({"Candidate": data["candidate"].map(titles), "Verdict": data["verdict"]})
     for name in COMPARED:
         cells[METRICS[name].title] = _with_limits(data, name)
     caption = (

@@ -31,6 +31,7 @@ def validation_report(record: Validation) -> Document:
         *performance.patients(record.sample),
         Section("Shifts in the predictors", [tables.shifts(record.shifts)]),
         *performance.results(found, "Estimates on this cohort."),
+        *performance.subgroups(found),
         Section("Methods", [Text(record.methods)]),
     ]
     title = f"Validating a model of {target}"

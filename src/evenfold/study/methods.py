@@ -1,22 +1,31 @@
 """A study's Methods, gathered from the parts that ran. Each part supplies its own sentence."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from importlib.metadata import version
+from itertools import chain
 
 from evenfold._core.words import counted, in_sentence, joined, percent
 from evenfold.cohort import Cohort
 from evenfold.metrics import METRICS
 from evenfold.model import Model
+from evenfold.study.assess.comparisons import Comparison
 from evenfold.study.assess.evaluation import Evaluation, needed_lead
 from evenfold.study.candidates.recipe import CLASS_WEIGHT, NO_SAMPLER, Part
+from evenfold.study.designs import LeaveSiteOut
 from evenfold.study.fit.results import Results
 from evenfold.study.fit.stacking import calibrator_of
 
 
-def methods(evaluation: Evaluation, model: Model) -> tuple[str, ...]:
+def methods(
+    evaluation: Evaluation, model: Model, comparisons: Mapping[str, Comparison]
+) -> tuple[str, ...]:
     """Return paragraphs on the data and design, on the models, and on the estimates."""
     results = evaluation.results
-    paragraphs = _data(results, model), _models(evaluation), _estimates(evaluation, model)
+    paragraphs = (
+        _data(results, model),
+        _models(evaluation),
+        chain(_choice(evaluation, model), _estimates(evaluation, comparisons)),
+    )
     return tuple(" ".join(sentences) for sentences in paragraphs)
 
 
@@ -68,14 +77,15 @@ def _models(evaluation: Evaluation) -> Iterator[str]:
         yield "Only real records were scored."
     if results.failures:
         yield f"Fitting failed for {joined(recipe.name for recipe in results.failures)}."
-    yield calibrator_of(evaluation.chosen.recipe).methods()
+    if calibrator := calibrator_of(evaluation.chosen.recipe):
+        yield calibrator.methods()
 
 
 def _names(parts: Iterable[Part]) -> str:
     return ", ".join(sorted({part.name for part in parts}))
 
 
-def _estimates(evaluation: Evaluation, model: Model) -> Iterator[str]:
+def _choice(evaluation: Evaluation, model: Model) -> Iterator[str]:
     results, eligible = evaluation.results, evaluation.eligible
     options, chosen = results.options, evaluation.chosen.recipe.name
     if options.sensitivity is not None:
@@ -86,19 +96,39 @@ def _estimates(evaluation: Evaluation, model: Model) -> Iterator[str]:
         rule = "was each class's prevalence in the training records, so that classes count equally"
     saved = "" if model.threshold is None else f" ({percent(model.threshold)} in the final model)"
     yield f"The decision threshold {rule}{saved}."
-    if len(eligible) > 1:
-        yield (
-            f"Of {len(eligible)} eligible candidates, {eligible[0].recipe.name!r} was to be chosen "
-            f"unless another led it on {in_sentence(METRICS[options.metric].title)} by "
-            f"{needed_lead(len(eligible)):.1f} standard errors. The choice, {chosen!r}, was "
-            "refitted on all the records, and its performance was corrected for having been "
-            "chosen by bootstrap bias-corrected cross-validation."
-        )
-    else:
-        yield "The final model was fitted to all the records."
-    unit = "records" if results.cohort.patient is None else "patients"
-    yield intervals(
-        evaluation.left_out.shape[1] - 1, unit, ", each scored on those that it left out"
+    records = "the earlier records" if results.design.development() else "all the records"
+    if len(eligible) == 1:
+        yield f"The final model was fitted to {records}."
+        return
+    yield (
+        f"Of {len(eligible)} eligible candidates, {eligible[0].recipe.name!r} was to be chosen "
+        f"unless another led it on {in_sentence(METRICS[options.metric].title)} by "
+        f"{needed_lead(len(eligible)):.1f} standard errors. The choice, {chosen!r}, was refitted "
+        f"on {records}."
     )
-    yield "AUROC was computed over pairs of records in the same fold."
-    yield f"The analysis used evenfold {version('evenfold')} with seed {options.seed}."
+    if results.design.external:
+        yield "Each tested model was itself chosen in that way, on its training records alone."
+    else:
+        yield (
+            "Its performance was corrected for its having been chosen, by bootstrap bias-corrected "
+            "cross-validation."
+        )
+
+
+def _estimates(evaluation: Evaluation, comparisons: Mapping[str, Comparison]) -> Iterator[str]:
+    results, design = evaluation.results, evaluation.results.design
+    unit = "records" if results.cohort.patient is None else "patients"
+    how = "" if design.external else ", each scored on those that it left out"
+    yield intervals(evaluation.draws.shape[1] - 1, unit, how)
+    if isinstance(design, LeaveSiteOut):
+        yield (
+            "AUROC was computed over pairs of records from the same site. The sites' scores were "
+            "pooled by random-effects meta-analysis (restricted maximum likelihood, with Hartung "
+            "and Knapp's interval), AUROC on the logit scale and observed over expected on the log."
+        )
+    elif len(design.outer()) > 1:
+        yield "AUROC was computed over pairs of records in the same fold."
+    if comparisons:
+        others = joined(comparison.description for comparison in comparisons.values())
+        yield f"The model was set against {others}, by paired differences on the same draws."
+    yield f"The analysis used evenfold {version('evenfold')} with seed {results.options.seed}."

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any, NoReturn, TypeAlias
 
 from evenfold._core.files import PathLike
@@ -17,6 +17,7 @@ from evenfold.study.designs.cross_validation import MOST_FOLDS
 Parts: TypeAlias = str | Sequence[Any] | Mapping[str, Any]
 
 MOST_REPEATS = 100
+_FOLDS = 5
 
 
 @dataclass(kw_only=True)
@@ -33,6 +34,18 @@ class Options(Roles):
         Values of the outcome that are real classes, although they look like codes or slips.
     patient : str, optional
         The column that says whose row it is. A patient's rows always stay together.
+    site : str, optional
+        The column of sites. Each is predicted in turn by a model of the others.
+    period : str, optional
+        Instead, a column of numbers or dates. A model of the earlier rows predicts the later ones.
+    from_ : number or date, optional
+        Where the later rows start. By default, so that they are about three tenths of all.
+    predictors : list of str
+        The only columns to use. By default, all but those that have another role.
+    baseline : list of str
+        Predictors on which the chosen kind of model is also fitted alone, for comparison.
+    score : str, optional
+        A column with an existing score or risk to compare with.
     drop : list of str
         Columns to leave out.
     keep : list of str
@@ -48,7 +61,7 @@ class Options(Roles):
         Names from `evenfold methods`, and estimators of your own. Each sampler is tried with each
         model, always beside "none". The selectors run one after another before either.
     papers : list of str, optional
-        The papers whose recipes to add. By default all three, unless samplers or models are given.
+        The papers whose recipes to add. Pass "all" for the three.
     metric : str, default="log_loss"
         The score by which the model is chosen.
     threshold : float, optional
@@ -72,6 +85,8 @@ class Options(Roles):
         A folder in which to keep finished folds, so that an interrupted study resumes.
     """
 
+    from_: Any = None
+    baseline: Sequence[str] = ()
     samplers: Parts | None = None
     models: Parts | None = None
     select: Parts | None = None
@@ -80,7 +95,7 @@ class Options(Roles):
     threshold: float | None = None
     sensitivity: float | None = None
     small_counts: bool = False
-    folds: int | Sequence[Any] = 5
+    folds: int | Sequence[Any] = _FOLDS
     repeats: int | None = None
     seed: int = 0
     jobs: int | None = None
@@ -90,7 +105,9 @@ class Options(Roles):
     def __post_init__(self) -> None:
         super().__post_init__()
         rankable = [name for name, metric in METRICS.items() if metric.direction]
-        self.metric = find(self.metric.replace("-", "_"), rankable, "metric")
+        self.metric = find(str(self.metric).replace("-", "_"), rankable, "metric")
+        self.baseline = (self.baseline,) if isinstance(self.baseline, str) else tuple(self.baseline)
+        self._check_design()
         if self.threshold is not None and self.sensitivity is not None:
             raise refusal(
                 "bad_option",
@@ -98,9 +115,13 @@ class Options(Roles):
                 remedy("alone", threshold=self.threshold),
                 remedy("alone", sensitivity=self.sensitivity),
             )
-        if self.threshold is not None and not 0 < self.threshold < 1:
+        if self.threshold is not None and not (
+            isinstance(self.threshold, Real) and 0 < self.threshold < 1
+        ):
             _refuse("threshold", self.threshold, "a risk between 0 and 1")
-        if self.sensitivity is not None and not 0 < self.sensitivity <= 1:
+        if self.sensitivity is not None and not (
+            isinstance(self.sensitivity, Real) and 0 < self.sensitivity <= 1
+        ):
             _refuse("sensitivity", self.sensitivity, "a share between 0 and 1")
         if not hasattr(self.folds, "__len__"):
             _check_whole("folds", self.folds, 2, MOST_FOLDS)
@@ -108,6 +129,22 @@ class Options(Roles):
             _check_whole("repeats", self.repeats, 1, MOST_REPEATS)
         _check_whole("seed", self.seed, 0, 2**32 - 1)
         count_threads(self.jobs)
+
+    def _check_design(self) -> None:
+        if self.site is not None and self.period is not None:
+            ways = remedy("alone", site=self.site), remedy("alone", period=self.period)
+            raise refusal("bad_option", "A study is split by site or by period, not both.", *ways)
+        if self.from_ is not None and self.period is None:
+            text = "The start of the later rows is given, but not their period."
+            raise refusal("bad_option", text, remedy("to name its column", period=None))
+        folded = (
+            not isinstance(self.folds, Integral)
+            or self.folds != _FOLDS
+            or self.repeats not in (None, 1)
+        )
+        if folded and (self.site is not None or self.period is not None):
+            text = "A study that is split by site or by period has no folds or repeats to set."
+            raise refusal("bad_option", text)
 
     @property
     def sets_threshold(self) -> bool:

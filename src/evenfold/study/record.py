@@ -16,9 +16,16 @@ from evenfold._core.typing import Floats, Ints
 from evenfold.cohort.sample import Sample
 from evenfold.errors import EvenfoldError
 from evenfold.model.model import risk_table
+from evenfold.study.assess.comparisons import Comparison
+from evenfold.study.assess.effects import Stability
+from evenfold.study.assess.evaluation import Evaluation
 from evenfold.study.assess.performance import Performance
+from evenfold.study.assess.periods import Periods
+from evenfold.study.assess.sites import Sites
+from evenfold.study.assess.specification import Specification
 from evenfold.study.assess.verdict import Verdict
-from evenfold.study.fit.results import Results
+
+_EACH_FOLDS_CHOICE = "as chosen in each fold"
 
 
 @dataclass(frozen=True)
@@ -33,18 +40,25 @@ class HeldOut:
     predicted: dict[str, Ints]
 
     @classmethod
-    def of(cls, results: Results) -> "HeldOut":
+    def of(cls, evaluation: Evaluation) -> "HeldOut":
         """Take them from a study's results."""
-        tested, named = results.design.tested, {r.name: c for r, c in results.candidates.items()}
+        results, tested = evaluation.results, evaluation.results.design.tested
+        named = {recipe.name: tally.predictions for recipe, tally in evaluation.tallies.items()}
+        if any(candidate is not evaluation.chosen for candidate in evaluation.by_fold):
+            named[_EACH_FOLDS_CHOICE] = evaluation.tally.predictions
         first_fold = tested.fold[np.searchsorted(tested.repeat, tested.repeat)]
         return cls(
             results.cohort.row[tested.row],
             tested.repeat,
             tested.fold - first_fold + 1,
             results.outcome.y,
-            {name: candidate.risks for name, candidate in named.items()},
-            {name: candidate.predicted for name, candidate in named.items()},
+            {name: own.risks for name, own in named.items()},
+            {name: own.predicted for name, own in named.items()},
         )
+
+    def reported(self, chosen: str) -> str:
+        """Name the predictions that the study's estimates are of."""
+        return _EACH_FOLDS_CHOICE if _EACH_FOLDS_CHOICE in self.risks else chosen
 
     def table(self, candidate: str, repeat: int, names: tuple[str, ...]) -> pd.DataFrame:
         """Lay out one candidate's predictions in one repeat, in the order of the table's rows."""
@@ -94,10 +108,25 @@ class Selection:
 
 @dataclass(frozen=True)
 class Record:
-    """One study. Its fields are those of the saved file, so one that is added has a default."""
+    """One study. Its fields are those of the saved file, so one that is added has a default.
+
+    Attributes
+    ----------
+    plan : str
+        The text of `plan.toml`.
+    equation : Specification or None
+        The chosen model's, or else that of the best candidate that has one.
+    effects : pandas.DataFrame
+        A typical patient's risk at each value of each main predictor.
+    uncertainty : str
+        Where the limits of those risks, and of `stability`, come from.
+    comparisons : dict
+        With any of the "baseline", the "score", the "equation" and the "complete_cases".
+    """
 
     version: str
     seed: int
+    plan: str
     sample: Sample
     selection: Selection
     performance: Performance
@@ -105,6 +134,13 @@ class Record:
     importance: dict[str, float]
     methods: tuple[str, ...]
     held_out: HeldOut
+    equation: Specification | None
+    effects: pd.DataFrame
+    uncertainty: str
+    stability: Stability | None
+    comparisons: dict[str, Comparison]
+    sites: Sites | None = None
+    periods: Periods | None = None
 
 
 def _check(record: Record) -> None:

@@ -77,6 +77,10 @@ class Conventions:
     not_missing: tuple[str, ...] = ()
     columns: tuple[ColumnConvention, ...] = ()
 
+    def unit_of(self, name: str) -> str:
+        """Return a column's unit, if it is known."""
+        return next((column.unit for column in self.columns if column.name == name), "")
+
     def only(self, names: Iterable[str]) -> "Conventions":
         """Leave out whatever concerns other columns than these."""
         wanted = set(names)

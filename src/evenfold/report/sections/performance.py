@@ -1,28 +1,38 @@
 """The sections that a study's report and a validation's have in common."""
 
+from collections.abc import Sequence
+
 from evenfold.cohort.sample import Sample
 from evenfold.report import figures, tables
 from evenfold.report.document import Block, Items, Section
+from evenfold.study.assess.comparisons import Comparison
 from evenfold.study.assess.performance import Performance
 
 
 def patients(sample: Sample) -> list[Section]:
-    """Return the findings, and the table that describes the cohort."""
+    """Return the findings, and the tables that describe the cohort."""
     findings = [notice.text for notice in sample.notices] or ["Nothing unusual was found."]
-    return [Section("Findings", [Items(findings)]), Section("Cohort", [tables.cohort(sample)])]
+    described = [tables.cohort(sample), *tables.missing(sample)]
+    return [Section("Findings", [Items(findings)]), Section("Cohort", described)]
 
 
-def results(performance: Performance, caption: str) -> list[Section]:
-    """Return the sections on discrimination, calibration, decisions and subgroups."""
+def results(
+    performance: Performance, caption: str, rivals: Sequence[Comparison] = ()
+) -> list[Section]:
+    """Return the sections on discrimination, calibration and decisions. Rivals get a line each."""
     curves = figures.roc, figures.precision_recall, figures.calibration, figures.decision_curve
     estimates = tables.estimates(performance, caption)
-    sections = [
-        Section("Performance", [estimates, *(curve(performance) for curve in curves)]),
+    return [
+        Section("Performance", [estimates, *(curve(performance, rivals) for curve in curves)]),
         Section("Decisions", _decisions(performance)),
     ]
-    if not performance.subgroups.empty:
-        sections.append(Section("Subgroups", tables.subgroups(performance)))
-    return sections
+
+
+def subgroups(performance: Performance) -> list[Section]:
+    """Return the section on subgroups, if there are any."""
+    return (
+        [] if performance.subgroups.empty else [Section("Subgroups", tables.subgroups(performance))]
+    )
 
 
 def _decisions(performance: Performance) -> list[Block]:
@@ -31,6 +41,7 @@ def _decisions(performance: Performance) -> list[Block]:
     blocks: list[Block] = [
         figures.risk_distribution(performance),
         tables.confusion("confusion", performance.confusion, performance.names, caption),
+        *tables.thresholds(performance),
     ]
     if len(performance.names) > 2:
         blocks.append(tables.classes(performance))

@@ -1,7 +1,6 @@
 """Whether one predictor gives most of a model's skill, as a column that leaks would."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 from scipy.special import entr
@@ -10,9 +9,8 @@ from evenfold._core.words import number, percent, ranged
 from evenfold.errors import Notice, remedy
 from evenfold.metrics import METRICS, Tally
 from evenfold.study.assess.evaluation import Evaluation
-from evenfold.study.candidates.lineup import Lineup
 from evenfold.study.fit.executors import Executor
-from evenfold.study.fit.runner import compare
+from evenfold.study.fit.variants import predict_again, with_columns
 
 _MOST = 0.5
 # The refit is not worth its time unless the first predictor stands out in one of these ways.
@@ -33,15 +31,12 @@ def dominant_predictor(
         return None
     if sizes[0] < _SHARE_OF_ALL * sum(sizes) and sizes[0] < _MULTIPLE_OF_NEXT * sizes[1]:
         return None
-    others = np.flatnonzero(np.array(cohort.schema.names) != name)
-    reduced = replace(cohort, schema=cohort.schema.take(others), values=cohort.values[:, others])
-    lineup = Lineup(tuple(dict.fromkeys([chosen, *chosen.members])), frozenset())
-    stage = "Trying without the main predictor"
-    again = compare(reduced, results.design, lineup, results.options, executor, stage)
-    without = Tally(again.predictions(again.candidates[chosen]), evaluation.left_out)
-    unskilled = entr(cohort.outcome.prevalence).sum()
+    reduced = with_columns(cohort, [other for other in cohort.schema.names if other != name])
+    again = predict_again(results, chosen, reduced, executor, "Trying without the main predictor")
+    without = Tally(again, evaluation.draws)
+    unskilled = entr(results.outcome.prevalence).sum()
     skill, left = (
-        unskilled - METRICS["log_loss"](tally)[0] for tally in (evaluation.tallies[chosen], without)
+        unskilled - METRICS["log_loss"](tally)[0] for tally in (evaluation.tally, without)
     )
     if not 0 < _MOST * skill > left:
         return None

@@ -5,12 +5,15 @@ the patients drawn, and its winner is scored on the patients left out. Scores on
 1.3 times as much as scores on those drawn. That also makes up for what the draws cannot show: that
 the folds' models were fitted to one another's test rows.
 
+In an external design, each fold makes its own choice on its training side, so there is nothing to
+correct, and the draws are plain.
+
 References
 ----------
 Tsamardinos, Greasidou and Borboudakis (2018), Machine Learning 107:1895-1922.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,8 +22,8 @@ from scipy.special import ndtri
 
 from evenfold._core.threads import thread_map
 from evenfold._core.typing import Floats, Interval, Ints
-from evenfold.metrics import METRICS, Tally
-from evenfold.metrics.draws import Draws, draw_units, left_out_of
+from evenfold.metrics import METRICS, Predictions, Tally
+from evenfold.metrics.draws import Draws, left_out_of
 from evenfold.study.candidates.recipe import Recipe
 from evenfold.study.fit.results import Candidate, Results
 
@@ -34,24 +37,30 @@ class Evaluation:
 
     Attributes
     ----------
-    left_out : array
-        The patients left out of each bootstrap draw, which every interval shares.
+    draws : array
+        The patients on whom each draw is scored, which every interval shares.
     tallies : dict
         Each candidate's predictions under those.
     eligible : list of Candidate
         Those that could have been chosen, the preferred first.
     chosen : Candidate
+    tally : Tally
+        The predictions that are reported: its own, or in an external design each fold's choice's.
+    by_fold : list of Candidate
+        Those choices.
     estimate : dict
-        The chosen candidate's scores, corrected for its having been chosen.
+        The scores of that tally, corrected for any luck in the choice.
     stability : float
         The share of draws in which it is chosen again.
     """
 
     results: Results
-    left_out: Draws
+    draws: Draws
     tallies: dict[Recipe, Tally]
     eligible: list[Candidate]
     chosen: Candidate
+    tally: Tally
+    by_fold: list[Candidate]
     estimate: dict[str, Interval]
     stability: float
 
@@ -83,20 +92,40 @@ class Evaluation:
 
 def evaluate(results: Results) -> Evaluation:
     """Choose among the candidates, and estimate how well that choice does on new patients."""
-    ranked_by = METRICS[results.options.metric]
-    draws = draw_units(int(results.cohort.unit.max()) + 1, results.options.seed)
-    left_out = left_out_of(draws)
-    everyone = list(results.candidates.values())
-    tallies = {c.recipe: Tally(results.predictions(c), left_out) for c in everyone}
+    design, everyone = results.design, list(results.candidates.values())
+    draws = results.draws if design.external else left_out_of(results.draws)
+    tallies = {c.recipe: Tally(results.predictions(c), draws) for c in everyone}
     eligible = [c for c in everyone if not c.barred] or everyone
-    merits = thread_map(lambda c: ranked_by(Tally(results.predictions(c), draws)), eligible)
-    winners = choose(ranked_by.direction * np.array(merits))
+    merits = thread_map(lambda c: results.merit(results.development(c).predictions), eligible)
+    winners = choose(np.array(merits))
     chosen = eligible[winners[0]]
+    if design.external:
+        inner = np.stack([candidate.inner_merits for candidate in eligible], axis=1)
+        by_fold = [eligible[choose(merits)[0]] for merits in inner]
+        tally = Tally(_spliced(results, by_fold), draws)
+        estimate = {name: metric.estimate(tally) for name, metric in METRICS.items()}
+    else:
+        by_fold, tally = [chosen] * len(design.outer()), tallies[chosen.recipe]
+        estimate = _bias_corrected([tallies[c.recipe] for c in eligible], winners)
+    stability = float(np.mean(winners[1:] == winners[0]))
+    return Evaluation(
+        results, draws, tallies, eligible, chosen, tally, by_fold, estimate, stability
+    )
 
+
+def _spliced(results: Results, by_fold: list[Candidate]) -> Predictions:
+    """Take each fold's predictions from its own candidate."""
+    entries = [(c, results.design.tested.fold == fold) for fold, c in enumerate(by_fold)]
+    risks = np.concatenate([candidate.risks[own] for candidate, own in entries])
+    predicted = np.concatenate([candidate.predicted[own] for candidate, own in entries])
+    return replace(results.predictions(by_fold[0]), risks=risks, predicted=predicted)
+
+
+def _bias_corrected(tallies: list[Tally], winners: Ints) -> dict[str, Interval]:
     def score_where_it_won(position: int) -> Floats:
-        tally = tallies[eligible[position].recipe]
+        tally = tallies[position]
         if position != winners[0]:
-            tally = Tally(tally.predictions, left_out.compress(winners == position, axis=1))
+            tally = Tally(tally.predictions, tally.draws.compress(winners == position, axis=1))
         return np.array([metric(tally) for metric in METRICS.values()])
 
     positions = np.unique(winners).tolist()
@@ -105,13 +134,11 @@ def evaluate(results: Results) -> Evaluation:
     of_winners = of_chosen.copy()
     for position, values in scored.items():
         of_winners[:, winners == position] = values
-    predictions, corrected = results.predictions(chosen), map(_corrected, of_chosen, of_winners)
-    estimate = {
+    predictions, corrected = tallies[winners[0]].predictions, map(_corrected, of_chosen, of_winners)
+    return {
         name: metric.interval(scores, predictions)
         for (name, metric), scores in zip(METRICS.items(), corrected, strict=True)
     }
-    stability = float(np.mean(winners[1:] == winners[0]))
-    return Evaluation(results, left_out, tallies, eligible, chosen, estimate, stability)
 
 
 def choose(merits: Floats) -> Ints:

@@ -13,7 +13,7 @@ from evenfold._core.words import counted
 from evenfold.errors import listed
 from evenfold.metrics import METRICS, Tally
 from evenfold.study.assess.evaluation import Evaluation
-from evenfold.study.assess.performance import scarcest
+from evenfold.study.assess.groups import scarcest
 from evenfold.study.candidates.recipe import NO_SAMPLER, Recipe
 
 COMPARED = ("balanced_accuracy", "auroc", "log_loss")
@@ -67,7 +67,7 @@ def judge(evaluation: Evaluation) -> Verdict:
 def _scores(evaluation: Evaluation, recipe: Recipe) -> Floats:
     risks = evaluation.tallies[recipe]
     balanced = replace(risks.predictions, predicted=evaluation.results.candidates[recipe].balanced)
-    tallies = Tally(balanced, evaluation.left_out), risks, risks
+    tallies = Tally(balanced, evaluation.draws), risks, risks
     return np.array([METRICS[name](tally) for name, tally in zip(COMPARED, tallies, strict=True)])
 
 

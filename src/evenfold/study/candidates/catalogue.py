@@ -129,6 +129,7 @@ def bagged(learner: Learner) -> Learner:
         name=f"bagged-{learner.name}",
         description=f"The mean of ten {learner.name} models, each on a bootstrap sample.",
         build=partial(_bag, learner.build),
+        is_equation=False,
     )
 
 
@@ -140,6 +141,7 @@ _BLENDED = (
         fixed(AdditiveClassifier),
         Encoding.CODES,
         calibrated=True,
+        is_equation=True,
     ),
     Learner(
         "bart",
@@ -164,6 +166,7 @@ _SINGLE = (
         fixed(AdditiveClassifier, curves=False, max_pairs=0, tolerance=0),
         Encoding.CODES,
         calibrated=True,
+        is_equation=True,
     ),
     Learner(
         "logistic",
@@ -251,7 +254,7 @@ _BLEND = Learner(
     calibrated=True,
 )
 
-# In order of steadiness: where the data cannot tell models apart, the earlier is chosen.
+# Where the data cannot tell models apart, the earlier is chosen.
 MODELS = {
     learner.name: learner for learner in (_BLEND, *_SINGLE, *_BALANCED, *map(bagged, _SINGLE))
 }

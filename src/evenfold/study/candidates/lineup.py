@@ -1,13 +1,13 @@
 """Which candidates a study compares."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
 
 from sklearn.base import clone
 
-from evenfold._core.labels import find
+from evenfold._core.labels import find, label_key
 from evenfold.errors import EvenfoldError
 from evenfold.learners import MarginClassifier
 from evenfold.study.candidates import catalogue
@@ -17,13 +17,16 @@ from evenfold.study.options import Options, Parts
 T = TypeVar("T", Part, Learner)
 
 _DEFAULT_SAMPLERS = ("class-weight", "smote")
-_DEFAULT_MODELS = ("logistic", "forest", "xgboost")
-MOST_ROWS_FOR_SVM = 4000  # Its time grows with the square of the rows, or faster.
+_DEFAULT_MODELS = ("additive", "forest")
+# One quick look at whether resampling helps: the cheapest kind, and the first paper's.
+_QUICK_CHECK = (("class-weight", "additive"), ("smote-enn", "forest"))
+# Where the data cannot tell models apart, one that can be written down is preferred.
+_PREFERRED = ("additive", "linear", "blend")
 
 
 @dataclass(frozen=True)
 class Lineup:
-    """The candidates, steadiest first, and the models that the user asked for by name."""
+    """The candidates, the preferred first, and the models that the user asked for by name."""
 
     recipes: tuple[Recipe, ...]
     named: frozenset[Learner]
@@ -33,34 +36,44 @@ class Lineup:
         return recipe.learner in self.named or not recipe.learner.memorises
 
 
-def line_up(options: Options, rows: int) -> Lineup:
-    """Cross the samplers with the models, and add each paper's recipe and its unsampled twin."""
+def line_up(options: Options) -> Lineup:
+    """Cross the samplers with the models, and add any paper's recipe and its unsampled twin."""
     select = tuple(_resolve(options.select, catalogue.selector, partial(_own_part, "get_support")))
     asked = _DEFAULT_SAMPLERS if options.samplers is None else options.samplers
     samplers = [NO_SAMPLER, *_resolve(asked, catalogue.sampler, partial(_own_part, "fit_resample"))]
     named = _resolve(options.models, catalogue.model, _own_learner)
-    learners = named or list(map(catalogue.model, _DEFAULT_MODELS))
-    recipes = [Recipe(sampler, learner, select) for sampler in samplers for learner in learners]
+    if named or options.samplers is not None:
+        learners = named or list(map(catalogue.model, _DEFAULT_MODELS))
+        recipes = [Recipe(sampler, learner, select) for sampler in samplers for learner in learners]
+    else:
+        recipes = [
+            Recipe(catalogue.sampler(s), catalogue.model(m), select) for s, m in _QUICK_CHECK
+        ]
     if not named:
         recipes.append(Recipe(NO_SAMPLER, catalogue.model("blend"), select))
-        knn_with = [NO_SAMPLER] if options.samplers is None else samplers
-        recipes += [Recipe(sampler, catalogue.model("knn"), select) for sampler in knn_with]
-        if options.samplers is None and rows <= MOST_ROWS_FOR_SVM:
-            recipes.append(Recipe(NO_SAMPLER, catalogue.model("svm"), select))
-    narrowed = named or options.samplers is not None
-    papers = options.papers if options.papers is not None else () if narrowed else catalogue.PAPERS
-    for name in _names(list(papers) if not isinstance(papers, str) else papers).values():
-        paper = catalogue.PAPERS[find(name, catalogue.PAPERS, "paper")]
-        paper = replace(paper, select=tuple(dict.fromkeys(select + paper.select)))
-        recipes = [paper, paper.unsampled, *recipes]
-        named += [paper.learner] * (options.papers is not None)
+    for name in _papers(options.papers or ()):
+        paper = catalogue.PAPERS[name]
+        recipes.insert(0, replace(paper, select=tuple(dict.fromkeys(select + paper.select))))
+    if not _means_all(options.papers or ()):
+        named += [recipe.learner for recipe in recipes if recipe.paper]
+    recipes += [recipe.unsampled for recipe in recipes]
     recipes += [member for recipe in recipes for member in recipe.members]
-    return Lineup(tuple(sorted(dict.fromkeys(recipes), key=_unsteadiness)), frozenset(named))
+    return Lineup(tuple(sorted(dict.fromkeys(recipes), key=_rank)), frozenset(named))
 
 
-def _unsteadiness(recipe: Recipe) -> tuple[bool, int]:
-    order = [*catalogue.MODELS, recipe.learner.name]
+def _rank(recipe: Recipe) -> tuple[bool, int]:
+    order = [*_PREFERRED, *catalogue.MODELS, recipe.learner.name]
     return recipe.sampler != NO_SAMPLER, order.index(recipe.learner.name)
+
+
+def _papers(asked: Sequence[str]) -> list[str]:
+    if _means_all(asked):
+        return list(catalogue.PAPERS)
+    return [find(name, catalogue.PAPERS, "paper") for name in _names(asked)]
+
+
+def _means_all(asked: Sequence[str]) -> bool:
+    return "all" in map(label_key, _names(asked))
 
 
 def _resolve(

@@ -69,6 +69,8 @@ class Learner:
         Whether it holds patients' rows, or can give back their outcomes.
     calibrated : bool
         Whether its own risks are meant to be right.
+    is_equation : bool
+        Whether it is exported as an `Equation`.
     own : estimator or None
         The user's estimator, if it is theirs.
     """
@@ -81,6 +83,7 @@ class Learner:
     imports: tuple[str, ...] = ()
     memorises: bool = False
     calibrated: bool = False
+    is_equation: bool = False
     own: Any = field(default=None, compare=False)
     members: tuple["Learner", ...] = ()
 

@@ -2,5 +2,6 @@
 
 from evenfold.study.designs.base import Design, Split
 from evenfold.study.designs.cross_validation import CrossValidation, HoldOut
+from evenfold.study.designs.transport import LaterPeriod, LeaveSiteOut
 
-__all__ = ["CrossValidation", "Design", "HoldOut", "Split"]
+__all__ = ["CrossValidation", "Design", "HoldOut", "LaterPeriod", "LeaveSiteOut", "Split"]

@@ -8,13 +8,14 @@ model fitted without folds 1 and 2 does that for both, so five folds take 15 fit
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
 from evenfold._core.typing import Bools, Ints
 
-_INNER_FOLDS = 4
+INNER_FOLDS = 4
+NO_PART = -1
 
 
 class Split(NamedTuple):
@@ -40,11 +41,15 @@ class Design(ABC):
     Attributes
     ----------
     parts : array
-        Each row's part, in each repeat.
+        Each row's part, in each repeat. A row in `NO_PART` is neither learned from nor tested.
     unit : array
         Numbers the rows that are never separated, by a split or by a bootstrap draw.
+    external : bool
+        Whether test rows stand for another cohort, so that even the choice of a model may not
+        depend on them.
     """
 
+    external: ClassVar[bool] = False
     parts: Ints
     unit: Ints
 
@@ -55,6 +60,10 @@ class Design(ABC):
     @abstractmethod
     def name(self) -> str:
         """Name the design, as in "Performance was estimated by ..."."""
+
+    def development(self) -> Split | None:
+        """Return the split whose training rows are the final model's, or None if all rows are."""
+        return None
 
     def methods(self, unit: str) -> str:
         """Describe the design for a paper's Methods. `unit` says which rows belong together."""
@@ -68,7 +77,7 @@ class Design(ABC):
 
     def inner(self, outer: Split) -> list[Split]:
         """Return the splits that between them predict an outer split's training rows."""
-        count = min(_INNER_FOLDS, len(outer.train))
+        count = min(INNER_FOLDS, len(outer.train))
         return [
             Split(
                 outer.repeat,

@@ -10,7 +10,7 @@ References
 Cox (1958), Two further applications of a model for binary regression, Biometrika 45:562-565.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
@@ -32,6 +32,7 @@ class Calibrator:
 
     slope_deviation: float
     prior: str
+    floors: tuple[float, ...] = _FLOORS
 
     def methods(self) -> str:
         """Say how risks were calibrated, as a paper's Methods would."""
@@ -52,7 +53,7 @@ class Calibrator:
             return loss, Calibration(sign * slope, intercepts, floor)
 
         def best(sign: int) -> tuple[float, Calibration]:
-            return min((fitted(sign, share) for share in _FLOORS), key=lambda fit: fit[0])
+            return min((fitted(sign, share) for share in self.floors), key=lambda fit: fit[0])
 
         loss, found = best(1)
         # Ranking backwards is usually bad luck, but a sampler such as NearMiss can really cause it.
@@ -65,6 +66,8 @@ class Calibrator:
 # than it removes.
 CAUTIOUS = Calibrator(0.25, "shrunk towards 1")
 FREE = Calibrator(2.0, "left nearly free")
+# With a floor too small to matter, an equation stays one.
+FOR_EQUATIONS = replace(FREE, floors=(1e-12,))
 
 
 def _fit(

@@ -1,14 +1,16 @@
 """A candidate, refitted on all the rows."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
 from evenfold._core.threads import thread_map
-from evenfold._core.typing import Floats, Interval
+from evenfold._core.typing import Floats, Interval, Ints
+from evenfold.cohort import Cohort
 from evenfold.learners.to_steps import NotExportableError
 from evenfold.model import Card, Model
-from evenfold.model.predictor import Member
+from evenfold.model.predictor import Member, Predictor
 from evenfold.model.profile import profiles_of
 from evenfold.model.sketch import Sketch
 from evenfold.model.steps import Take
@@ -17,20 +19,24 @@ from evenfold.study.fit.results import Candidate, Results
 from evenfold.study.fit.stacking import Stack, fit_rule
 from evenfold.study.fit.tasks import PROBE_ROWS
 from evenfold.study.fit.training import Fitted, Rows, TrainingSet
+from evenfold.study.fit.variants import with_rows
+
+_MOST_UNUSED = 20  # With more, a user would have to supply columns that are mostly ignored.
 
 
 def refit(results: Results, candidate: Candidate, estimate: dict[str, Interval]) -> Model:
     """Fit to every row, and learn the calibration and threshold from the held-out risks."""
-    cohort, options, recipe = results.cohort, results.options, candidate.recipe
-    held_out = np.array([results.candidates[member].raw for member in candidate.members])
+    cohort, options, recipe = developed_on(results), results.options, candidate.recipe
+    tested = results.development(candidate).predictions
+    held_out = np.array([results.development(results.candidates[m]).raw for m in candidate.members])
     with fitting(candidate.members):
         training = TrainingSet(Rows.of(cohort), recipe.select, recipe.sampler, (options.seed,))
         fits = thread_map(training.fit, [member.learner for member in candidate.members])
-        stack = Stack.fit(recipe, held_out, results.outcome, results.design.repeats)
+        stack = Stack.fit(recipe, held_out, tested.outcome, tested.repeats)
         predictor = stack.predictor([_member(fit, cohort.values[:PROBE_ROWS]) for fit in fits])
-    outcome, schema = cohort.outcome, cohort.schema.take(training.columns)
-    values = Take(training.columns)(cohort.values)
-    patients = int(cohort.patient_unit.max()) + 1
+    predictor, columns = _narrowed(predictor, training.columns)
+    outcome, schema = cohort.outcome, cohort.schema.take(columns)
+    values, patients = Take(columns)(cohort.values), len(np.unique(cohort.patient_unit))
     return Model(
         recipe=recipe.name,
         target=outcome.target,
@@ -38,12 +44,36 @@ def refit(results: Results, candidate: Candidate, estimate: dict[str, Interval])
         labels=outcome.labels,
         schema=schema,
         profiles=profiles_of(schema, values, cohort.patient_unit),
-        rule=fit_rule(options, stack(held_out), results.outcome),
+        rule=fit_rule(options, stack(held_out), tested.outcome),
         conventions=cohort.conventions.only([*schema.names, outcome.target]),
         predictor=predictor,
         card=Card(patients, tuple(outcome.counts.values()), outcome.leads, estimate),
         sketch=Sketch.of(values, cohort.patient_unit),
     )
+
+
+def developed_on(results: Results) -> Cohort:
+    """Return the part of a study's cohort that its final model learns from."""
+    split = results.design.development()
+    return with_rows(results, results.design.train(split)).cohort if split else results.cohort
+
+
+def _narrowed(predictor: Predictor, columns: Ints) -> tuple[Predictor, Ints]:
+    """Leave out the columns that an equation does not read, if they are many."""
+    equation = predictor.equation
+    if equation is None or len(columns) - len(equation.columns) <= _MOST_UNUSED:
+        return predictor, columns
+    kept = equation.columns or [0]
+    place = {old: new for new, old in enumerate(kept)}
+    terms = tuple(
+        replace(
+            term,
+            basis=tuple(tuple(replace(f, column=place[f.column]) for f in b) for b in term.basis),
+        )
+        for term in equation.terms
+    )
+    member = replace(predictor.members[0], classifier=replace(equation, terms=terms))
+    return Predictor((member,)), columns[kept]
 
 
 def _member(fit: Fitted, probes: Floats) -> Member:

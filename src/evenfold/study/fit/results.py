@@ -2,14 +2,23 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from evenfold._core.typing import Floats, Ints
 from evenfold.cohort import Cohort
-from evenfold.metrics import Predictions
+from evenfold.metrics import METRICS, Predictions, Tally
+from evenfold.metrics.draws import Draws, draw_units
 from evenfold.outcomes import Outcome
 from evenfold.study.candidates.recipe import Recipe
 from evenfold.study.designs import Design
 from evenfold.study.options import Options
+
+
+class Development(NamedTuple):
+    """Held-out predictions of the rows that a final model learns from, and the raw risks."""
+
+    predictions: Predictions
+    raw: Floats
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,10 @@ class Candidate:
         False if it memorises patients and the user did not ask for it.
     savable : bool
         False for an estimator of the user's that has no equivalent in steps.
+    inner_merits : list of arrays
+        In an external design, its merit on each fold's training side, under each draw.
+    development : Development or None
+        If the final model learns from the training side of one fold, the predictions for that.
     """
 
     recipe: Recipe
@@ -42,6 +55,8 @@ class Candidate:
     fallbacks: tuple[str, ...]
     allowed: bool
     savable: bool
+    inner_merits: list[Floats]
+    development: Development | None
 
     @property
     def barred(self) -> str:
@@ -65,6 +80,20 @@ class Results:
     def outcome(self) -> Outcome:
         """What happened to each tested row."""
         return self.cohort.outcome.take(self.design.tested.row)
+
+    @cached_property
+    def draws(self) -> Draws:
+        """The bootstrap draws of patients, which every choice and interval shares."""
+        return draw_units(int(self.cohort.unit.max()) + 1, self.options.seed)
+
+    def merit(self, predictions: Predictions) -> Floats:
+        """Return the score by which a model is chosen, under each draw. More is better."""
+        metric = METRICS[self.options.metric]
+        return metric.direction * metric(Tally(predictions, self.draws))
+
+    def development(self, candidate: Candidate) -> Development:
+        """Return the predictions from which a candidate's final calibration is learned."""
+        return candidate.development or Development(self.predictions(candidate), candidate.raw)
 
     def predictions(self, candidate: Candidate) -> Predictions:
         """Return a candidate's calibrated risks and decisions, ready to be scored."""

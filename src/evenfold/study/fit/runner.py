@@ -10,12 +10,13 @@ from evenfold._core.threads import thread_map
 from evenfold._core.typing import Floats
 from evenfold.cohort import Cohort
 from evenfold.errors import EvenfoldError
+from evenfold.metrics import Predictions
 from evenfold.model import DecisionRule
 from evenfold.study.candidates.lineup import Lineup
 from evenfold.study.candidates.recipe import Recipe
 from evenfold.study.designs import Design, Split
 from evenfold.study.fit.executors import Executor, Trials, fitting
-from evenfold.study.fit.results import Candidate, Results
+from evenfold.study.fit.results import Candidate, Development, Results
 from evenfold.study.fit.stacking import Stack, fit_rule
 from evenfold.study.fit.tasks import Data, Trial
 from evenfold.study.fit.training import Rows
@@ -80,12 +81,18 @@ def _inner_risks(design: Design, trials: dict[Split, Trial], outer: Split, class
 def _candidate(results: Results, lineup: Lineup, trials: Trials, recipe: Recipe) -> Candidate:
     design, everyone = results.design, results.cohort.outcome
     members = tuple(member for member in recipe.members if member not in results.failures)
-    folds = []
+    folds, merits, development = [], [], None
     for outer in design.outer():
         known, classes = everyone.take(design.train(outer)), len(everyone.labels)
         inner = np.array([_inner_risks(design, trials[m], outer, classes) for m in members])
         stack = Stack.fit(recipe, inner, known)
         rule = fit_rule(results.options, stack(inner), known)
+        if design.external:
+            unit = results.cohort.unit[design.train(outer)]
+            trained = Predictions.of_one_model(known, stack(inner), rule(stack(inner)), unit)
+            merits.append(results.merit(trained))
+            if outer == design.development():
+                development = Development(trained, stack.mix(inner))
         own = np.array([trials[member][outer].risks for member in members])
         risks = stack(own)
         folds.append((stack.mix(own), risks, rule(risks), DecisionRule.balanced(known)(risks)))
@@ -102,4 +109,6 @@ def _candidate(results: Results, lineup: Lineup, trials: Trials, recipe: Recipe)
         (*lost, *fallbacks(fits)),
         lineup.may_save(recipe),
         all(fit.savable for fit in fits),
+        merits,
+        development,
     )

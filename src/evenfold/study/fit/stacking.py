@@ -12,7 +12,7 @@ from evenfold.model.calibration import Calibration
 from evenfold.model.predictor import Member, Predictor
 from evenfold.outcomes import Outcome
 from evenfold.study.candidates.recipe import NO_SAMPLER, Recipe
-from evenfold.study.fit.calibrator import CAUTIOUS, FREE, Calibrator
+from evenfold.study.fit.calibrator import CAUTIOUS, FOR_EQUATIONS, FREE, Calibrator
 from evenfold.study.options import Options
 
 _PSEUDO_ROWS = 3.0  # Credited to each member of a blend, which draws the weights towards equal.
@@ -24,7 +24,7 @@ class Stack:
     """The way from the uncalibrated risks of a candidate's members to its own."""
 
     weights: Floats
-    calibration: Calibration
+    calibration: Calibration | None
 
     @classmethod
     def fit(cls, recipe: Recipe, held_out: Floats, outcome: Outcome, repeats: int = 1) -> "Stack":
@@ -32,7 +32,8 @@ class Stack:
         likelihoods = held_out[:, np.arange(len(outcome.y)), outcome.y]
         weights = _mixture_weights(likelihoods, outcome.weights / repeats)
         mixed = np.tensordot(weights, held_out, 1)
-        return cls(weights, calibrator_of(recipe).fit(mixed, outcome, repeats))
+        calibrator = calibrator_of(recipe)
+        return cls(weights, calibrator.fit(mixed, outcome, repeats) if calibrator else None)
 
     def mix(self, risks: Floats) -> Floats:
         """Return the members' weighted mean, before calibration."""
@@ -40,16 +41,24 @@ class Stack:
 
     def __call__(self, risks: Floats) -> Floats:
         """Return the calibrated mean of the members' risks."""
-        return self.calibration(self.mix(risks))
+        return self.calibration(self.mix(risks)) if self.calibration else self.mix(risks)
 
     def predictor(self, members: Sequence[Member]) -> Predictor:
         """Return the whole predictor, given its fitted members."""
         pairs = zip(members, self.weights.tolist(), strict=True)
-        return Predictor(tuple(replace(m, weight=w) for m, w in pairs), self.calibration)
+        mixed = Predictor(tuple(replace(member, weight=weight) for member, weight in pairs))
+        if mixed.equation and self.calibration:
+            equation = mixed.equation.recalibrated(
+                self.calibration.slope, self.calibration.intercepts
+            )
+            return Predictor((replace(members[0], classifier=equation),))
+        return replace(mixed, calibration=self.calibration)
 
 
-def calibrator_of(recipe: Recipe) -> Calibrator:
+def calibrator_of(recipe: Recipe) -> Calibrator | None:
     """Return the calibrator that suits a recipe. Any sampler puts a model's risks out."""
+    if recipe.learner.is_equation:  # Its shrinkage has done the work, on all the rows at once.
+        return None if recipe.sampler == NO_SAMPLER else FOR_EQUATIONS
     return CAUTIOUS if recipe.sampler == NO_SAMPLER and recipe.learner.calibrated else FREE
 
 

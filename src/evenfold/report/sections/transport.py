@@ -1,0 +1,150 @@
+"""Whether the model travels: to other sites, and to later years."""
+
+import math
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.words import counted, number, percent, ranged
+from evenfold.metrics import METRICS
+from evenfold.report import figures, plots, tables
+from evenfold.report.document import Block, Section, Table, Text
+from evenfold.report.figure import Figure, short
+from evenfold.study.assess.periods import Periods
+from evenfold.study.assess.sites import FEWEST_EVENTS_AT_A_SITE, Sites
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+_SCORES = ("auroc", "observed_expected", "calibration_slope")
+_SUMMARY, _NEW_SITE = "Random-effects mean", "A new site (prediction)"
+
+
+def sites_in_words(sites: Sites) -> str:
+    """Say how well the model did at sites that it had not seen."""
+    text = (
+        f"Across {len(sites.table)} sites, the AUROC is {ranged(*sites.within, 2)} within sites, "
+        f"and {ranged(*sites.pooled, 2)} with the sites pooled."
+    )
+    summary = sites.summary.set_index("score")
+    if "auroc" not in summary.index or math.isnan(summary.loc["auroc", "prediction_low"]):
+        return f"{text} Too few sites have enough events to say what a new site can expect."
+    low, high = summary.loc["auroc", ["prediction_low", "prediction_high"]]
+    return f"{text} A new site can expect {number(low, 2)} to {number(high, 2)}."
+
+
+def sites(found: Sites) -> Section:
+    """Return each site's scores, and their forest plot."""
+    caption = (
+        f"Each {found.column}, with 95% intervals. A site with under {FEWEST_EVENTS_AT_A_SITE} "
+        "patients who have the outcome, or who do not, gets no score of its own, but counts in the "
+        "figures for all the sites."
+    )
+    cells = tables.by_group(found.table, found.column, found.table["name"], _SCORES)
+    explained = (
+        "Within sites, each pair of patients is from one site. Pooled, pairs also cross sites, so "
+        "the model is credited or blamed for telling the sites apart."
+    )
+    blocks: list[Block] = [
+        Text(f"{sites_in_words(found)} {explained}"),
+        Table("sites", found.table, cells, caption, wraps=True),
+    ]
+    if not found.summary.empty:
+        blocks += [_summary(found), _forest_plot(found)]
+    return Section("From site to site", blocks)
+
+
+def _summary(found: Sites) -> Table:
+    lines = [
+        [
+            METRICS[score].title,
+            ranged(value, low, high, 2),
+            "needs three sites"
+            if math.isnan(least)
+            else f"{number(least, 2)} to {number(most, 2)}",
+        ]
+        for score, value, low, high, least, most in found.summary.to_numpy()
+    ]
+    header = ["Score", "Mean over the sites (95% interval)", "95% prediction interval"]
+    scored = counted(int(found.table["auroc"].notna().sum()), "site")
+    caption = (
+        f"Random-effects summaries of the {scored} that have scores. The prediction interval is "
+        "what a new site can expect."
+    )
+    return Table("site_summary", found.summary, pd.DataFrame(lines, columns=header), caption)
+
+
+def _forest_plot(found: Sites) -> Figure:
+    panels = {}
+    for score, *mean, least, most in found.summary.to_numpy():
+        own = found.table[["name", score, f"{score}_low", f"{score}_high"]].to_numpy().tolist()
+        lines = [*own, [_SUMMARY, *mean], [_NEW_SITE, math.nan, least, most]]
+        panels[METRICS[score].title] = pd.DataFrame(lines, columns=["name", "value", "low", "high"])
+    return Figure(
+        "sites",
+        figures.stacked("panel", panels),
+        _draw_forest,
+        "Forest plot of the sites, with 95% intervals. The dotted line is chance for the AUROC, "
+        "and perfect calibration for the others.",
+        height=1.2 + 0.25 * (len(found.table) + 2),
+        wide=True,
+        shares_y=True,
+        fixed_height=True,
+    )
+
+
+def _draw_forest(axes: "Axes", data: pd.DataFrame) -> None:
+    at = np.arange(len(data))
+    colours = np.where(at < len(data) - 2, plots.BLUE, plots.ORANGE)
+    axes.hlines(at, data["low"], data["high"], colors=colours.tolist())
+    axes.plot(data["value"].iloc[:-2], at[:-2], "s", color=plots.BLUE, ms=4)
+    axes.plot(data["value"].iloc[-2], at[-2], "D", color=plots.ORANGE, ms=5)
+    is_area = data["panel"].iloc[0] == METRICS["auroc"].title
+    axes.axvline(0.5 if is_area else 1, linestyle=":", color=plots.GREY)
+    # With few sites the summary's limits are vast, and would squeeze the sites into a line.
+    low, high = data["low"].iloc[:-2].min(), data["high"].iloc[:-2].max()
+    left, right = axes.get_xlim()
+    axes.set_xlim(max(left, low - (high - low)), min(right, high + (high - low)))
+    axes.set_yticks(at, [short(name, 26) for name in data["name"]])
+    axes.set_ylim(len(data) - 0.4, -0.6)
+
+
+def periods_in_words(periods: Periods) -> str:
+    """Say what was tested on what, and how the outcome's frequency moved."""
+    shares = {}
+    for side, rows in periods.table.groupby("side"):
+        shares[side] = np.average(rows[["observed", "expected"]], axis=0, weights=rows["rows"])
+    return (
+        f"The model was developed on rows with {periods.column} before {periods.start}, of which "
+        f"{percent(shares['earlier'][0])} had the outcome. These figures are for the later rows, "
+        f"where it expected {percent(shares['later'][1])}, and {percent(shares['later'][0])} had "
+        "it."
+    )
+
+
+def periods(found: Periods) -> Section:
+    """Return the scores of each stretch of time, and the drift in the outcome's frequency."""
+    data = found.table
+    names = data["name"] + " (" + data["side"] + ")"
+    caption = (
+        "Each stretch of time, with 95% intervals. Earlier rows are scored by cross-validation "
+        "among themselves, and later ones (marked) by the final model."
+    )
+    cells = tables.by_group(data, found.column, names, _SCORES)
+    later = np.flatnonzero(data["side"] == "later").tolist()
+    shares = {
+        s.title(): pd.DataFrame({"period": names, "share": data[s]})
+        for s in ("observed", "expected")
+    }
+    drift = Figure(
+        "drift",
+        figures.stacked("series", shares),
+        plots.Lines("period", "share", percent="y", floor=0),
+        "Drift: the share of patients with the outcome, and the share that the model expected.",
+        (found.column, "Share with the outcome"),
+        height=2.8,
+        wide=True,
+    )
+    table = Table("periods", data, cells, caption, marked=later, wraps=True)
+    return Section("From earlier to later", [Text(periods_in_words(found)), table, drift])

@@ -1,0 +1,79 @@
+"""Scores for a part of the patients: a class, a subgroup, a site or a period."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.limits import FEWEST_EVENTS_SCORED
+from evenfold._core.typing import Interval
+from evenfold.cohort.disclosure import withheld
+from evenfold.metrics import METRICS, Predictions, Tally
+from evenfold.metrics.compare import difference
+
+BY_GROUP = ("auroc", "sensitivity", "specificity", "precision", "observed_expected")
+CONTRASTED = ("auroc", "sensitivity", "specificity")
+
+_UNDEFINED = Interval(math.nan, math.nan, math.nan)
+
+
+def scarcest(rows: Predictions) -> float:
+    """Count the patients on the smaller side: of the leading class, or else of the largest."""
+    outcome = rows.outcome
+    inside = outcome.y == (outcome.positive if outcome.leads else np.bincount(outcome.y).argmax())
+    return min(rows.patients(inside), rows.patients(~inside))
+
+
+def describe_group(
+    tally: Tally,
+    scores: Sequence[str] = BY_GROUP,
+    fewest: int = FEWEST_EVENTS_SCORED,
+    known: Mapping[str, Interval] | None = None,
+) -> dict[str, Any]:
+    """Describe some rows, with scores that are `known` already or else worth working out."""
+    rows, outcome = tally.predictions, tally.predictions.outcome
+    event, total = outcome.y == outcome.positive, tally.weight.sum()
+    line: dict[str, Any] = {
+        "rows": len(event) // rows.repeats,
+        "events": float(event.sum() // rows.repeats),
+        "observed": tally.weight @ event / total,
+        "expected": tally.weight @ rows.risks[:, outcome.positive] / total,
+    }
+    enough = scarcest(rows) >= fewest
+    for name in scores:
+        found = known[name] if known else METRICS[name].estimate(tally) if enough else _UNDEFINED
+        line |= _spread(name, found)
+    return line
+
+
+def describe_subgroups(
+    tally: Tally, column: str, groups: pd.Categorical, *, small_counts: bool
+) -> Iterator[dict[str, Any]]:
+    """Describe each group of a column, with its differences from the largest."""
+    rows = tally.predictions
+    members = {str(name): groups.codes == code for code, name in enumerate(groups.categories)}
+    tallies = {name: Tally(rows.take(m), tally.draws) for name, m in members.items() if m.any()}
+    reference = max(tallies, key=lambda name: members[name].sum())
+    event = rows.outcome.y == rows.outcome.positive
+    patients = np.array(
+        [[rows.patients(members[n] & side) for side in (event, ~event)] for n in tallies]
+    )
+    secret = np.zeros(len(tallies), dtype=bool) if small_counts else withheld(patients)
+    for (name, own), hidden in zip(tallies.items(), secret, strict=True):
+        line = {"column": column, "group": name, "reference": reference} | describe_group(own)
+        if hidden:  # Each of these, beside the size of the group, would give its events.
+            telling = ("events", "observed", "precision")
+            line |= {key: math.nan for key in line if key.startswith(telling)}
+        fewer = min(scarcest(side.predictions) for side in (own, tallies[reference]))
+        for score in CONTRASTED:
+            found = _UNDEFINED
+            if name != reference and fewer >= FEWEST_EVENTS_SCORED:
+                found = difference(METRICS[score], own, tallies[reference])
+            line |= _spread(f"{score}_difference", found)
+        yield line
+
+
+def _spread(name: str, found: Interval) -> dict[str, float]:
+    return dict(zip((name, f"{name}_low", f"{name}_high"), found, strict=True))

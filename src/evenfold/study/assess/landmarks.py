@@ -1,0 +1,67 @@
+"""Values of a predictor at which to show a model: round ones, which several patients lie beyond."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
+from evenfold._core.schema import Column, Kind
+from evenfold._core.typing import Floats
+from evenfold.cohort import Cohort
+from evenfold.learners.additive.knots import roundest
+
+_TAIL = 0.025
+
+
+class Marks(NamedTuple):
+    """A measurement's usual range and about its quartiles."""
+
+    low: float
+    lower_quartile: float
+    upper_quartile: float
+    high: float
+
+
+def known_values(cohort: Cohort, name: str) -> Floats:
+    """Return a predictor's known values, each once for every patient who has it."""
+    values = cohort.values[:, cohort.schema.names.index(name)]
+    known = ~np.isnan(values)
+    if cohort.patient is not None:
+        known &= ~pd.DataFrame({"value": values, "patient": cohort.patient_unit}).duplicated()
+    return np.sort(values[known])
+
+
+def mark(ordered: Floats) -> Marks | None:
+    """Mark out sorted values, unless too few of them differ."""
+    tail = max(FEWEST_PATIENTS_SHOWN - 1, int(_TAIL * len(ordered)))
+    if len(ordered) <= 2 * tail or ordered[tail] == ordered[-1 - tail]:
+        return None
+    low, high = float(ordered[tail]), float(ordered[-1 - tail])
+    lower, upper = np.quantile(ordered, [0.25, 0.75], method="nearest").clip(low, high).tolist()
+    if lower == upper:
+        lower, upper = low, high
+    slack = (upper - lower) / 8
+
+    def near(value: float) -> float:
+        return roundest(max(value - slack, low), min(value + slack, high), value)
+
+    return Marks(near(low), near(lower), near(upper), near(high))
+
+
+def common_values(column: Column, ordered: Floats) -> dict[str, float]:
+    """Name a category's or a flag's values, the commonest first, but for any that few have."""
+    values, counts = np.unique(ordered, return_counts=True)
+    ranked = np.argsort(-counts, kind="stable")
+    shown = values[ranked][counts[ranked] >= FEWEST_PATIENTS_SHOWN].tolist()
+    return {value_text(column, value): value for value in shown}
+
+
+def value_text(column: Column, value: float) -> str:
+    """Spell an encoded value."""
+    return column.levels[int(value)] if column.kind is Kind.CATEGORY else f"{value:.15g}"
+
+
+def has_levels(column: Column) -> bool:
+    """Whether a column is shown by its values, rather than as a curve."""
+    return column.kind in (Kind.CATEGORY, Kind.FLAG)

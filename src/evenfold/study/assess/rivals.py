@@ -1,0 +1,85 @@
+"""What the user has already: a baseline of some of the predictors, or an existing score."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.labels import find_all
+from evenfold._core.schema import Schema
+from evenfold._core.typing import Floats
+from evenfold._core.words import joined
+from evenfold.cohort import Cohort
+from evenfold.errors import EvenfoldError
+from evenfold.metrics import Tally
+from evenfold.study.assess.comparisons import Comparison, compare_with
+from evenfold.study.assess.evaluation import Evaluation
+from evenfold.study.candidates import catalogue
+from evenfold.study.candidates.recipe import NO_SAMPLER, Recipe
+from evenfold.study.fit.executors import Executor
+from evenfold.study.fit.variants import predict_again, with_columns
+from evenfold.study.options import Options
+
+SCORE_TITLE = "Existing score"
+# What turns points into risks.
+CONVERSION = Recipe(NO_SAMPLER, catalogue.model("linear"))
+
+
+def baseline_predictors(cohort: Cohort, options: Options) -> list[str]:
+    """Find the baseline's columns among the predictors."""
+    names = find_all(options.baseline, cohort.schema.names, "predictor")
+    if len(names) == len(cohort.schema.names):
+        raise EvenfoldError("The baseline has every predictor, so the model adds none to it.")
+    return names
+
+
+def against_baseline(evaluation: Evaluation, threshold: float, executor: Executor) -> Comparison:
+    """Compare with the chosen recipe, fitted to the baseline's predictors alone."""
+    results = evaluation.results
+    names = baseline_predictors(results.cohort, results.options)
+    recipe, few = replace(evaluation.chosen.recipe, select=()), with_columns(results.cohort, names)
+    other = predict_again(results, recipe, few, executor, "Fitting the baseline")
+    description = f"the same kind of model on {joined(names)} alone"
+    return compare_with(evaluation.tally, other, threshold, "Baseline", description, drawn=True)
+
+
+def against_score(
+    evaluation: Evaluation, score: pd.Series, threshold: float, executor: Executor
+) -> Comparison:
+    """Compare with an existing score, on the rows that have one."""
+    results, ours = evaluation.results, evaluation.tally.predictions
+    alone, tested = with_score_alone(results.cohort, score), results.design.tested.row
+    if (risks := stated_risks(alone)) is not None:
+        other, how = replace(ours, risks=risks[tested]), "taken as a risk"
+    else:
+        other = predict_again(results, CONVERSION, alone, executor, "Fitting the score")
+        how = "turned into a risk by regression in the training rows"
+    known = score.notna().to_numpy()[tested]
+    tally, description = Tally(ours.take(known), evaluation.draws), f"{score.name} ({how})"
+    return compare_with(tally, other.take(known), threshold, SCORE_TITLE, description, drawn=True)
+
+
+def with_score_alone(cohort: Cohort, score: pd.Series) -> Cohort:
+    """Return a cohort whose one predictor is a score: points, a risk, or grades."""
+    for name, rows in zip(
+        cohort.outcome.names,
+        np.arange(len(cohort.outcome.labels))[:, None] == cohort.outcome.y,
+        strict=True,
+    ):
+        if rows.any() and score[rows].isna().all():
+            raise EvenfoldError(f"No row of class {name!r} has a {score.name!r} to compare with.")
+    schema, values = Schema.learn(score.to_frame())
+    return replace(cohort, schema=schema, values=values)
+
+
+def stated_risks(alone: Cohort) -> Floats | None:
+    """Return the risks of two classes that a score states, if it is a risk rather than points."""
+    score, outcome = alone.values[:, 0], alone.outcome
+    known = score[~np.isnan(score)]
+    is_risk = not alone.schema.is_category[0] and known.min() >= 0 and known.max() <= 1
+    if len(outcome.labels) > 2 or not is_risk or np.isin(known, (0, 1)).all():
+        return None
+    risk = np.nan_to_num(score).clip(
+        1e-4, 1 - 1e-4
+    )  # One rounded to 0 is not a claim of certainty.
+    return np.where(np.arange(2) == outcome.positive, risk[:, None], 1 - risk[:, None])

@@ -1,0 +1,138 @@
+"""An equation as a paper gives it: every term, a worked patient, and odds ratios."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.labels import label_text
+from evenfold._core.schema import Column
+from evenfold._core.typing import Floats
+from evenfold.cohort import Cohort
+from evenfold.learners.additive.knots import roundest
+from evenfold.model import Model
+from evenfold.model.equation import Equation, Shape, TermKind
+from evenfold.study.assess.landmarks import (
+    common_values,
+    has_levels,
+    known_values,
+    mark,
+    value_text,
+)
+
+
+@dataclass(frozen=True)
+class Specification:
+    """All that is needed to use an equation without evenfold.
+
+    Attributes
+    ----------
+    candidate : str
+    scores : tuple of str
+        The class of each score. With two classes there is one: the log odds of the positive class.
+    terms : pandas.DataFrame
+        A row for each basis function, the intercept first: its `term`, its `formula`, and its value
+        for the worked patient, `example`.
+    coefficients : array
+        A row for each of those, and a column for each score.
+    example : dict
+        The worked patient, who is made up.
+    example_risks : tuple of float
+        That patient's risk of each score's class.
+    reference : str
+        The class against which odds are taken.
+    odds_ratios : pandas.DataFrame
+        Each has a `predictor`, a `contrast` in words, a `class`, and `low` and `high` limits.
+    unused : tuple of str
+        The predictors that were shrunk to nothing.
+    """
+
+    candidate: str
+    scores: tuple[str, ...]
+    terms: pd.DataFrame
+    coefficients: Floats
+    example: dict[str, str]
+    example_risks: tuple[float, ...]
+    reference: str
+    odds_ratios: pd.DataFrame
+    unused: tuple[str, ...]
+
+
+def specify(model: Model, cohort: Cohort) -> Specification | None:
+    """Write a model out, unless it is no equation or would show what could identify a patient."""
+    equation, columns = model.predictor.equation, model.schema.columns
+    if equation is None or any(columns[at].name in cohort.private for at in equation.columns):
+        return None
+    names, positive = [label_text(label) for label in model.labels], model.rule.positive
+    if len(names) == 2:
+        scored, reference, sign = [positive], 1 - positive, 1 if positive else -1
+    else:
+        scored, reference, sign = list(range(len(names))), int(np.argmax(model.rule.prevalence)), 1
+    known = {at: known_values(cohort, columns[at].name) for at in equation.columns}
+    patient = model.typical.copy()
+    for at, values in known.items():
+        patient[at] = _untypical(columns[at], values, patient[at])
+    terms = [("Intercept", "1", 1.0)] + [
+        (term.name(model.schema), " * ".join(f.text(columns[f.column]) for f in factors), value)
+        for term in equation.terms
+        for factors, value in zip(term.basis, term(patient[None])[0].tolist(), strict=True)
+    ]
+    ratios = [
+        (columns[at].name, words, names[k], *np.exp([part[0, k] for part in found]))
+        for at, values in known.items()
+        for words, value, base in _contrasts(model, equation, at, values)
+        for found in [equation.contrast(at, np.array([value]), base, model.typical, reference)]
+        for k in scored
+        if k != reference
+    ]
+    used = {columns[at].name for at in equation.columns}
+    return Specification(
+        candidate=model.recipe,
+        scores=tuple(names[k] for k in scored),
+        terms=pd.DataFrame(terms, columns=["term", "formula", "example"]),
+        coefficients=sign * equation.coefficients,
+        example={columns[at].name: value_text(columns[at], patient[at]) for at in known},
+        example_risks=tuple(model.risks(patient[None])[0, scored].tolist()),
+        reference=names[reference],
+        odds_ratios=pd.DataFrame(
+            ratios, columns=["predictor", "contrast", "class", "odds_ratio", "low", "high"]
+        ),
+        unused=tuple(name for name in cohort.schema.names if name not in used),
+    )
+
+
+def _untypical(column: Column, known: Floats, typical: float) -> float:
+    """Pick a value for the worked patient. With typical ones, every term would be 0."""
+    if has_levels(column):
+        common = list(common_values(column, known).values())
+        often = len(common) > 1 and np.mean(known == common[1]) > 0.3
+        return common[1] if often else typical
+    marks = mark(known)
+    return marks.upper_quartile if marks else typical
+
+
+def _contrasts(
+    model: Model, equation: Equation, at: int, known: Floats
+) -> Iterator[tuple[str, float, float]]:
+    """Yield the comparisons that a clinician would make: in words, and as a value and its base."""
+    column, typical = model.schema.columns[at], float(model.typical[at])
+    terms = [term for term in equation.terms if at in term.columns]
+    valued = [term for term in terms if term.kind is not TermKind.MISSING]
+    unit = f" {unit}" if (unit := model.conventions.unit_of(column.name)) else ""
+    if valued and has_levels(column):
+        common = common_values(column, known)
+        base = value_text(column, typical)
+        for name in sorted(common.keys() - {base}, key=common.__getitem__):
+            yield f"{name} against {base}", common[name], typical
+    elif valued and (marks := mark(known)):
+        low, high = marks.lower_quartile, marks.upper_quartile
+        factors = [f for term in valued for factors in term.basis for f in factors]
+        own = {f for f in factors if f.column == at}
+        if all(f.shape is Shape.LINEAR and f.low is None and f.high is None for f in own):
+            step = roundest((high - low) / 4, high - low, (high - low) / 2)
+            yield f"per {step:g}{unit}", low + step, low
+        else:
+            yield f"{high:g} against {low:g}{unit}", high, low
+    if len(valued) < len(terms):
+        yield f"missing against {value_text(column, typical)}{unit}", np.nan, typical

@@ -1,0 +1,101 @@
+"""Designs whose test rows stand for another cohort: other sites, or later years.
+
+A patient belongs where their first row does. Their rows elsewhere are in no part, so that no one is
+on both sides of a split.
+"""
+
+from dataclasses import dataclass
+from typing import ClassVar, Self
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.typing import Bools, Ints
+from evenfold.study.designs.base import INNER_FOLDS, NO_PART, Design, Split
+from evenfold.study.designs.cross_validation import deal
+
+
+@dataclass(frozen=True)
+class LeaveSiteOut(Design):
+    """Each site is tested in turn. Every site is cut into the same number of parts."""
+
+    external: ClassVar = True
+    column: str
+    sites: tuple[str, ...]
+
+    @classmethod
+    def of(cls, site: pd.Series, strata: Ints, unit: Ints, seed: int) -> Self:
+        """Make it from each row's site, as a categorical."""
+        side = _where_first(site.cat.codes.to_numpy(np.int64), unit, np.arange(len(unit)))
+        present = np.unique(side[side != NO_PART])
+        side = np.where(side == NO_PART, NO_PART, np.searchsorted(present, side))
+        names = tuple(map(str, site.cat.categories[present]))
+        return cls(_cut(side, strata, unit, seed), unit, str(site.name), names)
+
+    def outer(self) -> list[Split]:
+        """Return the split that predicts each site from all the others."""
+        sites = range(len(self.sites))
+        return [Split(0, _parts([s for s in sites if s != site]), _parts([site])) for site in sites]
+
+    def name(self) -> str:
+        """Name the design."""
+        return (
+            f"internal-external cross-validation, in which each of {len(self.sites)} sites "
+            f"({self.column}) was predicted by a model developed on the others"
+        )
+
+
+@dataclass(frozen=True)
+class LaterPeriod(Design):
+    """A model of the earlier rows is tested on the later ones, and is the model that is kept."""
+
+    external: ClassVar = True
+    column: str
+    start: str
+
+    @classmethod
+    def of(
+        cls, period: pd.Series, later: Bools, start: str, strata: Ints, unit: Ints, seed: int
+    ) -> Self:
+        """Make it from each row's period, and whether that is `start` or after."""
+        side = np.where(period.isna(), NO_PART, later)
+        side = _where_first(side, unit, np.argsort(later, kind="stable"))
+        return cls(_cut(side, strata, unit, seed), unit, str(period.name), start)
+
+    def outer(self) -> list[Split]:
+        """Return the one split."""
+        return [Split(0, _parts([0]), _parts([1]))]
+
+    def development(self) -> Split:
+        """Return that split: the final model learns from its training rows alone."""
+        return self.outer()[0]
+
+    def name(self) -> str:
+        """Name the design."""
+        return (
+            f"temporal validation: the model was developed on records with {self.column} before "
+            f"{self.start}, and tested on the rest"
+        )
+
+
+def _parts(sides: list[int]) -> tuple[int, ...]:
+    return tuple(side * INNER_FOLDS + part for side in sides for part in range(INNER_FOLDS))
+
+
+def _where_first(side: Ints, unit: Ints, order: Ints) -> Ints:
+    """Keep each row's side only if it is that of its unit's first placed row, in some order."""
+    placed = order[side[order] != NO_PART]
+    home = np.full(unit.max() + 1, NO_PART)
+    units, first = np.unique(unit[placed], return_index=True)
+    home[units] = side[placed[first]]
+    return np.where(side == home[unit], side, NO_PART)
+
+
+def _cut(side: Ints, strata: Ints, unit: Ints, seed: int) -> Ints:
+    """Deal each side into parts on its own, so that no side's outcomes bear on another's parts."""
+    parts = np.full(len(side), NO_PART)
+    for number in np.unique(side[side != NO_PART]).tolist():
+        rows, rng = side == number, np.random.default_rng([seed, number])
+        own = deal(strata[rows], pd.factorize(unit[rows])[0], INNER_FOLDS, rng)
+        parts[rows] = number * INNER_FOLDS + (own + number) % INNER_FOLDS
+    return parts[None]
