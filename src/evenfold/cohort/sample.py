@@ -27,6 +27,8 @@ class Sample:
         Without their details.
     source : str
         A line on where the table came from.
+    table_rows : int
+        The rows of the table, before any were joined or left out.
     """
 
     target: str
@@ -37,6 +39,7 @@ class Sample:
     description: pd.DataFrame
     notices: tuple[Notice, ...]
     source: str
+    table_rows: int
 
     @classmethod
     def of(cls, cohort: Cohort, *, small_counts: bool = False) -> "Sample":
@@ -50,6 +53,7 @@ class Sample:
             description=describe(cohort, small_counts=small_counts),
             notices=tuple(replace(notice, detail="") for notice in cohort.notices),
             source=cohort.simulated,
+            table_rows=cohort.table_rows,
         )
 
     @property

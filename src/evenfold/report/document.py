@@ -11,10 +11,10 @@ from evenfold.report.figure import Figure
 
 @dataclass(frozen=True)
 class Text:
-    """A paragraph."""
+    """A paragraph. In the style "author", it says what the user has to write in its place."""
 
     text: str
-    style: Literal["plain", "lead", "note", "caution"] = "plain"
+    style: Literal["plain", "lead", "note", "caution", "author"] = "plain"
 
 
 @dataclass(frozen=True)
@@ -71,6 +71,7 @@ class Section:
 
     title: str
     blocks: Sequence[Block]
+    level: int = 1
 
 
 @dataclass(frozen=True, repr=False)
