@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 from support import DATA, QUICK, clinic, shared_file
 
-from evenfold import EvenfoldError, check_table, read_table, run_study, validate_model
+from evenfold import EvenfoldError, check_table, read_table, run_study, simulate, validate_model
 from evenfold.sampling import SMOTE, RandomOverSampler
 
 FRAME = clinic(400)
@@ -216,3 +216,10 @@ def test_a_validation_reads_an_unmistakable_code_as_missing():
     found, expected = validate_model(model, coded), validate_model(model, empty)
     assert found.estimate["log_loss"] == expected.estimate["log_loss"]
     np.testing.assert_array_equal(found.predictions["p_ill"], expected.predictions["p_ill"])
+
+
+@pytest.mark.parametrize("make", [simulate.gout, simulate.missed_abortion, simulate.preeclampsia])
+@pytest.mark.parametrize("seed", range(3))
+def test_no_simulated_cohort_is_stopped(make, seed):
+    made = make(seed=seed)
+    assert not [str(finding) for finding in check_table(made.frame, made.target) if finding.stops]

@@ -42,7 +42,9 @@ _TIMES = (
 )
 _ONLY_TIME = re.compile(rf"(obs ?)?({_TIMES})( in)?( ?({_TIMES}))?")
 _SOME_TIME = re.compile(rf"\b({_TIMES})\b|^time|time$")
-_NOT_FOLLOW_UP = re.compile(r"\b(age|gest\w*|ga|edad|alter|educ\w*|school\w*|birth)\b")
+_NOT_FOLLOW_UP = re.compile(
+    r"\b(age|gest\w*|ga|edad|alter|educ\w*|school\w*|birth|history|prior|previous|before|smok\w*)\b"
+)
 
 
 class Hint(IntEnum):

@@ -22,7 +22,7 @@ def follow_up_columns(
     """Yield the columns that seem to be the time until the event or the last contact.
 
     The plainer the name, the less is asked of the shape. With no help from the name, events must
-    come earlier, and from the very start, while the other rows stop at a ceiling, the end of the
+    come earlier, from the very start until late, while the other rows stop at the end of the
     study. A laboratory value that is low in the ill has a floor, or a long tail in the well.
     Columns that are `labels` of the rows can have that shape too, so they need the name.
     """
@@ -76,10 +76,10 @@ def notice(name: str, target: str, *, dropped: bool, kept: bool) -> Notice:
 def _has_the_shape(values: Floats, suspects: Bools, events: Bools) -> Bools:
     shaped = np.zeros(len(suspects), dtype=bool)
     columns = np.flatnonzero(suspects)
-    first, quartile = _quantiles(values, columns, events, [0.1, 0.25])
+    first, quartile, most = _quantiles(values, columns, events, [0.1, 0.25, 0.9])
     middle, late, last = _quantiles(values, columns, ~events, [0.5, 0.99, 1])
     ceiling = (late <= 2 * middle) & (last <= 3 * middle)
-    shaped[columns] = (quartile > 0) & (first <= 0.15 * middle) & ceiling
+    shaped[columns] = (quartile > 0) & (first <= 0.15 * middle) & (most >= 0.5 * middle) & ceiling
     return shaped
 
 

@@ -91,7 +91,7 @@ _GOUT = Blueprint(
         "years_of_history": Measure(4, 0.6, (-1.6, -0.5, -0.2, 0.9)),
         "family_history": Flag((0.12, 0.2, 0.2, 0.27)),
         "hospital_visits": Count((1, 1.5, 3, 4)),
-        "months_of_follow_up": Measure(9, 0.6, (-0.4, -0.6, 0.1, 0.2)),
+        "months_under_care": Measure(9, 0.6, (-0.4, -0.6, 0.1, 0.2)),
         "gout_score": Count((1.5, 9, 8, 12)),
         "waist": Measure(96, 0.09, (-0.1, 0, 0, 0.15)),
         "hip": Measure(103, 0.06),
