@@ -6,7 +6,8 @@ LOWEST := $(VENV)-lowest
 LOWEST_TESTS := tests/test_learners.py tests/test_pipeline.py tests/test_files.py tests/selection \
 	tests/ensemble/test_estimator_checks.py tests/sampling/test_interface.py \
 	tests/tables/test_write.py tests/cli/test_commands.py::test_study_predict_and_validate \
-	tests/study/test_executors.py::test_two_jobs
+	tests/study/test_executors.py::test_two_jobs \
+	tests/ensemble/test_ensembles.py::test_xgboost_survives_bags_that_lack_a_class
 
 .PHONY: demo test test-lowest lint benchmark clean
 

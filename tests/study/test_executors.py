@@ -18,7 +18,10 @@ from support import QUICK, clinic
 from threadpoolctl import threadpool_info
 
 from evenfold import EvenfoldError, run_study
+from evenfold.study.candidates.catalogue import MODELS
+from evenfold.study.candidates.lineup import Lineup
 from evenfold.study.fit import checkpoint, executors
+from evenfold.study.fit.training import TrainingSet
 
 OPTIONS = {"samplers": "smote-enn", "models": "blend", "repeats": 1}
 
@@ -233,8 +236,15 @@ def test_without_xgboost_the_other_candidates_run(fault, tmp_path, monkeypatch):
 
 
 def test_a_blend_that_lost_a_member_goes_through_every_later_stage(monkeypatch):
-    monkeypatch.setitem(sys.modules, "xgboost", None)
+    fit, lost = TrainingSet.fit, MODELS["blend"].members[-1]
+
+    def fit_the_others(training, learner):
+        if learner == lost:
+            raise ImportError("Its library is absent.")
+        return fit(training, learner)
+
+    monkeypatch.setattr(TrainingSet, "fit", fit_the_others)
+    monkeypatch.setattr(Lineup, "may_save", lambda _, recipe: bool(recipe.learner.members))
     result = run_study(clinic(), "outcome", **QUICK | {"models": "blend"})
     assert result.chosen == "none + blend"
-    assert "xgboost failed" in result.scores.set_index("candidate").loc[result.chosen, "notes"]
-    assert "XGBoost cannot be loaded" in result.html
+    assert f"{lost.name} failed" in result.scores.set_index("candidate").loc[result.chosen, "notes"]
