@@ -99,7 +99,7 @@ def write_folder(
     ----------
     folder : path
     writers : dict
-        For each name, a function that fills a draft.
+        For each name, a function that makes a draft: a file, or a folder of them.
     remove : list of str
         Files that go in the same step.
     set_aside : list of str
@@ -110,14 +110,15 @@ def write_folder(
         old, new = workspace / "old", workspace / "new"
         old.mkdir()
         new.mkdir()
-        leaving = present(path, [*writers, *remove])
+        shelved = present(path, set_aside)
+        leaving = [name for name in present(path, [*writers, *remove]) if name not in shelved]
         for name in leaving:
             check_replaceable(Path(folder, name))
         for name, write in writers.items():
             write(_draft(new, path / name))
         moves = [(path / name, old / name) for name in leaving]
         shelf = None
-        if shelved := present(path, set_aside):
+        if shelved:
             shelf = next(n for n in map("superseded-{}".format, count(1)) if not present(path, [n]))
             (new / shelf).mkdir()
             moves += [(path / name, new / shelf / name) for name in shelved]
@@ -157,7 +158,7 @@ def _draft(workspace: Path, target: Path) -> Path:
     """Name a draft, which is as private from the start as the file that it is to replace."""
     draft = workspace / target.name
     if target.exists():
-        draft.touch()
+        (draft.mkdir if target.is_dir() else draft.touch)()
         if hasattr(os, "chown"):
             old = target.stat()
             with suppress(OSError):  # A user may give a file to their groups; only root, to others.

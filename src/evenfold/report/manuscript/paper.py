@@ -1,0 +1,135 @@
+"""The parts of a paper, in order. Its tables and figures are the report's own."""
+
+from collections.abc import Iterator
+
+from evenfold._core.words import in_sentence
+from evenfold.report.document import Block, Cards, Document, Items, Section, Text
+from evenfold.report.manuscript import references, results
+from evenfold.report.manuscript.checklist import checklist
+from evenfold.report.manuscript.displays import Displays
+from evenfold.report.manuscript.flow import flow
+from evenfold.report.manuscript.references import References
+from evenfold.report.study import study_report
+from evenfold.study.record import Record
+
+# The report's sections that a paper says elsewhere, and its own headings for the others.
+_ELSEWHERE = ("The answer", "Findings", "Methods", "Appendix: TRIPOD+AI")
+_HEADINGS = {
+    "Cohort": "Participants",
+    "The model": "Model specification",
+    "Performance": "Model performance",
+    "Decisions": "Classification",
+    "Does it beat what we have?": "Added value",
+    "From site to site": "Performance across sites",
+    "From earlier to later": "Performance over time",
+    "Appendix: Did resampling help?": "Class imbalance",
+    "Appendix: Candidates": "Candidate models",
+    "Appendix: Complete cases": "Complete-case analysis",
+}
+_OF_SIZE = ("sample_size", "small_sample", "few_events", "small_class")
+_OF_RESULTS = ("dominant_predictor",)
+
+
+def manuscript(record: Record) -> Document:
+    """Draft the paper. What only its authors can know is marked as theirs to write."""
+    displays, cited = Displays(), References()
+    sections = [
+        Section("Abstract", _abstract(record)),
+        Section(
+            "Introduction",
+            [
+                _author(
+                    "The clinical need, existing models, whom this model is for, and the aims "
+                    "(items 3 and 4)."
+                )
+            ],
+        ),
+        *_methods(record, cited),
+        *_results(record, displays),
+        Section(
+            "Discussion",
+            [
+                _author(
+                    "What the results mean, their limitations, and how the model would be used "
+                    "(items 25 to 27)."
+                )
+            ],
+        ),
+        Section(
+            "Declarations",
+            [
+                _author(
+                    "Ethics, funding, interests, the protocol and its registration, data and "
+                    "code, and patient involvement (items 17 to 19). The file plan.toml repeats "
+                    "the analysis."
+                )
+            ],
+        ),
+        Section("References", list(map(Text, cited))),
+        Section("Supplement", [*displays.supplement, checklist(record, displays)]),
+    ]
+    validation = (
+        "internal-external" if record.sites else "temporal" if record.periods else "internal"
+    )
+    title = f"Development and {validation} validation of a model to predict {record.sample.target}"
+    return Document(title, record.sample.source, sections)
+
+
+def _author(text: str) -> Text:
+    return Text(text, "author")
+
+
+def _abstract(record: Record) -> list[Block]:
+    model = f"The model was {in_sentence(record.selection.description)}"
+    # Calibration is evidence only on rows that stand for another cohort.
+    scores = results.performance(
+        record.performance, calibration=bool(record.sites or record.periods)
+    )
+    return [
+        _author("Background and setting."),
+        Text(f"Methods. {record.methods[0]} {model}"),
+        Text(f"Results. {results.participants(record)} {scores}"),
+        _author("Conclusions."),
+    ]
+
+
+def _methods(record: Record, cited: References) -> Iterator[Section]:
+    design, *models, estimates = record.methods
+    notices = [notice for notice in record.sample.notices if notice.code not in _OF_RESULTS]
+    size = " ".join(notice.text for notice in notices if notice.code in _OF_SIZE)
+    prepared = [notice.text for notice in notices if notice.code not in _OF_SIZE]
+    source = (
+        "The source, setting and dates of the data; eligibility and treatments; and how and when "
+        "the outcome and each predictor were assessed (items 5, 6, 8 and 9)."
+    )
+    checks = "The table was checked for identifiers, repeated patients and leakage of the outcome."
+    yield Section(
+        "Methods",
+        [Text(f"This report is laid out by the TRIPOD+AI statement {cited.cite('tripod')}.")],
+    )
+    yield Section("Data and participants", [_author(source)], 2)
+    yield Section("Design", [Text(design)], 2)
+    yield Section("Data preparation", [Text(checks), Items(prepared)], 2)
+    yield Section("Sample size", [Text(f"{size.removesuffix('.')} {cited.cite('riley')}.")], 2)
+    yield Section(
+        "Model development",
+        [Text(" ".join(models) + cited.described(references.of_the_models(record)))],
+        2,
+    )
+    yield Section(
+        "Evaluation", [Text(estimates + cited.described(references.of_the_estimates(record)))], 2
+    )
+
+
+def _results(record: Record, displays: Displays) -> Iterator[Section]:
+    cautions = [Text(notice.text) for notice in record.sample.notices if notice.code in _OF_RESULTS]
+    openings: dict[str, list[Block]] = {
+        "Cohort": [Text(results.participants(record)), flow(record)],
+        "Performance": [Text(results.performance(record.performance)), *cautions],
+    }
+    yield Section("Results", [])
+    for section in study_report(record).sections:
+        if section.title not in _ELSEWHERE:
+            own = (block for block in section.blocks if not isinstance(block, Cards))
+            heading = _HEADINGS.get(section.title, section.title.removeprefix("Appendix: "))
+            yield Section(heading, displays.place([*openings.get(section.title, []), *own]), 2)

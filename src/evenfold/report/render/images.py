@@ -1,0 +1,29 @@
+"""A document's figures and tables as files of their own, for a journal."""
+
+import re
+from pathlib import Path
+
+from evenfold.report.document import Document
+from evenfold.tables import write_csv
+
+
+def write_figures(document: Document, folder: Path) -> dict[str, Path]:
+    """Write each figure as SVG and as a PNG of 300 dots an inch. Return the PNGs by figure."""
+    folder.mkdir(exist_ok=True)
+    pictures = {name: folder / f"{_stem(name)}.png" for name in document.figures}
+    for name, figure in document.figures.items():
+        figure.save(pictures[name])
+        figure.save(pictures[name].with_suffix(".svg"))
+    return pictures
+
+
+def write_tables(document: Document, folder: Path) -> None:
+    """Write each table as it is printed, as CSV."""
+    folder.mkdir(exist_ok=True)
+    for name, table in document.tables.items():
+        write_csv(table.cells, folder / f"{_stem(name)}.csv")
+
+
+def _stem(name: str) -> str:
+    """Name a file safely. A name starts with its number, so two never come to the same."""
+    return "-".join(re.findall("[a-z0-9]+", name.lower()))[:60]
