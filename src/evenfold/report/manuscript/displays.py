@@ -56,7 +56,7 @@ class Displays:
         """Return the blocks that stay in the main text, with a sentence that cites the displays."""
         texts: list[Block] = []
         shown: list[Block] = []
-        cited = []
+        cited: list[str] = []
         for block in blocks:
             if not isinstance(block, Table | Figure):
                 texts.append(block)
