@@ -167,6 +167,7 @@ def test_several_problems_come_in_one_error():
 def test_an_outcome_that_cannot_be_read_is_a_finding_among_the_others(check):
     frame = FRAME.assign(outcome="well", patient_id=np.arange(200) // 2)
     assert check(frame).stops == [("one_class", "outcome"), ("repeated_identifier", "patient_id")]
+    assert [finding.code for finding in check_table(FRAME[:0], "outcome")] == ["one_class"]
     with pytest.raises(EvenfoldError, match="no class 'sick'"):
         check_table(FRAME, "outcome", positive="sick")
 

@@ -44,8 +44,9 @@ def test_no_name_note_or_rare_text_is_saved_or_printed(command):
     assert load_model("s/model.evenfold").schema.columns[-1].levels == ("clerk", "nurse", "(other)")
 
 
-def test_rows_that_share_a_name_stay_together():
-    cohort = cohort_of(FRAME.assign(x=NAMES[ROW // 6]))
+@pytest.mark.parametrize("names", [NAMES, np.char.replace(NAMES, " Q", "q")])
+def test_rows_that_share_a_name_stay_together(names):
+    cohort = cohort_of(FRAME.assign(x=names[ROW // 6]))
     assert "x" not in cohort.schema.names
     np.testing.assert_array_equal(cohort.unit, ROW // 6)
 

@@ -219,8 +219,9 @@ class _Draft:
         except EvenfoldError as error:
             if any(notice.code == "unknown_name" for notice in error.notices):
                 raise
-            self._take(frame)
-            self.repeated_patients(~self.survey.among([*roles.keep, *roles.categorical]))
+            if len(frame):
+                self._take(frame)
+                self.repeated_patients(~self.survey.among([*roles.keep, *roles.categorical]))
             faults = [replace(n, stops=True) if n.code == "message" else n for n in error.notices]
             raise NoCohortError(*faults, *(n for n in self.notices if n.stops)) from None
         self.notices += notices

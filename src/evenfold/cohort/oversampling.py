@@ -25,6 +25,7 @@ _FEWEST_VALUES = 10
 _MOST_COLUMNS = 30
 _MOST_ROWS_FOR_COPIES = 200_000
 _SAMPLE = 1000
+_LARGEST = 1e60  # Squared distances are multiplied, and must not overflow.
 _MOST_DECIMALS = 6
 _FEWEST_ANCHORS, _MOST_ANCHORS, _MOST_DISTANCES = 30, 100, 10_000_000
 _MANY_ROWS = 50_000
@@ -129,7 +130,7 @@ def _measurements(values: Floats, is_category: Bools, members: dict[str, Ints]) 
     sampled = np.concatenate([_thinned(rows, _SAMPLE) for rows in members.values()])
     sample = np.sort(values[sampled], axis=0)
     distinct = np.count_nonzero(sample[1:] > sample[:-1], axis=0) + 1
-    filled = np.isnan(sample).mean(axis=0) < 0.5
+    filled = (np.isnan(sample).mean(axis=0) < 0.5) & ~(np.abs(sample) > _LARGEST).any(axis=0)
     fine = np.flatnonzero(~is_category & filled & (distinct >= _FEWEST_VALUES))
     columns = fine[np.argsort(-distinct[fine], kind="stable")[:_MOST_COLUMNS]]
     sample = sample[:, columns]

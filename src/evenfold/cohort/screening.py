@@ -96,8 +96,12 @@ def _text_fault(survey: Survey, at: int) -> str | None:
     if names.of_code(name) and not names.of_identifier(name):
         return None
     if distinct >= MANY and is_even(survey, at):
+        # One capitalised word may be a surname, but only if it has as few rows as a patient.
+        single = known <= MANY / 2 * distinct
         spelt = [
-            bool(_FULL_NAME.fullmatch(text)) and " " in text for text in texts if len(text) < 50
+            bool(_FULL_NAME.fullmatch(text)) and (" " in text or (single and text.istitle()))
+            for text in texts
+            if len(text) < 50
         ]
         if sum(spelt) >= 0.9 * len(texts):
             return "person_name"
