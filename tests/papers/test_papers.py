@@ -81,8 +81,8 @@ def test_pima_under_the_published_protocol_and_inside_the_folds():
 def test_each_whole_experiment_runs(paper, phrases, tmp_path):
     frame = clinic(48, classes=2)
     frame.loc[:1, "outcome"] = "rare"
-    data = () if paper == "smote-enn" else (frame, "outcome")
-    reproduce(paper, *data).save(tmp_path)
+    data = {} if paper == "smote-enn" else {"table": frame, "target": "outcome", "classes": "rare"}
+    reproduce(paper, **data).save(tmp_path)
     summary = json.loads((tmp_path / "summary.json").read_text())
     assert list(summary["protocols"]) == [
         "published",
