@@ -25,6 +25,12 @@ def outcome_of(counts, **options):
     return make_cohort(with_outcome(counts), Roles(target="outcome", **options)).outcome
 
 
+def test_a_common_third_state_is_a_class_but_a_third_answer_is_not(check):
+    assert check(with_outcome({"well": 150, "ill": 30, "worse": 20})).stops == []
+    assert check(with_outcome({"well": 150, "ill": 44, "worse": 6})).stops != []
+    assert check(with_outcome({"no": 150, "yes": 30, "perhaps": 20})).stops != []
+
+
 @pytest.mark.parametrize(
     "word", ["Unknown", "unk", "Not recorded", "Lost to follow-up", "unbekannt", "9 = unknown"]
 )

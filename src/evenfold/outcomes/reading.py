@@ -18,6 +18,7 @@ from evenfold.outcomes.classes import Classes
 from evenfold.tables.conventions import values_for
 
 _MOST_NUMBERED_CLASSES = 20
+_COMMON = 0.05
 _CODE = re.compile(r"-\d+|9+[789]?|77+|88+")
 
 
@@ -175,7 +176,12 @@ def _stray(labels: Sequence[Label], counts: Ints) -> list[Label]:
     stray = set(_apart(labels))
     sides = words.sides(labels)
     if sides.count(1) == 1 == sides.count(-1):
-        stray.update(label for label, side in zip(labels, sides, strict=True) if not side)
+        # Yes and no leave no room for a third answer. Ill and well do, if many have it.
+        is_closed = any(answer is not None for answer in words.answers(labels))
+        few = counts < _COMMON * counts.sum()
+        stray.update(
+            labels[k] for k, side in enumerate(sides) if not side and (is_closed or few[k])
+        )
     # Among several classes a tiny one is no surprise, but it must not make a third of its own.
     fewest = limits.FEWEST_PATIENTS_SHOWN if len(set(labels) - stray) == 3 else 2
     stray.update(label for label, count in zip(labels, counts, strict=True) if count < fewest)
