@@ -109,6 +109,20 @@ def test_a_wide_table_gives_a_small_model_and_its_noise_does_not_pass_for_signal
     assert AdditiveClassifier().fit(X[:, 2:], y).predict_proba(new[:, 2:])[:, 1].std() < 0.05
 
 
+@pytest.mark.parametrize("effect", [0.0, 0.8])
+def test_thousands_of_correlated_columns_do_not_make_it_bold(effect):
+    losses = []
+    for seed in range(4):
+        rng = np.random.default_rng(seed)
+        factors = rng.normal(size=(1000, 20))
+        X = factors.repeat(150, axis=1) + rng.normal(size=(1000, 3000))
+        truth = expit(effect * factors[:, :3].sum(axis=1) - 1)
+        model = AdditiveClassifier().fit(X[:200], rng.random(200) < truth[:200])
+        risks = model.predict_proba(X[200:])[:, 1]
+        losses.append(log_loss(truth[200:], risks) / log_loss(truth, truth.mean()))
+    assert np.mean(losses) < (0.92 if effect else 1.02)
+
+
 def test_each_of_200_levels_is_used():
     rng = np.random.default_rng(0)
     effects, codes = rng.normal(size=200), np.arange(12_000) % 200

@@ -58,6 +58,13 @@ class Patients(NamedTuple):
             return self.counts.astype(np.float64)
         return np.asarray(1 / np.bincount(self.groups)[self.groups])
 
+    @property
+    def first_rows(self) -> Ints:
+        """One row of each patient."""
+        if self.groups is None:
+            return np.arange(len(self.counts))
+        return np.unique(self.groups, return_index=True)[1]
+
     def discounted(self, residuals: Floats) -> Floats:
         """Return the weights over the design effect, given some (scores, rows) residuals.
 

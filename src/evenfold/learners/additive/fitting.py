@@ -27,6 +27,8 @@ _MOST_CURVES = 30
 _PAIRED_PREDICTORS = 10
 
 _SEGMENTS = (4, 8)  # Of a curve. Each doubling of the information adds one.
+# At 1, correlated noise would pass for signal; at 0, a signal shared by many columns for noise.
+_DISCOUNT = 0.7
 _PAIR_LOG_ODDS = -1.0  # Below these, a pair is not worth a second fit.
 
 
@@ -94,13 +96,14 @@ def _screen(table: Table, gradient: Floats, curvature: Floats) -> tuple[Ints, Un
     """Return the columns to fit, and the evidence about the rest."""
     # Each score has a matrix to invert, at a cost of the cube of its width.
     most = int(np.clip(table.patients.counts.sum() // 4, *_PREDICTORS) / np.cbrt(len(gradient)))
-    order, left = np.arange(table.values.shape[1]), np.empty(0)
-    if len(order) > most:
-        strengths = screening.strengths(table.values, table.is_category, gradient, curvature)
-        order = np.argsort(-strengths, kind="stable")
-        left = strengths[order[most:]]
-    precision = np.full(len(left), curvature.sum() / len(curvature))
-    return np.sort(order[:most]), Unfitted(precision, left * np.sqrt(precision))
+    if table.values.shape[1] <= most:
+        return np.arange(table.values.shape[1]), Unfitted(np.empty(0), np.empty(0))
+    strengths = screening.strengths(table.values, table.is_category, gradient, curvature)
+    order = np.argsort(-strengths, kind="stable")
+    redundancy = screening.redundancy(table.values[table.patients.first_rows])
+    precision = np.full(len(order) - most, redundancy * curvature.sum() / len(curvature))
+    pull = strengths[order[most:]] * np.sqrt(precision)
+    return np.sort(order[:most]), Unfitted(precision, pull, redundancy**-_DISCOUNT)
 
 
 def _main_effects(

@@ -7,6 +7,7 @@ from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.learners.additive.posterior import Posterior
 
 _OUTLYING = 3.0  # Standard deviations at which a value is held, so that one row cannot decide.
+_SAMPLE_ROWS = 500
 
 
 def strengths(values: Floats, is_category: Bools, gradient: Floats, curvature: Floats) -> Floats:
@@ -23,6 +24,25 @@ def strengths(values: Floats, is_category: Bools, gradient: Floats, curvature: F
     chance = special.chdtrc(freedom * len(gradient), statistic)
     # Where the chance underflows, the root of the statistic is about the same size.
     return np.where(chance > 1e-300, -special.ndtri(chance / 2), np.sqrt(statistic))
+
+
+def redundancy(values: Floats) -> float:
+    """Return the sum of a typical column's squared correlations, less what chance would give.
+
+    A column's statistic reflects the effects of about that many columns, its own among them.
+
+    References
+    ----------
+    Bulik-Sullivan and others (2015). LD Score regression distinguishes confounding from
+    polygenicity in genome-wide association studies. Nature Genetics 47.
+    """
+    sample = values[:: 1 + len(values) // _SAMPLE_ROWS]
+    standard = _standardised(sample, np.full(len(sample), 1 / len(sample)))
+    lengths = np.linalg.norm(standard, axis=0)
+    units = standard[:, lengths > 1e-6] / lengths[lengths > 1e-6]
+    rows, columns = units.shape
+    squares = ((units @ units.T) ** 2).sum() / max(columns, 1)
+    return max(1.0, float(squares - (columns - 1) / max(rows - 1, 1)))
 
 
 def most_curved(values: Floats, gradient: Floats, curvature: Floats, count: int) -> Ints:

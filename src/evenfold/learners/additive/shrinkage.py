@@ -98,10 +98,12 @@ class Unfitted(NamedTuple):
     """The evidence about the lines of the predictors that were too weak to be fitted.
 
     Without it, the best few of very many useless predictors would pass for a table full of signal.
+    Correlated predictors repeat one another's evidence, so each counts only by `weight`.
     """
 
     precision: Floats
     pull: Floats
+    weight: float = 1.0
 
 
 class Shrinkage:
@@ -136,10 +138,10 @@ class Shrinkage:
         self._pair = _pair_scales(candidate_pairs)
         log_prior, self._scales = _tables(int(self._single.sum()) + len(unfitted.pull))
 
-        logs, variance = _log_evidence(*unfitted)
+        logs, variance = _log_evidence(unfitted.precision, unfitted.pull)
         lines, evidence = (self._scales @ _term_scales(TermKind.LINE)).T, _relative(logs)
         squares = variance + (unfitted.pull[:, None] * variance) ** 2
-        self._log_prior = log_prior + np.log(evidence @ lines).sum(axis=0)
+        self._log_prior = log_prior + unfitted.weight * np.log(evidence @ lines).sum(axis=0)
         self._unfitted_squares = ((evidence * squares) @ lines / (evidence @ lines)).sum(axis=0)
         self.unseen_variance = 0.0
 
