@@ -10,7 +10,12 @@ from evenfold.errors import listed, refusal, remedy
 
 SUMMARY = "summary.json"
 # Each kind, and a key of its summary that no kind below it has.
-_MARKS = {"reproduction": "paper", "study": "resampling", "validation": "shifts"}
+_MARKS = {
+    "reproduction": "paper",
+    "study": "resampling",
+    "model update": "update",
+    "validation": "shifts",
+}
 _RESULTS = (SUMMARY, "report.html", "predictions.csv", "scores.csv", "record.zip", "model.evenfold")
 
 

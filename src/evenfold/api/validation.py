@@ -13,8 +13,8 @@ from evenfold.cohort import Roles
 from evenfold.errors import Notice
 from evenfold.model import Model
 from evenfold.model.translation import Pairs
+from evenfold.report import summary
 from evenfold.report.document import Document
-from evenfold.report.summary import validation_summary
 from evenfold.report.validation import validation_report
 from evenfold.study.external import Validation, validate
 from evenfold.tables import write_csv
@@ -54,7 +54,12 @@ class ValidationResult(Result):
     @property
     def summary(self) -> dict[str, Any]:
         """The content of `summary.json`."""
-        return validation_summary(self.record)
+        record = self.record
+        return (
+            summary.validation_summary(record)
+            | summary._comparisons_summary(record.comparisons)
+            | summary._sites_summary(record.sites)
+        )
 
     @cached_property
     def report(self) -> Document:
@@ -71,6 +76,8 @@ def validate_model(
     *,
     target: str | None = None,
     patient: str | None = None,
+    site: str | None = None,
+    score: str | None = None,
     subgroup: str | Sequence[str] = (),
     keep: Sequence[str] = (),
     missing: Sequence[str | float] = (),
@@ -92,6 +99,10 @@ def validate_model(
     table : pandas or polars DataFrame
     target, patient : str, optional
         Those columns, if this table names them otherwise than the training table did.
+    site : str, optional
+        A column of hospitals or the like. Each gets its scores, which are then pooled.
+    score : str, optional
+        An existing score to compare with, as points or as a risk between 0 and 1.
     subgroup : list of str
         Columns by which to break the results down.
     keep, missing, not_missing, real_rows

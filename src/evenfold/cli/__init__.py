@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from evenfold.cli import models, papers, studies, tables
+from evenfold.cli import models, papers, size, studies, tables
 from evenfold.cli.flags import as_flag
 from evenfold.cli.streams import guarded_streams
 from evenfold.cli.terminal import Notices, notice
@@ -21,6 +21,8 @@ for command in (
     studies.check,
     models.predict,
     models.validate,
+    models.update,
+    size.size,
     tables.resample,
     papers.reproduce,
     tables.methods,

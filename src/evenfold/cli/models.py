@@ -1,4 +1,4 @@
-"""`evenfold predict` and `validate`."""
+"""`evenfold predict`, `validate` and `update`."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeAlias
@@ -31,6 +31,8 @@ Multiply: TypeAlias = Annotated[
 Accept: TypeAlias = Annotated[
     arg.Names, arg.column_option("Go on though it is unlike the training table's. Repeatable.")
 ]
+Target: TypeAlias = Annotated[str | None, arg.column_option("The outcome. [default: the model's]")]
+Keep: TypeAlias = Annotated[arg.Names, arg.column_option("Repeats, but is not the patient.")]
 
 
 @arg.reads_a_table
@@ -51,12 +53,7 @@ def predict(
 ) -> None:
     """Give each row its risks, predicted class and warnings."""
     output = TableOutput(out, [model, table], force)
-    options: TableOptions = {
-        "rename": rename,
-        "recode": recode,
-        "multiply": multiply,
-        "accept": accept,
-    }
+    options = _options(rename, recode, multiply, accept)
     loaded, frame = _load(model, table, reader, options)
     scored = loaded.score(loaded.read(frame, **options))
     predictions = loaded.tabulate(scored, explain=explain)
@@ -76,10 +73,12 @@ def validate(
     table: arg.TableFile,
     *,
     out: arg.Folder,
-    target: Annotated[str | None, arg.column_option("The outcome. [default: the model's]")] = None,
+    target: Target = None,
     patient: arg.Patient = None,
+    site: Annotated[str | None, arg.column_option("Score each site, and pool the scores.")] = None,
+    score: arg.Score = None,
     subgroup: arg.Subgroup = None,
-    keep: Annotated[arg.Names, arg.column_option("Repeats, but is not the patient.")] = None,
+    keep: Keep = None,
     real_rows: arg.RealRows = False,
     rename: Rename = None,
     recode: Recode = None,
@@ -94,15 +93,11 @@ def validate(
 
     Writes report.html, predictions.csv and summary.json into DIR.
     """
-    options: TableOptions = {
-        "rename": rename,
-        "recode": recode,
-        "multiply": multiply,
-        "accept": accept,
-    }
+    options = _options(rename, recode, multiply, accept)
     loaded, frame = _load(model, table, reader, options, patient)
     from evenfold.api.validation import ValidationResult, validate_model
     from evenfold.report.sections import answer
+    from evenfold.report.validation import conclusions
 
     with reserved(out, ValidationResult, [model, table], force=force):
         result = validate_model(
@@ -110,6 +105,8 @@ def validate(
             frame,
             target=target,
             patient=patient,
+            site=site,
+            score=score,
             subgroup=subgroup or (),
             keep=keep or (),
             real_rows=real_rows,
@@ -125,7 +122,78 @@ def validate(
     if result.record.external is False:
         say("\nThis is not external validation: the model was built on patients who are here.")
     say("\n".join(["", *answer.in_words(found), answer.expected_and_observed(found)]))
+    for conclusion in conclusions(result.record):
+        say(conclusion)
     say(f"\nReport: {out / 'report.html'}")
+
+
+@arg.reads_a_table
+def update(
+    model: arg.ModelFile,
+    table: arg.TableFile,
+    *,
+    out: arg.Folder,
+    method: Annotated[
+        str | None,
+        Option(
+            metavar="NAME",
+            help="What to estimate again: intercept, slope (and intercept), or refit (every term "
+            "of an equation). [default: intercept; nothing with --threshold alone]",
+        ),
+    ] = None,
+    threshold: Annotated[
+        float | None, Option(metavar="P", help="The risk at which to flag from now on.")
+    ] = None,
+    target: Target = None,
+    patient: arg.Patient = None,
+    subgroup: arg.Subgroup = None,
+    keep: Keep = None,
+    real_rows: arg.RealRows = False,
+    rename: Rename = None,
+    recode: Recode = None,
+    multiply: Multiply = None,
+    accept: Accept = None,
+    small_counts: arg.SmallCounts = False,
+    seed: arg.Seed = 0,
+    force: arg.Force = False,
+    reader: arg.Reader,
+) -> None:
+    """Adjust a saved model to another cohort.
+
+    Writes a new model.evenfold, report.html and summary.json into DIR.
+    """
+    options = _options(rename, recode, multiply, accept)
+    loaded, frame = _load(model, table, reader, options, patient)
+    from evenfold.api.update import UpdateResult, update_model
+    from evenfold.report.update import conclusions
+
+    with reserved(out, UpdateResult, [model, table], force=force):
+        result = update_model(
+            loaded,
+            frame,
+            method=method,
+            threshold=threshold,
+            target=target,
+            patient=patient,
+            subgroup=subgroup or (),
+            keep=keep or (),
+            real_rows=real_rows,
+            small_counts=small_counts,
+            seed=seed,
+            **options,
+        )
+        result.save(out, force=force)
+    for finding in unsaid(result.findings, frame):
+        notice(finding)
+    show(result.tables["before_and_after"].cells)
+    say("\n".join(["", *conclusions(result.record)]))
+    say(f"\nReport: {out / 'report.html'}\nModel: {out / 'model.evenfold'}")
+
+
+def _options(
+    rename: arg.Names, recode: arg.Names, multiply: arg.Names, accept: arg.Names
+) -> "TableOptions":
+    return {"rename": rename, "recode": recode, "multiply": multiply, "accept": accept}
 
 
 def _load(

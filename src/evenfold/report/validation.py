@@ -8,7 +8,7 @@ from evenfold.metrics import METRICS
 from evenfold.model import Card
 from evenfold.report import tables
 from evenfold.report.document import Block, Document, Section, Table, Text
-from evenfold.report.sections import answer, performance
+from evenfold.report.sections import answer, comparisons, performance, transport
 from evenfold.study.external import Validation
 
 _CAUTION = (
@@ -30,7 +30,9 @@ def validation_report(record: Validation) -> Document:
     sections += [
         *performance.patients(record.sample),
         Section("Shifts in the predictors", [tables.shifts(record.shifts)]),
-        *performance.results(found, "Estimates on this cohort."),
+        *performance.results(found, "Estimates on this cohort.", list(record.comparisons.values())),
+        *comparisons.added_value(record.comparisons),
+        *([transport.sites(record.sites)] if record.sites else []),
         *performance.subgroups(found),
         Section("Methods", [Text(record.methods)]),
     ]
@@ -38,6 +40,12 @@ def validation_report(record: Validation) -> Document:
     if record.external is False:
         title = f"A model of {target}, on patients from its own training"
     return Document(title, answer.subtitle(record.sample, found), sections)
+
+
+def conclusions(record: Validation) -> list[str]:
+    """Say how the model compares with an existing score, and how it does from site to site."""
+    found = list(map(comparisons.in_words, record.comparisons.values()))
+    return [*found, transport.sites_in_words(record.sites)] if record.sites else found
 
 
 def _answer(record: Validation) -> list[Block]:
@@ -50,6 +58,7 @@ def _answer(record: Validation) -> list[Block]:
         *(Text(notice.text, "caution") for notice in notices if notice.code == "training_rows"),
         Text(lead, "lead"),
         *answer.cards(found, *_HEADLINES),
+        *map(Text, conclusions(record)),
         *(Text(caution, "caution") for caution in cautions),
     ]
 
@@ -72,13 +81,16 @@ def _beside(card: Card, record: Validation) -> Table:
         here = ranged(*now) if found.scarcest >= FEWEST_EVENTS_SCORED else UNDEFINED
         lines.append([METRICS[name].title, ranged(*before), here])
     scores = [(name, card.estimate[name].value, found.estimate[name].value) for name in scored]
+    stage, meaning = "Development", "the model's internal validation"
+    if card.updates:
+        stage, meaning = "Last update", "the cohort on which the model was last updated"
     caption = (
-        "Development is the model's internal validation, on patients held out from each fit. "
+        f"{stage} is {meaning}, with patients held out from each fit. "
         "Scores have 95% intervals. Precision and log loss also vary with the outcome's frequency."
     )
     return Table(
         "development",
         pd.DataFrame([*numbers, *scores], columns=["figure", "development", "validation"]),
-        pd.DataFrame(lines, columns=["", "Development", "This cohort"]),
+        pd.DataFrame(lines, columns=["", stage, "This cohort"]),
         " ".join([caption, *card.updates]),
     )

@@ -1,22 +1,29 @@
 """A saved model on another cohort."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
 
-from evenfold._core.labels import label_key
-from evenfold._core.typing import Ints
+from evenfold._core import limits
+from evenfold._core.labels import label_key, label_text
+from evenfold._core.schema import level_order
+from evenfold._core.words import counted
 from evenfold.cohort import Cohort, Roles, match_cohort
 from evenfold.cohort.sample import Sample
 from evenfold.cohort.shifts import measure_shifts, shift_findings
-from evenfold.errors import stop_on
+from evenfold.errors import Notice, refusal, stop_on
 from evenfold.metrics import METRICS, Predictions, Tally
 from evenfold.metrics.draws import draw_units
 from evenfold.model import Card, Model
 from evenfold.model.cautions import Batch
+from evenfold.model.model import Scored
 from evenfold.outcomes import Classes
+from evenfold.study.assess.comparisons import Comparison
+from evenfold.study.assess.existing import against_existing
 from evenfold.study.assess.performance import Performance, measure
+from evenfold.study.assess.sites import Sites, by_site
 from evenfold.study.assess.transport import overlap_findings, performance_findings, training_overlap
 from evenfold.study.methods import intervals
 
@@ -36,6 +43,9 @@ class Validation:
     shifts : pandas.DataFrame
         How each predictor differs from training.
     methods : str
+    comparisons : dict
+        With the "score", if there is one.
+    sites : Sites or None
     """
 
     recipe: str
@@ -45,6 +55,8 @@ class Validation:
     performance: Performance
     shifts: pd.DataFrame
     methods: str
+    comparisons: dict[str, Comparison]
+    sites: Sites | None
 
 
 def validate(
@@ -56,52 +68,108 @@ def validate(
     seed: int,
 ) -> tuple[Validation, pd.DataFrame]:
     """Return the record, and the prediction and outcome of each row that has an outcome."""
-    cohort, mended = _cohort(model, batch.table.frame, batch.table.row, roles)
-    if mended is not batch.table.frame:
-        again = Batch.of(
-            model.schema, model.profiles, batch.table._replace(frame=mended), batch.first
-        )
-        batch = replace(again, accepted=batch.accepted)
+    cohort, batch = checked_cohort(model, batch, roles)
     outcome, scored = cohort.outcome, model.score(batch)
     risks = scored.risks[cohort.position]
     rows = Predictions.of_one_model(outcome, risks, model.rule(risks), cohort.unit)
     units = int(cohort.unit.max()) + 1
     tally = Tally(rows, draw_units(units, seed))
+    sites = None if cohort.site is None else _sites(tally, cohort.site)
+    comparisons = {}
+    if cohort.score is not None:
+        threshold = model.threshold or model.rule.prevalence[model.rule.positive]
+        comparisons["score"] = against_existing(tally, cohort, cohort.score, threshold, seed)
     estimate = {name: metric.estimate(tally) for name, metric in METRICS.items()}
     found = measure(tally, estimate, model.threshold, cohort.subgroups, small_counts=small_counts)
     shifts = measure_shifts(batch, cohort.position, cohort.patient_unit)
     overlap = training_overlap(model, cohort)
     notices = (
-        *overlap_findings(overlap),
+        *overlap_findings(overlap, model.card),
         *performance_findings(found, units, model.card),
         *cohort.notices,
+        *_absent(cohort.site, "the figures by site"),
+        *_absent(cohort.score, "the comparison with it"),
         *shift_findings(shifts),
-        *scored.notices(np.isin(np.arange(cohort.table_rows), cohort.position)),
-    )
-    methods = (
-        f"{outcome.methods()} A saved model ({model.recipe}) was applied to {len(risks):,} records "
-        "with its calibration and decision rule unchanged. Every record was scored, with the "
-        "model's own assumption for any missing value. "
-        + intervals(found.draws, "records" if cohort.patient is None else "patients")
+        *row_findings(scored, cohort),
     )
     sample = Sample.of(replace(cohort, notices=notices), small_counts=small_counts)
-    external = False if overlap else True if model.sketch else None
+    # An updated model's sketch is of the last cohort only.
+    can_tell = model.sketch is not None and not (model.card and model.card.updates)
+    external = False if overlap else True if can_tell else None
+    methods = _methods(model, cohort, found.draws, comparisons)
     predictions = model.tabulate(scored, patient=cohort.patient, target=outcome.target)
     observed = np.array(outcome.names, dtype=object)[outcome.y]
     return (
-        Validation(model.recipe, model.card, external, sample, found, shifts, methods),
+        Validation(
+            model.recipe, model.card, external, sample, found, shifts, methods, comparisons, sites
+        ),
         predictions.iloc[cohort.position].assign(observed=observed),
     )
 
 
-def _cohort(
-    model: Model, frame: pd.DataFrame, numbers: Ints, roles: Roles
-) -> tuple[Cohort, pd.DataFrame]:
-    """Check the table as a study would, and return its cohort and the table to score."""
+def checked_cohort(model: Model, batch: Batch, roles: Roles) -> tuple[Cohort, Batch]:
+    """Check the table as a study would, and return its cohort and the batch to score."""
+    frame, numbers = batch.table.frame, batch.table.row
     if roles.patient is None and label_key(model.patient) in map(label_key, frame.columns):
         roles = replace(roles, patient=model.patient)
     leads = model.card.leads if model.card else model.threshold is not None
     known = Classes(model.target, model.labels, np.empty(0, np.int64), model.rule.positive, leads)
     cohort, mended = match_cohort(frame, numbers, roles, known, model.schema, model.conventions)
     stop_on(cohort.notices)
-    return cohort, mended
+    if mended is frame:
+        return cohort, batch
+    again = Batch.of(model.schema, model.profiles, batch.table._replace(frame=mended), batch.first)
+    return cohort, replace(again, accepted=batch.accepted)
+
+
+def row_findings(scored: Scored, cohort: Cohort) -> list[Notice]:
+    """Sum up the warnings of the rows that have an outcome."""
+    return scored.notices(np.isin(np.arange(cohort.table_rows), cohort.position))
+
+
+def _sites(tally: Tally, cells: pd.Series) -> Sites:
+    site = _site_names(cells).cat
+    if len(site.categories) < 2:
+        text = (
+            f"Column {cells.name!r} has patients of {counted(len(site.categories), 'site')}, and "
+            "comparing sites needs two or more. Validate without a site."
+        )
+        raise refusal("one_site", text, columns=[str(cells.name)])
+    codes = site.codes.to_numpy(np.int64)
+    placed = Tally(tally.predictions.take(codes >= 0), tally.draws)
+    return by_site(placed, str(cells.name), list(site.categories), codes[codes >= 0])
+
+
+def _absent(cells: pd.Series | None, part: str) -> Iterator[Notice]:
+    if cells is not None and (rows := int(cells.isna().sum())):
+        text = f"{counted(rows, 'row')} with no {cells.name!r} took no part in {part}."
+        yield Notice("untested_rows", text, (str(cells.name),))
+
+
+def _methods(model: Model, cohort: Cohort, draws: int, comparisons: dict[str, Comparison]) -> str:
+    sentences = [
+        cohort.outcome.methods(),
+        f"A saved model ({model.recipe}) was applied to {len(cohort.values):,} records with its "
+        "calibration and decision rule unchanged. Every record was scored, with the model's own "
+        "assumption for any missing value.",
+        intervals(draws, "records" if cohort.patient is None else "patients"),
+        *(
+            f"It was compared with {other.description} on the same records and draws."
+            for other in comparisons.values()
+        ),
+    ]
+    if cohort.site is not None:
+        sentences.append(
+            f"Each {cohort.site.name} was also scored alone, and the scores combined by "
+            "random-effects meta-analysis (restricted maximum likelihood, with Hartung and Knapp's "
+            "interval): AUROC as a logit, and observed over expected as a logarithm."
+        )
+    return " ".join(sentences)
+
+
+def _site_names(cells: pd.Series) -> pd.Series:
+    """Return each row's site as a category, in the order in which they are listed."""
+    spelt = cells.astype(object).map(label_text, na_action="ignore")
+    names = sorted(spelt.dropna().unique(), key=level_order)
+    limits.SITES.check(len(names), f"Column {cells.name!r}")
+    return spelt.astype(pd.CategoricalDtype(names))

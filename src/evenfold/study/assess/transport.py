@@ -24,22 +24,30 @@ def training_overlap(model: Model, cohort: Cohort) -> float:
     """Estimate the share of the patients who were in training; 0 if none can be shown to be."""
     counts = tuple(cohort.outcome.counts.values())
     # The sketch says nothing of rows that many patients share, but the whole table has its summary.
-    if model.card and model.card.counts == counts:
+    if model.card and (model.card.counts == counts or model.card.updates):
         profiles = profiles_of(model.schema, cohort.values, cohort.patient_unit)
         if profiles == model.profiles:
             return 1.0
     return model.sketch.overlap(cohort.values, cohort.patient_unit) if model.sketch else 0.0
 
 
-def overlap_findings(overlap: float) -> Iterator[Notice]:
-    """Say that a cohort is not external, if it is not."""
+def overlap_findings(overlap: float, card: Card | None) -> Iterator[Notice]:
+    """Say that a cohort is not external, if it is not, or that the model cannot tell."""
+    is_updated = card is not None and bool(card.updates)
     if overlap:
         share = "Most or all" if overlap > 0.75 else "Many" if overlap > 0.25 else "Some"
         text = (
-            f"This is not external validation. {share} of these patients were used to build the "
-            "model, so the figures flatter it. Validate on patients who were not."
+            f"This is not external validation. {share} of these patients were used to "
+            f"{'build or update' if is_updated else 'build'} the model, so the figures flatter it. "
+            "Validate on patients who were not."
         )
         yield Notice("training_rows", text)
+    elif is_updated:
+        text = (
+            "The model has been updated. No overlap with the cohort of its last update was found, "
+            "but it cannot tell whether some of these patients were in an earlier one."
+        )
+        yield Notice("updated_model", text)
 
 
 def performance_findings(found: Performance, patients: int, card: Card | None) -> Iterator[Notice]:
@@ -75,7 +83,8 @@ def performance_findings(found: Performance, patients: int, card: Card | None) -
         if now.high < before and now.value < before - _TOLERATED_LOSS:
             text = (
                 f"The model separates patients less well here: its AUROC is {ranged(*now, 2)}, "
-                f"against {number(before, 2)} in development."
+                f"against {number(before, 2)} "
+                f"{'at its last update' if card.updates else 'in development'}."
             )
             yield Notice("lower_discrimination", text)
 

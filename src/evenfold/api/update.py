@@ -1,0 +1,159 @@
+"""`update_model`: a saved model, adjusted to another cohort."""
+
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property, partial
+from pathlib import Path
+from typing import Any, ClassVar
+
+from evenfold._core.files import PathLike
+from evenfold._core.labels import find
+from evenfold._core.typing import Interval, TableLike
+from evenfold.api.result import Result, Writers
+from evenfold.cohort import Roles
+from evenfold.errors import EvenfoldError, Notice, refusal, remedy
+from evenfold.model import Model, load_model, save_model
+from evenfold.model.translation import Pairs
+from evenfold.model.update import Method
+from evenfold.report import summary
+from evenfold.report.document import Document
+from evenfold.report.update import intercepts, update_report
+from evenfold.study.update import Change, Update, update
+
+_MODEL = "model.evenfold"
+
+
+@dataclass(frozen=True, repr=False)
+class UpdateResult(Result):
+    """An updated model, and how it compares with the old. `save` writes its three files.
+
+    Attributes
+    ----------
+    model : Model
+        The new one. The model that was given is unchanged.
+    """
+
+    KIND: ClassVar = "model update"
+    FILES: ClassVar = (*Result.FILES, _MODEL)
+
+    record: Update
+    model: Model
+
+    @property
+    def estimate(self) -> dict[str, Interval]:
+        """Each score after the update, by cross-validation."""
+        return dict(self.record.performance.estimate)
+
+    @property
+    def before(self) -> dict[str, Interval]:
+        """Each score of the old model, on the same patients."""
+        return dict(self.record.before)
+
+    @property
+    def difference(self) -> dict[str, Interval]:
+        """After less before, with paired intervals."""
+        return dict(self.record.comparison.difference)
+
+    @property
+    def findings(self) -> tuple[Notice, ...]:
+        """What was assumed of the table, and what was noticed in it."""
+        return self.record.sample.notices
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        """The content of `summary.json`."""
+        record, method = self.record, self.record.change.method
+        is_line = method is not Method.REFIT
+        return {
+            **summary.sample_summary(record.sample),
+            "chosen": record.recipe,
+            "update": {
+                "method": method and method.value,
+                "slope": record.slope if is_line else None,
+                "intercepts": intercepts(record) if is_line else None,
+                "old_threshold": record.old_rule.threshold,
+                "history": list(record.card.updates),
+            },
+            **summary._performance_summary(record.performance),
+            "before": summary._intervals(record.before),
+            **summary._comparisons_summary({"before": record.comparison}),
+            "shifts": record.shifts.to_dict("records"),
+            "methods": [record.methods],
+        }
+
+    @cached_property
+    def report(self) -> Document:
+        """The report, as sections of text, tables and figures."""
+        return update_report(self.record)
+
+    def save(self, folder: PathLike, *, force: bool = False) -> None:
+        """Write the files, all or none, and never over the model that was updated."""
+        if self._started_from(Path(folder) / _MODEL):
+            text = f"{str(folder)!r} holds the model that was updated, which is never replaced."
+            raise refusal("folder_of_input", text, remedy("to name another folder", folder=None))
+        super().save(folder, force=force)
+
+    def _started_from(self, path: Path) -> bool:
+        record = self.record
+        with suppress(EvenfoldError):
+            there = load_model(path)
+            history = there.card.updates if there.card else ()
+            return (there.rule, history) == (record.old_rule, record.card.updates[:-1])
+        return False
+
+    def _other_files(self) -> Writers:
+        return {_MODEL: partial(save_model, self.model)}
+
+
+def update_model(
+    model: Model,
+    table: TableLike,
+    *,
+    method: str | None = None,
+    threshold: float | None = None,
+    target: str | None = None,
+    patient: str | None = None,
+    subgroup: str | Sequence[str] = (),
+    keep: Sequence[str] = (),
+    missing: Sequence[str | float] = (),
+    not_missing: Sequence[str | float] = (),
+    real_rows: bool = False,
+    small_counts: bool = False,
+    seed: int = 0,
+    rename: Pairs = None,
+    recode: Pairs = None,
+    multiply: Pairs = None,
+    accept: Iterable[str] | None = None,
+) -> UpdateResult:
+    """Adjust a model to a cohort with outcomes, and cross-validate the adjustment.
+
+    Parameters
+    ----------
+    model : Model
+    table : pandas or polars DataFrame
+    method : {"intercept", "slope", "refit"}, optional
+        What is estimated again: the intercept; that and the slope; or every term of an equation.
+        The default is "intercept", but a `threshold` alone leaves the risks as they are.
+    threshold : float, optional
+        The risk at which to flag. Without it, a threshold that was the prevalence becomes this
+        cohort's prevalence, and any other stays.
+    seed : int, default=0
+        For the folds and the bootstrap.
+    target, patient, subgroup, keep, missing, not_missing, real_rows, small_counts
+    rename, recode, multiply, accept
+        As for `validate_model`, whose checks an update makes too.
+    """
+    if method is None and threshold is None:
+        method = Method.INTERCEPT
+    change = Change(None if method is None else find(method, Method, "method"), threshold)
+    change.check(model)
+    found = update(
+        model,
+        model.read(table, rename=rename, recode=recode, multiply=multiply, accept=accept),
+        change,
+        roles=Roles.among_arguments({**locals(), "target": target or model.target}),
+        small_counts=small_counts,
+        seed=seed,
+    )
+    return UpdateResult(*found)

@@ -1,0 +1,223 @@
+"""Revising a predictor for another cohort, by a logistic regression that starts from the old one.
+
+    new score = slope x old score + design x changes
+
+The old scores are an equation's own, or else the logarithms of the risks. `intercept` holds the
+slope at 1, and has a design of ones. `slope` frees it, under a normal prior about 1. `refit` adds
+an equation's terms to the design. The prior of their changes is normal about 0, with the old
+covariance plus what a change of place may add. How much that is, the cohort decides: several
+amounts are averaged by their marginal likelihoods, in Laplace's approximation.
+
+References
+----------
+Steyerberg et al. (2004), Validation and updating of predictive logistic regression models: a study
+on sample size and shrinkage, Statistics in Medicine 23:2567-2586.
+"""
+
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from itertools import combinations_with_replacement
+from typing import NamedTuple
+
+import numpy as np
+
+from evenfold._core.typing import Floats, Ints
+from evenfold.model.calibration import Calibration
+from evenfold.model.equation import Equation
+from evenfold.model.predictor import Predictor
+from evenfold.model.steps import SOFTMAX, chain
+from evenfold.outcomes import Outcome
+
+SLOPE_DEVIATION = 0.5
+_INTERCEPT_DEVIATION = 10.0
+# How far a term's effect may differ between places: in log odds, over two standard deviations.
+_HETEROGENEITIES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
+_FLOOR = 1e-12
+_MOST_STEPS, _TOLERANCE = 100, 1e-10
+
+
+class Method(StrEnum):
+    """What is estimated again."""
+
+    INTERCEPT = "intercept"
+    SLOPE = "slope"  # And the intercept.
+    REFIT = "refit"  # And every term.
+
+
+class Revision(NamedTuple):
+    """A revised predictor, what its old scores were multiplied by, and what each class's gained."""
+
+    predictor: Predictor
+    slope: float
+    intercepts: Floats
+
+
+def revise(
+    predictor: Predictor, method: Method, values: Floats, outcome: Outcome, unit: Ints
+) -> Revision:
+    """Learn from encoded rows, of which those of one `unit` are not independent."""
+    equation, classes = predictor.equation, len(outcome.labels)
+    calibration = predictor.calibration or Calibration(
+        1.0, np.zeros(classes), np.full(classes, _FLOOR)
+    )
+    if equation:
+        old = equation.scores(values)
+    else:
+        raw = replace(predictor, calibration=None)(values)
+        old = calibration.slope * np.log(raw + calibration.floor) + calibration.intercepts
+        old = np.diff(old) if classes == 2 else old
+    ones = np.ones((len(values), 1))
+    regression = _Regression(old, ones, outcome.y, outcome.weights, method is not Method.INTERCEPT)
+    regression = regression.discounted(unit)
+    if equation is None:
+        fit = regression.fit()
+        intercepts = _by_class(fit.changes)[0]
+        composed = Calibration(
+            fit.slope * calibration.slope,
+            fit.slope * calibration.intercepts + intercepts,
+            calibration.floor,
+        )
+        return Revision(replace(predictor, calibration=composed), fit.slope, intercepts)
+    design = np.column_stack([ones, *(term(values) for term in equation.terms)])
+    if method is Method.REFIT:
+        equation, fit = _refitted(equation, replace(regression, design=design))
+    else:
+        fit = regression.fit()
+        equation = _recalibrated(equation, fit, design, regression.weights)
+    member = replace(predictor.members[0], preparation=chain(), classifier=equation)
+    return Revision(replace(predictor, members=(member,)), fit.slope, _by_class(fit.changes)[0])
+
+
+class _Fit(NamedTuple):
+    """The posterior's mode, its fitted risks, and the log of the marginal likelihood.
+
+    `changes` has a column for each score. Each score's `covariance` is of the slope and then its
+    own changes, given the other scores', as an `Equation` takes its scores to be independent.
+    """
+
+    slope: float
+    changes: Floats
+    covariance: Floats
+    risks: Floats
+    evidence: float
+
+    def applied_to(self, equation: Equation) -> tuple[Floats, Floats]:
+        """Return an equation's new coefficients, and the covariance that this fit gives them."""
+        placed = np.eye(len(equation.coefficients), len(self.changes))
+        jacobians = np.array([np.column_stack([old, placed]) for old in equation.coefficients.T])
+        return (
+            self.slope * equation.coefficients + placed @ self.changes,
+            jacobians @ self.covariance @ jacobians.transpose(0, 2, 1),
+        )
+
+
+@dataclass(frozen=True)
+class _Regression:
+    """Its parameters are the slope less 1, and then each score's changes in turn."""
+
+    old: Floats
+    design: Floats
+    y: Ints
+    weights: Floats
+    frees_slope: bool
+
+    def discounted(self, unit: Ints) -> "_Regression":
+        """Divide the weights by the design effect, so that a patient's visits are not a crowd."""
+        risks = self.fit().risks
+        residuals = (np.arange(risks.shape[1]) == self.y[:, None]) - risks
+        totals = np.array([np.bincount(unit, self.weights * own) for own in residuals.T])
+        effect = (totals**2).sum() / (self.weights @ residuals**2).sum()
+        return replace(self, weights=self.weights / max(effect, 1.0))
+
+    def fit(self, term_precision: Floats | None = None) -> _Fit:
+        """Find the mode by Newton's method, given each score's prior precision of the terms."""
+        scores, width = self.old.shape[1], self.design.shape[1]
+        own = 1 + np.arange(scores * width).reshape(scores, width)
+        prior = np.eye(1 + own.size) / _INTERCEPT_DEVIATION**2
+        prior[0, 0] = 1 / SLOPE_DEVIATION**2
+        if term_precision is not None:
+            for terms, precision in zip(own[:, 1:], term_precision, strict=True):
+                prior[np.ix_(terms, terms)] = precision
+
+        def log_posterior(at: Floats) -> float:
+            now = self._scores(at)
+            logs = now[np.arange(len(now)), self.y] - np.logaddexp.reduce(now, axis=1)
+            return float(self.weights @ logs - at @ prior @ at / 2)
+
+        at = np.zeros(len(prior))
+        for _ in range(_MOST_STEPS):
+            risks, height = SOFTMAX(self._scores(at)), log_posterior(at)
+            gradient, curvature = self._derivatives(risks, own)
+            gradient, curvature = gradient - prior @ at, curvature + prior
+            step = np.linalg.solve(curvature, gradient)
+            while step @ gradient > _TOLERANCE and log_posterior(at + step) < height:
+                step /= 2
+            if step @ gradient <= _TOLERANCE:
+                break
+            at += step
+        blocks = [np.append(0, positions) for positions in own]
+        covariance = np.linalg.inv([curvature[np.ix_(block, block)] for block in blocks])
+        if not self.frees_slope:
+            covariance[:, 0, 0] = 0
+        volume = np.linalg.slogdet(prior)[1] - np.linalg.slogdet(curvature)[1]
+        return _Fit(float(1 + at[0]), at[own].T, covariance, risks, height + volume / 2)
+
+    def _scores(self, at: Floats) -> Floats:
+        changes = at[1:].reshape(self.old.shape[1], -1).T
+        return _by_class((1 + at[0]) * self.old + self.design @ changes)
+
+    def _derivatives(self, risks: Floats, own: Ints) -> tuple[Floats, Floats]:
+        """Return the gradient of the log likelihood, and the information."""
+        residuals = (np.arange(risks.shape[1]) == self.y[:, None]) - risks
+        risks, residuals = risks[:, -len(own) :], residuals[:, -len(own) :]
+        weighted = self.design.T * self.weights
+        gradient, information = np.zeros(1 + own.size), np.zeros((1 + own.size, 1 + own.size))
+        gradient[own] = (weighted @ residuals).T
+        for j, k in combinations_with_replacement(range(len(own)), 2):
+            block = (weighted * (risks[:, j] * ((j == k) - risks[:, k]))) @ self.design
+            information[np.ix_(own[j], own[k])] = information[np.ix_(own[k], own[j])] = block
+        if self.frees_slope:
+            moved = risks * (self.old - (risks * self.old).sum(axis=1, keepdims=True))
+            gradient[0] = (self.weights @ (residuals * self.old)).sum()
+            information[0, 0] = (self.weights @ (moved * self.old)).sum()
+            information[0, own] = information[own, 0] = (weighted @ moved).T
+        return gradient, information
+
+
+def _recalibrated(equation: Equation, fit: _Fit, design: Floats, weights: Floats) -> Equation:
+    """Give an equation its new level and slope, and the uncertainty of both cohorts.
+
+    The fit, of covariance V, takes over the part of the old error that it could see, and leaves
+    (I - V X'WX) of it. So no patient's interval is as narrow as the new cohort alone would make it.
+    """
+    coefficients, learned = fit.applied_to(equation)
+    widened = equation.recalibrated(fit.slope, np.zeros(fit.risks.shape[1]))
+    risks = fit.risks.T[-len(learned) :]
+    information = np.array([(design.T * (weights * p * (1 - p))) @ design for p in risks])
+    left = np.eye(design.shape[1]) - learned @ information
+    covariance = learned + left @ widened.covariance @ left.transpose(0, 2, 1)
+    return replace(widened, coefficients=coefficients, covariance=covariance)
+
+
+def _refitted(equation: Equation, regression: _Regression) -> tuple[Equation, _Fit]:
+    """Return the mean and covariance over the heterogeneities, and the likeliest one's fit."""
+    terms = regression.design[:, 1:]
+    # A rare level has a tiny standard deviation, which would free its coefficient altogether.
+    scale = np.maximum(2 * terms.std(axis=0), np.ptp(terms, axis=0) / 2)
+    spread = np.diag(np.where(np.ptp(terms, axis=0) > 0, scale, 1.0) ** -2)
+    fits = [
+        regression.fit(np.linalg.inv(equation.covariance[:, 1:, 1:] + amount**2 * spread))
+        for amount in _HETEROGENEITIES
+    ]
+    shares = SOFTMAX(np.array([[fit.evidence for fit in fits]]))[0]
+    means, within = map(np.array, zip(*(fit.applied_to(equation) for fit in fits), strict=True))
+    mean = np.tensordot(shares, means, 1)
+    between = np.einsum("h,his,hjs->sij", shares, means - mean, means - mean)
+    likeliest = fits[int(shares.argmax())]
+    widened = equation.recalibrated(likeliest.slope, np.zeros(likeliest.risks.shape[1]))
+    covariance = np.tensordot(shares, within, 1) + between
+    return replace(widened, coefficients=mean, covariance=covariance), likeliest
+
+
+def _by_class(scores: Floats) -> Floats:
+    return np.pad(scores, ((0, 0), (1, 0))) if scores.shape[1] == 1 else scores

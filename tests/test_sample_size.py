@@ -1,0 +1,92 @@
+"""Riley's criteria, against the authors' worked examples and against simulation."""
+
+import re
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from scipy.special import expit, logit
+from scipy.stats import norm
+from sklearn.metrics import log_loss, roc_auc_score
+
+from evenfold import EvenfoldError, sample_size
+
+
+def test_the_example_of_pmsampsize():
+    found = sample_size(prevalence=0.174, parameters=24, r2=0.288)
+    assert found.criteria == {"overall_risk": 221, "shrinkage": 623, "optimism": 662}
+    assert (found.patients, found.events) == (662, 116)
+
+
+@pytest.mark.parametrize(
+    ("auroc", "prevalence", "r2"), [(0.89, 0.174, 0.2902), (0.81, 0.18, 0.1818)]
+)
+def test_r_squared_is_within_the_noise_of_pmsampsizes_simulation(auroc, prevalence, r2):
+    found = sample_size(prevalence=prevalence, parameters=24, auroc=auroc)
+    assert found.r2 == pytest.approx(r2, abs=0.002)
+    assert sample_size(prevalence=prevalence, parameters=24, r2=found.r2).auroc == pytest.approx(
+        auroc
+    )
+
+
+@pytest.mark.parametrize(
+    ("prevalence", "auroc", "criterion", "patients", "tolerance"),
+    [
+        (0.5, 0.8, "observed_expected", 385, 0),
+        (0.1, 0.7, "observed_expected", 3461, 0),
+        (0.1, 0.7, "auroc", 1154, 0),
+        (0.5, 0.8, "auroc", 302, 0.004),  # The paper rounds to the nearest, and we round up.
+        (0.018, 0.8, "auroc", 4252, 0.001),
+        (0.018, 0.8, "calibration_slope", 17080, 0.02),  # pmvalsampsize simulates this one.
+    ],
+)
+def test_the_examples_of_validation(prevalence, auroc, criterion, patients, tolerance):
+    found = sample_size(prevalence=prevalence, auroc=auroc, validation=True)
+    assert found.criteria[criterion] == pytest.approx(patients, rel=tolerance)
+    assert found.patients == max(found.criteria.values())
+
+
+def test_the_quadrature_agrees_with_simulated_patients():
+    rng, d = np.random.default_rng(0), np.sqrt(2) * norm.ppf(0.85)
+    y = np.arange(200_000) < 60_000
+    x = logit(0.3) + d * rng.normal(d * (y - 0.5))
+    risk, design = expit(x), np.column_stack([np.ones(len(x)), x])
+    variance = np.linalg.inv((design.T * risk * (1 - risk)) @ design / len(x))[1, 1]
+    gain = log_loss(y, np.full(len(y), 0.3)) - log_loss(y, risk)
+    found = sample_size(prevalence=0.3, auroc=0.85, validation=True)
+    assert roc_auc_score(y, x) == pytest.approx(0.85, abs=0.003)
+    assert found.r2 == pytest.approx(1 - np.exp(-2 * gain), abs=0.004)
+    assert found.criteria["calibration_slope"] == pytest.approx(variance / 0.051**2, rel=0.01)
+
+
+@pytest.mark.parametrize("prevalence", [1e-6, 0.5, 0.999])
+@pytest.mark.parametrize("auroc", [0.50001, 0.99999])
+@pytest.mark.parametrize("validation", [False, True])
+def test_extreme_inputs_get_a_number(prevalence, auroc, validation):
+    found = sample_size(prevalence=prevalence, parameters=5, auroc=auroc, validation=validation)
+    assert str(found).startswith(f"{found.patients} patients")
+    assert found.patients > 0
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        ({"prevalence": 17, "auroc": 0.4}, "(?s)share between 0 and 1.*parameters.*AUROC"),
+        ({"prevalence": 0.1, "parameters": 5}, "Exactly one"),
+        ({"prevalence": 0.1, "parameters": 5, "auroc": 0.7, "r2": 0.1}, "Exactly one"),
+        ({"prevalence": 0.1, "parameters": 5, "r2": 0.5}, "between 0 and 0.478"),
+        ({"prevalence": float("nan"), "parameters": 5, "r2": 0.1}, "prevalence"),
+    ],
+)
+def test_bad_inputs_are_named_together(options, words):
+    with pytest.raises(EvenfoldError, match=words):
+        sample_size(**options)
+
+
+def test_the_command_prints_the_patients_first_and_loads_no_large_library():
+    line = ["size", "--prevalence", "0.05", "--parameters", "30", "--r2", "0.05"]
+    command = [sys.executable, "-X", "importtime", "-m", "evenfold", *line]
+    done = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert re.search(r"[\d,.]+", done.stdout)[0] == "5249"
+    assert not re.search(r"\| +(pandas|scipy|sklearn|numba)$", done.stderr, re.MULTILINE)
