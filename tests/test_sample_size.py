@@ -17,6 +17,8 @@ def test_the_example_of_pmsampsize():
     found = sample_size(prevalence=0.174, parameters=24, r2=0.288)
     assert found.criteria == {"overall_risk": 221, "shrinkage": 623, "optimism": 662}
     assert (found.patients, found.events) == (662, 116)
+    found = sample_size(prevalence=0.174, parameters=24, auroc=0.89)
+    assert found.criteria == {"overall_risk": 221, "shrinkage": 615, "optimism": 660}
 
 
 @pytest.mark.parametrize(

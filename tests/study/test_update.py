@@ -40,8 +40,8 @@ def hospital(rows, seed, level=-1.0, effects=(1.0, 0.6, 0.8)):
     return frame.round(3).assign(died=(rng.random(rows) < risk).astype(int)), risk
 
 
-def study(frame, target, model, **more):
-    return run_study(frame, target, samplers="none", models=model, repeats=1, folds=2, **more)
+def study(frame, target, model):
+    return run_study(frame, target, samplers="none", models=model, repeats=1, folds=2)
 
 
 def risks(model, frame):
@@ -220,7 +220,7 @@ def test_a_positive_class_that_comes_first_is_described_as_such(model, there):
 
 @pytest.mark.parametrize(("learner", "method"), [("additive", "refit"), ("linear", "slope")])
 def test_several_classes(learner, method, tmp_path):
-    old = study(clinic(300, 3), "outcome", learner, classes="worse").model
+    old = study(clinic(300, 3), "outcome", learner).model
     other = clinic(900, 3, seed=1)
     other = other[(other["outcome"] != "well") | (other.index % 3 == 0)]
     found = update_model(old, other, method=method)

@@ -35,8 +35,8 @@ _KEPT = (
     "Its ranges and typical values are still the training table's, since its predictors' effects "
     "were first learnt there. So are its warnings of unusual patients.",
     "Its card now gives this cohort's size and the scores after the update, and tells its history.",
-    "Its sketch of rows is now of this cohort, so that a validation notices these patients. It "
-    "then knows the training table only if that is given whole.",
+    "A validation will now notice this cohort's patients, as it did those of training. It will "
+    "notice the training table only if that is given whole.",
 )
 
 
