@@ -51,7 +51,7 @@ def test_with_many_rows_linear_gives_the_usual_odds_ratios_and_errors():
 
 def test_noise_is_hardly_worse_than_the_prevalence():
     losses = []
-    for seed in range(60):
+    for seed in range(150):
         X, _, new, _ = cohort(seed, 200, np.zeros(40))
         risks = AdditiveClassifier().fit(X, np.arange(200) < 20).predict_proba(new)[:, 1]
         losses.append(log_loss(0.1, risks) / log_loss(0.1, np.array(0.1)))

@@ -29,6 +29,7 @@ _PAIRED_PREDICTORS = 10
 _SEGMENTS = (4, 8)  # Of a curve. Each doubling of the information adds one.
 # At 1, correlated noise would pass for signal; at 0, a signal shared by many columns for noise.
 _DISCOUNT = 0.7
+_DOUBTFUL = 0.02  # While it is likelier than this that nothing matters, no pair is looked for.
 _PAIR_LOG_ODDS = -1.0  # Below these, a pair is not worth a second fit.
 
 
@@ -69,6 +70,8 @@ def fit_equation(
     posterior = Posterior(_design(table, blocks), likelihood.start())
     prior = _prior(blocks, unfitted)
     posterior.refine(likelihood, prior)
+    if prior.chance_of_nothing > _DOUBTFUL:
+        max_pairs = 0
     pairs, candidates = _pairs(table, blocks, posterior, likelihood, max_pairs)
     if pairs:
         blocks += pairs

@@ -119,6 +119,8 @@ class Shrinkage:
 
     Attributes
     ----------
+    chance_of_nothing : float
+        The probability that no predictor matters, as of the last call of `moments`.
     unseen_variance : float
         What a patient's interval must allow for beyond the coefficients' variances, as of the last
         call of `moments`: the unfitted predictors, and the effects that there would be if "nothing
@@ -143,7 +145,7 @@ class Shrinkage:
         squares = variance + (unfitted.pull[:, None] * variance) ** 2
         self._log_prior = log_prior + unfitted.weight * np.log(evidence @ lines).sum(axis=0)
         self._unfitted_squares = ((evidence * squares) @ lines / (evidence @ lines)).sum(axis=0)
-        self.unseen_variance = 0.0
+        self.unseen_variance, self.chance_of_nothing = 0.0, _NOTHING
 
     def moments(self, precision: Floats, pull: Floats) -> tuple[Floats, Floats]:
         """Return each coefficient's posterior mean and variance: (scores, coefficients).
@@ -169,4 +171,5 @@ class Shrinkage:
         fitted = (within + pull**2 * squares)[:, self._in_single].sum() / len(pull)
         unseen = table @ self._unfitted_squares + table[0] * fitted
         self.unseen_variance = float(unseen / table[1:].sum())
+        self.chance_of_nothing = float(table[0])
         return pull * within, within + pull**2 * np.maximum(squares - within**2, 0)
