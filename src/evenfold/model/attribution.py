@@ -27,6 +27,7 @@ from evenfold.model import steps
 from evenfold.model.calibration import Calibration
 from evenfold.model.encoding import Encoder, Recoder
 from evenfold.model.equation import Equation
+from evenfold.model.hazards import Hazards, Incidence
 from evenfold.model.predictor import Predictor
 from evenfold.model.steps import Function, Step
 
@@ -99,6 +100,8 @@ _STRUCTURED = (
     | Calibration
     | Encoder
     | Equation
+    | Hazards
+    | Incidence
     | Recoder
 )
 
@@ -119,6 +122,8 @@ def _through(flow: _Flow, step: Step) -> _Flow:
             return _through(
                 shifted, steps.chain(steps.Activation(Function.LOG), line, steps.SOFTMAX)
             )
+        case Incidence():
+            return _by_chords(_shared(flow), step)
         case steps.Activation(Function.SOFTMAX):
             return _softmax(_shared(flow))
         case steps.Activation(function) if function is not Function.VOTE:
@@ -147,6 +152,10 @@ def _from_apart(flow: _Apart, step: Step) -> _Flow:
             if len(step.intercepts) == 1:  # The log odds of the second of two classes.
                 scores = _from_shared(scores, steps.Linear(np.array([[0.0, 1.0]]), np.zeros(2)))
             return _softmax(scores)
+        case Hazards():
+            parts = np.dstack([score.equation.contributions(flow.values) for score in step.scores])
+            scores = _Shared(step.evaluated(flow.values), flow.summed(_changes(parts)))
+            return _by_chords(scores, step.risks_of)
         case steps.Kernel():
             return _Shared(after, flow.summed(_kernel_parts(flow.values, step)))
         case steps.Trees():
@@ -166,6 +175,21 @@ def _from_shared(flow: _Shared, step: Step) -> _Shared:
     length = (change**2).sum(axis=1, keepdims=True)
     along = flow.shares @ (change / np.where(length > 0, length, 1))[:, :, None]
     return _Shared(after, along * _changes(after)[:, None, :])
+
+
+def _by_chords(flow: _Shared, step: Step) -> _Shared:
+    """Move a step's few inputs from the reference's one at a time, in order and then in reverse."""
+    after, run = step(flow.values), _changes(flow.values)
+    inputs = range(run.shape[1])
+    rises = np.zeros((*run.shape, after.shape[1]))
+    for order in (inputs, reversed(inputs)):
+        mixed, before = np.tile(flow.values[0], (len(run), 1)), after[0]
+        for at in order:
+            mixed[:, at] = flow.values[:, at]
+            reached = step(mixed)
+            rises[:, at] += (reached - before) / 2
+            before = reached
+    return _Shared(after, flow.shares @ (rises / np.where(run != 0, run, np.inf)[:, :, None]))
 
 
 def _shared(flow: _Flow) -> _Shared:

@@ -12,12 +12,13 @@ from evenfold._core.labels import Label, find, find_all, label_key, label_text
 from evenfold._core.schema import Kind, Schema
 from evenfold._core.threads import spans
 from evenfold._core.typing import Array, Bools, Floats, Ints, TableLike
-from evenfold.errors import EvenfoldWarning, Notice, refusal, remedy, stop_on
+from evenfold.errors import EvenfoldError, EvenfoldWarning, Notice, refusal, remedy, stop_on
 from evenfold.model.attribution import attribute
 from evenfold.model.card import Card
 from evenfold.model.cautions import Batch
 from evenfold.model.equation import Equation, Interval
 from evenfold.model.explain import contributions, is_exact
+from evenfold.model.hazards import Hazards
 from evenfold.model.identifier import identifier_among
 from evenfold.model.mismatch import mismatches
 from evenfold.model.predictor import Predictor
@@ -27,6 +28,7 @@ from evenfold.model.rule import DecisionRule
 from evenfold.model.sketch import Sketch
 from evenfold.model.translation import Pairs, Translation
 from evenfold.model.undecided import undecided
+from evenfold.outcomes import Timing
 from evenfold.tables import Conventions
 
 _BLOCK_CELLS = 2_000_000
@@ -86,6 +88,8 @@ class Model:
         On whom it was built, and how well it did. A file of format 1 has none.
     sketch : Sketch or None
         What lets a validation notice the training rows. A file of format 1 has none.
+    timing : Timing or None
+        For a model of follow-up, its horizons. Risks and decisions are by the first.
     """
 
     recipe: str
@@ -99,6 +103,7 @@ class Model:
     predictor: Predictor
     card: Card | None = None
     sketch: Sketch | None = None
+    timing: Timing | None = None
 
     def __repr__(self) -> str:
         return f"<Model of {self.target!r} by {self.recipe}, on {len(self.profiles)} columns>"
@@ -123,6 +128,17 @@ class Model:
         """The encoded row with every column's training median or commonest level."""
         return np.array([profile.typical for profile in self.profiles])
 
+    def by(self, horizon: float) -> "Model":
+        """Return a model of follow-up whose risks are by another of its horizons.
+
+        Its rule and its card are still those of the first.
+        """
+        if self.timing is None:
+            raise EvenfoldError("This model was made without follow-up, so it has no horizon.")
+        first = find(horizon, self.timing.horizons, "horizon")
+        timing = replace(self.timing, horizons=tuple(dict.fromkeys([first, *self.timing.horizons])))
+        return replace(self, predictor=self.predictor.by(first), timing=timing)
+
     def predict_proba(self, table: TableLike, **options: Unpack[TableOptions]) -> Floats:
         """Return each row's risk of each class, with an `EvenfoldWarning` of any unusual rows."""
         batch = self.read(table, **options)
@@ -133,7 +149,7 @@ class Model:
         """Return an equation's risks, and the ends of each one's 95% credible interval."""
         batch = self.read(table, **options)
         _warn(batch.notices())
-        return self._equation("intervals").interval(batch.values)
+        return (self.predictor.hazards or self._equation("intervals")).interval(batch.values)
 
     def predict(self, table: TableLike, **options: Unpack[TableOptions]) -> Array:
         """Return each row's predicted class by the saved rule, and warn of any unusual rows.
@@ -241,10 +257,10 @@ class Model:
         batch, frame = scored.batch, scored.batch.table.frame
         out = risk_table(self.labels, scored.risks, scored.predicted)
         out["predicted"] = out["predicted"].mask(scored.undecided)
-        if len(self.labels) > 2:
+        if self._has_several_sides:
             out["likeliest"] = _texts(self.labels)[scored.risks.argmax(axis=1)]
         out["warnings"] = batch.warnings(scored.undecided)
-        out = out.assign(**self._limits(batch.values))
+        out = out.assign(**self._limits(batch.values), **self._by_each_horizon(batch.values))
         if explain:
             out = out.assign(**self._main_features(scored))
         out.insert(0, "row", batch.table.row)
@@ -289,9 +305,27 @@ class Model:
             risks[start:stop] = self.predictor(values[start:stop])
         return risks
 
+    @property
+    def _has_several_sides(self) -> bool:
+        """Whether it tells several classes apart, rather than an event from all else."""
+        return len(self.labels) > 2 and self.timing is None
+
+    def _by_each_horizon(self, values: Floats) -> dict[str, Floats]:
+        if self.timing is None or len(self.timing.horizons) == 1:
+            return {}
+        event = self.rule.positive
+        return {
+            f"p_{label_text(self.labels[event])}_by_{label_text(h)}": self.by(h).risks(values)[
+                :, event
+            ]
+            for h in self.timing.horizons
+        }
+
     def _equation(self, wanted: str) -> Equation:
         if equation := self.predictor.equation:
             return equation
+        if self.timing:
+            raise EvenfoldError(f"This model of follow-up gives no {wanted}.")
         text = f"Only an equation gives {wanted}, and this model is {self.recipe}."
         raise refusal("no_equation", text, remedy("to a study to get one", models="additive"))
 
@@ -305,10 +339,11 @@ class Model:
 
     def _limits(self, values: Floats) -> dict[str, Floats]:
         """Name the ends of the intervals of an equation's risks."""
-        if self.predictor.equation is None:
+        written: Equation | Hazards | None = self.predictor.equation or self.predictor.hazards
+        if written is None:
             return {}
-        found, texts = self.predictor.equation.interval(values), _texts(self.labels)
-        classes = range(len(texts)) if len(texts) > 2 else [self.rule.positive]
+        found, texts = written.interval(values), _texts(self.labels)
+        classes = range(len(texts)) if self._has_several_sides else [self.rule.positive]
         ends = {"low": found.low, "high": found.high}
         return {f"{end}_{texts[k]}": risks[:, k] for k in classes for end, risks in ends.items()}
 
@@ -324,7 +359,7 @@ class Model:
         shape = len(batch.values), min(_MAIN_FEATURES, len(names))
         ranked, moves = np.empty(shape, np.int64), np.empty(shape)
         for rows, block in self._contributions(batch.values):
-            of_class = scored.predicted[rows] if len(self.labels) > 2 else self.rule.positive
+            of_class = scored.predicted[rows] if self._has_several_sides else self.rule.positive
             own = block[np.arange(len(block)), :, of_class]
             ranked[rows] = np.argsort(-np.abs(own), axis=1, kind="stable")[:, :_MAIN_FEATURES]
             moves[rows] = np.take_along_axis(own, ranked[rows], axis=1)

@@ -27,7 +27,8 @@ class DecisionRule:
     def balanced(cls, outcome: Outcome) -> "DecisionRule":
         """Make the default rule. For two classes it is a threshold at the prevalence."""
         prevalence, positive = tuple(outcome.prevalence.tolist()), outcome.positive
-        return cls(prevalence, positive, prevalence[positive] if len(prevalence) == 2 else None)
+        two_sides = len(prevalence) == 2 or outcome.against_the_rest
+        return cls(prevalence, positive, prevalence[positive] if two_sides else None)
 
     def in_words(self, target: str, labels: Sequence[Label]) -> str:
         """Say which class is detected, and when."""

@@ -2,5 +2,6 @@
 
 from evenfold.outcomes.base import Outcome
 from evenfold.outcomes.classes import Classes
+from evenfold.outcomes.follow_up import FollowUp, Timing
 
-__all__ = ["Classes", "Outcome"]
+__all__ = ["Classes", "FollowUp", "Outcome", "Timing"]

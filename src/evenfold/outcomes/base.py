@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -26,8 +26,11 @@ class Outcome(ABC):
     leads : bool
         Whether scores describe `positive` against the rest, rather than the mean over the states.
         With two states they always do.
+    against_the_rest : bool
+        Whether even the scores of all the states at once, such as log loss, see only two sides.
     """
 
+    against_the_rest: ClassVar[bool] = False
     target: str
     labels: tuple[Label, ...]
     y: Ints
@@ -53,14 +56,31 @@ class Outcome(ABC):
         return replace(self, y=self.y[rows])
 
     @property
+    def recorded(self) -> "Outcome":
+        """What the table's own column says of each row."""
+        return self
+
+    @property
+    def represented(self) -> Floats:
+        """How much each row counts in the population that the weighted rows stand for."""
+        return self.weights
+
+    def likelihoods(self, risks: Floats) -> Floats:
+        """Return the chance that risks of shape (..., rows, states) gave to what happened."""
+        if not self.against_the_rest:
+            return np.asarray(risks[..., np.arange(len(self.y)), self.y])
+        risk = risks[..., self.positive]
+        return np.where(self.y == self.positive, risk, 1 - risk)
+
+    @property
     def names(self) -> list[str]:
         """The states as text."""
         return [label_text(label) for label in self.labels]
 
     @property
     def counts(self) -> dict[str, int]:
-        """The number of rows in each state."""
-        counts = np.bincount(self.y, minlength=len(self.labels))
+        """The number of rows that the table gives each label."""
+        counts = np.bincount(self.recorded.y, minlength=len(self.labels))
         return dict(zip(self.names, counts.tolist(), strict=True))
 
     @property

@@ -15,6 +15,7 @@ from evenfold.model.encoding import Encoder, Recoder
 from evenfold.model.equation import Equation
 from evenfold.model.file.checks import check_model
 from evenfold.model.file.migrate import MIGRATIONS
+from evenfold.model.hazards import Hazards, Incidence
 from evenfold.model.model import Model
 
 STEPS: dict[str, type] = {
@@ -22,6 +23,8 @@ STEPS: dict[str, type] = {
     "chain": steps.Chain,
     "encoder": Encoder,
     "equation": Equation,
+    "hazards": Hazards,
+    "incidence": Incidence,
     "kernel": steps.Kernel,
     "linear": steps.Linear,
     "neighbors": steps.Neighbors,

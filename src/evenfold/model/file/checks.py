@@ -9,6 +9,7 @@ from evenfold._core.typing import Array
 from evenfold.model import steps
 from evenfold.model.encoding import Encoder, Recoder, Role
 from evenfold.model.equation import Equation, Factor, Shape, TermKind
+from evenfold.model.hazards import Hazards, Incidence, Periods
 from evenfold.model.model import Model
 
 
@@ -47,6 +48,11 @@ def check_model(model: Model) -> None:
             sketch.bits.ndim == 1 and sketch.bits.size and 0 <= sketch.chance <= 1,
             "Its sketch of the training rows is malformed.",
         )
+    if timing := model.timing:
+        require(timing.horizons and timing.censored, "It lacks a horizon or a label of censoring.")
+        for horizon in timing.horizons:
+            for member in model.predictor.by(horizon).members:
+                _outputs(member.classifier, _outputs(member.preparation, columns))
     if model.card:
         require(len(model.card.counts) == classes, "Its card does not fit its classes.")
 
@@ -78,6 +84,12 @@ def _outputs(step: steps.Step, width: int) -> int:
             width = _numbers(step.weights, len(step.rows), None)
         case Equation():
             width = _equation(step, width)
+        case Hazards():
+            width = _hazards(step, width)
+        case Incidence():
+            width, left = divmod(width, _numbers(step.periods.ends, None))
+            require(not left, "Its counts do not fit its periods.")
+            _periods(step.periods, width)
         case Encoder():
             width = _indices(step.source, width)
             require(_indices(step.role, len(Role)) == width, "An encoder's sizes differ.")
@@ -110,6 +122,28 @@ def _equation(equation: Equation, width: int) -> int:
     _numbers(equation.omitted_variance, scores)
     require((equation.omitted_variance >= 0).all(), "A variance is negative.")
     return max(scores, 2)
+
+
+def _hazards(hazards: Hazards, width: int) -> int:
+    """Check hazards of `width` columns, and return their number of states."""
+    periods = _numbers(hazards.periods.ends, None)
+    states = _numbers(hazards.baseline, periods, None)
+    _periods(hazards.periods, states)
+    require(hazards.scores and (hazards.baseline >= 0).all(), "A hazard is absent or negative.")
+    for score in hazards.scores:
+        _equation(score.equation, width)
+        _numbers(score.equation.intercepts, 1)
+        _numbers(score.multiplier, periods)
+        require(0 <= score.cause < states, "An index is out of range.")
+    return states
+
+
+def _periods(periods: Periods, states: int) -> None:
+    require(0 <= periods.free < states, "An index is out of range.")
+    require(
+        (np.diff(periods.ends) > 0).all() and periods.horizon in periods.ends,
+        "A horizon is not the end of one of its periods.",
+    )
 
 
 def _factor(factor: Factor, width: int) -> None:

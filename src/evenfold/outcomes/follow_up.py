@@ -1,0 +1,160 @@
+"""An event by a horizon, in patients who were followed for different times."""
+
+from dataclasses import dataclass, replace
+from typing import ClassVar, Self
+
+import numpy as np
+
+from evenfold._core.typing import Bools, Floats, Ints
+from evenfold._core.words import joined
+from evenfold.outcomes.base import Outcome
+from evenfold.outcomes.censoring import Censoring, Covariates
+from evenfold.outcomes.classes import Classes
+from evenfold.outcomes.incidence import LifeTable
+
+
+@dataclass(frozen=True)
+class Timing:
+    """How a table records follow-up, and the times by which risks are given.
+
+    Attributes
+    ----------
+    time : str
+        The column of times, or with an `entry` column, of the ends of follow-up.
+    entry : str or None
+    unit : str
+        Such as "days", or empty if it is not known.
+    horizons : tuple of float
+        Scores and decisions are for the first.
+    censored : tuple of str
+        The labels that mean censoring. The first also names the state of having had no event.
+    """
+
+    time: str
+    entry: str | None
+    unit: str
+    horizons: tuple[float, ...]
+    censored: tuple[str, ...]
+
+    @property
+    def axis(self) -> str:
+        """What times are measured in."""
+        return self.unit or (self.time if self.entry is None else f"{self.time} - {self.entry}")
+
+    def spelt(self, time: float) -> str:
+        """Say a time as it follows "by"."""
+        if not self.unit:
+            return f"{self.axis} {time:,.10g}"
+        return f"{time:,.10g} {self.unit.removesuffix('s') if time == 1 else self.unit}"
+
+
+@dataclass(frozen=True)
+class FollowUp(Outcome):
+    """The states are the event, each competing event, and none of them, by the first horizon.
+
+    A row that was censored sooner is in the last of these, with no weight. Weights are learned from
+    the outcome's own rows, so those of a fold's training rows owe nothing to its test rows.
+
+    Attributes
+    ----------
+    ending : array
+        How each row's follow-up ended, whenever that was, as a position in `labels`.
+    free : int
+        The position of the label of censoring.
+    """
+
+    against_the_rest: ClassVar[bool] = True
+    ending: Ints
+    free: int
+    timing: Timing
+    censoring: Censoring
+
+    @classmethod
+    def of(cls, endings: Outcome, time: Floats, timing: Timing) -> "FollowUp":
+        """Make it from how and when each row's follow-up ended."""
+        free, horizon = endings.names.index(timing.censored[0]), timing.horizons[0]
+        nothing = Covariates((), np.empty((len(time), 0)), np.empty(0, dtype=bool))
+        return cls(
+            endings.target,
+            endings.labels,
+            np.where(time <= horizon, endings.y, free),
+            endings.positive,
+            leads=True,
+            ending=endings.y,
+            free=free,
+            timing=timing,
+            censoring=Censoring(time, endings.y != free, horizon, nothing, np.arange(len(time))),
+        )
+
+    def given(self, covariates: Covariates) -> Self:
+        """Return it with weights that allow for some columns, which have every row of its table."""
+        return replace(self, censoring=replace(self.censoring, covariates=covariates))
+
+    def take(self, rows: Bools | Ints) -> Self:
+        """Return the outcome of some of the rows."""
+        censoring = self.censoring.take(rows)
+        return replace(self, y=self.y[rows], ending=self.ending[rows], censoring=censoring)
+
+    @property
+    def time(self) -> Floats:
+        """How long each row was followed."""
+        return np.asarray(self.censoring.time[self.censoring.rows])
+
+    @property
+    def lost(self) -> Bools:
+        """Which rows were censored before the first horizon."""
+        return np.asarray((self.ending == self.free) & (self.time < self.timing.horizons[0]))
+
+    @property
+    def causes(self) -> list[int]:
+        """The states that end follow-up, the one to detect first."""
+        others = (k for k in range(len(self.labels)) if k not in (self.positive, self.free))
+        return [self.positive, *others]
+
+    @property
+    def life_table(self) -> LifeTable:
+        """The rows at risk, and those that end, at each time."""
+        return LifeTable.of(self.time, self.ending != self.free)
+
+    @property
+    def recorded(self) -> Outcome:
+        """How follow-up ended."""
+        return Classes(self.target, self.labels, self.ending, self.positive, leads=True)
+
+    @property
+    def weights(self) -> Floats:
+        """The inverse of each row's chance of being followed until its state was known."""
+        return self.censoring.weights
+
+    @property
+    def represented(self) -> Floats:
+        """One for each row, but for those whose like are never followed to the horizon."""
+        return np.asarray(self.censoring.strata.number >= 0, dtype=np.float64)
+
+    @property
+    def strata(self) -> Ints:
+        """The states, with the rows that were censored early apart."""
+        return np.unique(np.where(self.lost, -1, self.y), return_inverse=True)[1]
+
+    def methods(self) -> str:
+        """Say what was predicted, as a paper's Methods would."""
+        names, timing, columns = self.names, self.timing, self.censoring.strata.columns
+        sentences = [
+            f"The outcome was {self.target} = {names[self.positive]} by "
+            f"{timing.spelt(timing.horizons[0])}, and {self.target} = {joined(timing.censored)} "
+            "marked censoring."
+        ]
+        if competing := [names[k] for k in self.causes[1:]]:
+            sentences.append(
+                f"Patients with a competing event ({joined(competing)}) counted as not having the "
+                "outcome, and so were among the controls of the time-dependent AUROC."
+            )
+        within = "no predictor having been found to predict censoring"
+        if columns:
+            within = f"within strata of {joined(columns)}, which log-rank tests found to predict it"
+        sentences.append(
+            "Scores were weighted by the inverse probability of remaining uncensored, from a "
+            f"reverse Kaplan-Meier estimate, {within}; the bootstrap held the weights fixed. "
+            "Concordance is Uno's, up to the horizon."
+        )
+        return " ".join(sentences)
