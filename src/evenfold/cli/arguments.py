@@ -44,6 +44,18 @@ Positive: TypeAlias = Annotated[
 Classes: TypeAlias = Annotated[
     Names, Option(metavar="LABEL", help="A real class, though it looks like a code. Repeatable.")
 ]
+Time: TypeAlias = Annotated[
+    str | None, column_option("Follow-up: the time to the event, or to the last contact.")
+]
+Entry: TypeAlias = Annotated[
+    str | None, column_option("The date on which follow-up began; --time is then its end.")
+]
+Horizon: TypeAlias = Annotated[
+    Names, Option(metavar="T[,T]", help="Give risks by these times. The first is scored.")
+]
+Censored: TypeAlias = Annotated[
+    Names, Option(metavar="LABEL", help="Follow-up ended with no event. Other labels compete.")
+]
 RealRows: TypeAlias = Annotated[
     bool, Option("--real-rows", help="Every row is real, though the table looks resampled.")
 ]

@@ -31,6 +31,10 @@ def study(
     out: arg.Folder,
     positive: arg.Positive = None,
     classes: arg.Classes = None,
+    time: arg.Time = None,
+    entry: arg.Entry = None,
+    horizon: arg.Horizon = None,
+    censored: arg.Censored = None,
     patient: arg.Patient = None,
     site: Annotated[str | None, arg.column_option("Leave each site out in turn.")] = None,
     period: Annotated[
@@ -132,6 +136,10 @@ def check(
     target: arg.Target,
     positive: arg.Positive = None,
     classes: arg.Classes = None,
+    time: arg.Time = None,
+    entry: arg.Entry = None,
+    horizon: arg.Horizon = None,
+    censored: arg.Censored = None,
     patient: arg.Patient = None,
     predictors: arg.Predictors = None,
     drop: arg.Drop = None,
@@ -146,6 +154,7 @@ def check(
     """
     options = {k: v for k, v in locals().items() if k not in ("table", "reader")}
     from evenfold.cohort import Roles, make_cohort
+    from evenfold.outcomes import FollowUp
 
     roles = Roles(**options)
     frame = reader.read_for(table, roles)
@@ -154,7 +163,10 @@ def check(
     counts = ", ".join(f"{name}: {count:,}" for name, count in outcome.counts.items())
     say(f"{len(outcome.y):,} rows and {len(cohort.schema.columns):,} predictors.")
     say(f"Classes of {outcome.target}: {counts}.")
-    say(f"The class to detect is {outcome.target} = {outcome.names[outcome.positive]}.")
+    event = f"{outcome.target} = {outcome.names[outcome.positive]}"
+    if isinstance(outcome, FollowUp):
+        event += f" by {outcome.timing.spelt(outcome.timing.horizons[0])}"
+    say(f"The class to detect is {event}.")
     for finding in unsaid(cohort.notices, frame):
         if not finding.stops:
             say(f"[{finding.code}] {finding.worded(as_flag)}")

@@ -1,8 +1,8 @@
 """From the user's table to what is predicted, from what, for whom."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from evenfold.cohort import (
     redcap,
     screening,
     size,
+    times,
 )
 from evenfold.cohort.leaks import find_leaks
 from evenfold.cohort.predictors import amounts, learn_predictors
@@ -27,7 +28,7 @@ from evenfold.cohort.roles import Roles
 from evenfold.cohort.subgroups import make_subgroups
 from evenfold.cohort.survey import Survey
 from evenfold.errors import EvenfoldError, Notice, remedy
-from evenfold.outcomes import Classes, Outcome
+from evenfold.outcomes import Classes, FollowUp, Outcome
 from evenfold.outcomes.reading import Found, match_classes, read_classes
 from evenfold.tables import Conventions, conventions_of, notices_of, row_numbers, tidy
 
@@ -107,13 +108,7 @@ def make_cohort(table: TableLike, asked: Roles) -> Cohort:
         not_missing=asked.not_missing,
     )
     roles, conventions = asked.spelt_as_in(frame.columns), conventions_of(frame)
-    read = partial(
-        read_classes,
-        positive=roles.positive,
-        classes=roles.classes,
-        not_missing=conventions.not_missing,
-    )
-    draft = _Draft(frame, row_numbers(table), roles, conventions, read)
+    draft = _Draft(frame, row_numbers(table), roles, conventions)
     survey, outcome = draft.survey, draft.outcome
     kept = survey.among([*roles.keep, *roles.categorical])
     codes = survey.among(roles.categorical) | (screening.coded(survey) & ~kept)
@@ -138,7 +133,7 @@ def make_cohort(table: TableLike, asked: Roles) -> Cohort:
         raise NoCohortError(stop, *draft.notices, *size.few_events(outcome, draft.patient_unit))
 
     said = {notice.columns for notice in draft.notices if notice.code == "kept_leak"}
-    leaks = find_leaks(schema, values, outcome, roles.keep)
+    leaks = find_leaks(schema, values, outcome.recorded, roles.keep)
     draft.notices += [leak for leak in leaks if leak.columns not in said]
     sample = size.to_develop(schema, values, outcome, draft.patient_unit)
     return draft.finished(schema, values, codes, [sample])
@@ -165,7 +160,7 @@ def match_cohort(
     real = map(label_text, [*conventions_of(frame).not_missing, *roles.not_missing])
     conventions = replace(conventions, not_missing=(*conventions.not_missing, *real))
     ignored = list(frame.columns.difference([*names, *roles.subgroup, *roles.set_aside]))
-    draft = _Draft(frame, row, roles, conventions, partial(match_classes, known=known), ignored)
+    draft = _Draft(frame, row, roles, conventions, known, ignored)
     survey = draft.survey
     predictors = survey.among(names)
     codes = survey.among(np.array(names, dtype=object)[schema.is_category])
@@ -198,7 +193,7 @@ class _Draft:
         row: Ints,
         roles: Roles,
         conventions: Conventions,
-        read: Callable[[str, pd.Series], Found],
+        expected: Classes | None = None,
         ignored: Sequence[str] = (),
     ) -> None:
         self.roles, self.conventions, self.table = roles, conventions, frame
@@ -212,7 +207,7 @@ class _Draft:
         self.notices += notices
         self.was_long = bool(notices)
         try:
-            outcome, known, notices = read(target, frame[target])
+            outcome, known, notices = self._read(frame, row[position], expected)
             if len(known) < FEWEST_ROWS:
                 fact = f"The table has {len(known)} rows with an outcome; {FEWEST_ROWS} are needed."
                 raise EvenfoldError(*notices, Notice("too_few_rows", fact, stops=True))
@@ -228,7 +223,16 @@ class _Draft:
         self.outcome, self.position = outcome, position[known]
         self.row = row[self.position]
         self._take(frame.iloc[known] if len(known) < len(frame) else frame)
-        self.marks = oversampling.marks(self.survey.frame, outcome.y)
+        self.marks = oversampling.marks(self.survey.frame, outcome.recorded.y)
+
+    def _read(self, frame: pd.DataFrame, row: Ints, expected: Classes | None) -> Found[Outcome]:
+        """Read the outcome: afresh, or as the labels that a model has."""
+        roles, target, real = self.roles, self.roles.target, self.conventions.not_missing
+        if roles.time is not None:
+            return times.read_follow_up(frame, row, roles, expected, real)
+        if expected is not None:
+            return match_classes(target, frame[target], expected)
+        return read_classes(target, frame[target], roles.positive, roles.classes, real)
 
     def _take(self, rows: pd.DataFrame) -> None:
         target, patient = self.roles.target, self.roles.patient
@@ -263,15 +267,16 @@ class _Draft:
     def follow_up(self, kept: Bools, codes: Bools) -> Bools:
         """Note the times of follow-up, and mark those that are not to be predictors."""
         survey = self.survey
-        times = np.zeros(len(kept), dtype=bool)
+        left_out, has_time = np.zeros(len(kept), dtype=bool), self.roles.time is not None
         # A table that is sorted by its outcome has row numbers of the same shape.
         labels = self._screened_as("identifier", "date")
         for at in follow_up.follow_up_columns(survey, self.outcome, ~codes & ~self.aside, labels):
             name, target = survey.names[at], self.roles.target
-            notice = follow_up.notice(name, target, dropped=self.dropped[at], kept=kept[at])
-            self.notices.append(notice)
-            times[at] = not kept[at]
-        return times
+            if not (has_time and self.dropped[at]):
+                asked = {"dropped": self.dropped[at], "kept": kept[at], "has_time": has_time}
+                self.notices.append(follow_up.notice(name, target, **asked))
+            left_out[at] = not kept[at]
+        return left_out
 
     def repeated_patients(self, among: Bools) -> Bools:
         """Note and mark the columns that say whose row it is, although the user did not."""
@@ -315,7 +320,11 @@ class _Draft:
     ) -> Cohort:
         """Check the rows themselves."""
         survey, outcome, roles = self.survey, self.outcome, self.roles
-        resampled = oversampling.find(values, schema.is_category, outcome, self.marks)
+        if isinstance(outcome, FollowUp):
+            others = survey.frame[[name for name in roles.set_aside if name != roles.time]]
+            outcome, notices = times.allowing_for(outcome, schema, values, others)
+            self.notices += notices
+        resampled = oversampling.find(values, schema.is_category, outcome.recorded, self.marks)
         if resampled:
             self.notices.append(oversampling.overruled(resampled) if roles.real_rows else resampled)
         always = resampled is not None and roles.real_rows

@@ -38,7 +38,7 @@ def describe(cohort: Cohort, *, small_counts: bool = False) -> pd.DataFrame:
     There is a row for each `predictor`, `level` and `group`. Its `kind` is "measurement", "count"
     or, for a column that could identify, "private". What is withheld or undefined is NaN.
     """
-    titles, group = _groups(cohort.outcome)
+    titles, group = _groups(cohort.outcome.recorded)
     describer = _Describer(group, len(titles), cohort.patient_unit, small_counts)
     sizes = [len(group), *np.bincount(group, minlength=len(titles)).tolist()]
     lines = []

@@ -3,16 +3,18 @@
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
 from evenfold._core import names
 from evenfold._core.names import Hint
 from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.cohort.survey import Survey
 from evenfold.errors import Notice, remedy
-from evenfold.outcomes import Outcome
+from evenfold.outcomes import FollowUp, Outcome
 
 _FEWEST_VALUES = {Hint.NONE: 20, Hint.SOME_TIME: 10, Hint.ONLY_TIME: 5, Hint.FOLLOW_UP: 4}
 _FEWEST_ROWS = 5
+_SAME_TIME = 0.9  # A rank correlation.
 _MOST_ROWS_OF_A_CLASS = 5000
 
 
@@ -26,6 +28,9 @@ def follow_up_columns(
     study. A laboratory value that is low in the ill has a floor, or a long tail in the well.
     Columns that are `labels` of the rows can have that shape too, so they need the name.
     """
+    copies = _copies(survey, among & survey.numeric, outcome)
+    yield from np.flatnonzero(copies).tolist()
+    outcome, among = outcome.recorded, among & ~copies
     hints = [names.of_follow_up(name, outcome.target) for name in survey.names]
     enough = survey.distinct >= np.array([_FEWEST_VALUES[hint] for hint in hints], dtype=int)
     suspects = among & survey.numeric & enough & (survey.nth(survey.known // 100) >= 0)
@@ -54,7 +59,7 @@ def follow_up_columns(
             yield at
 
 
-def notice(name: str, target: str, *, dropped: bool, kept: bool) -> Notice:
+def notice(name: str, target: str, *, dropped: bool, kept: bool, has_time: bool) -> Notice:
     """Say what becomes of a time of follow-up, given what the user asked for it."""
     looks = f"Column {name!r} looks like the time of follow-up"
     if dropped:
@@ -66,11 +71,26 @@ def notice(name: str, target: str, *, dropped: bool, kept: bool) -> Notice:
     if kept:
         return Notice("kept_leak", f"{looks}, and was kept as a predictor on request.", (name,))
     fact = f"{looks}, which is known only afterwards, and so gives {target} away."
-    remedies = (
+    remedies = [
+        remedy("for the risk by a horizon", time=name, horizon=None),
         remedy("to leave it out and ignore censoring", drop=name),
-        remedy("if it is known at the time of prediction", keep=name),
-    )
-    return Notice("follow_up", fact, (name,), remedies=remedies, stops=True)
+    ]
+    if has_time:
+        remedies = [remedy("to leave it out", drop=name)]
+    remedies.append(remedy("if it is known at the time of prediction", keep=name))
+    return Notice("follow_up", fact, (name,), remedies=tuple(remedies), stops=True)
+
+
+def _copies(survey: Survey, among: Bools, outcome: Outcome) -> Bools:
+    """Mark the columns that rise with the outcome's own time, as it would in another unit."""
+    copies = np.zeros(len(among), dtype=bool)
+    if isinstance(outcome, FollowUp):
+        rows = _thinned(np.ones(len(outcome.y), dtype=bool))
+        columns = pd.DataFrame(survey.values[np.ix_(among, rows)].T)
+        with np.errstate(invalid="ignore", divide="ignore"):
+            alike = columns.rank().corrwith(pd.Series(outcome.time[rows]).rank())
+        copies[among] = (alike > _SAME_TIME) & (columns.count() > len(rows) / 2)
+    return copies
 
 
 def _has_the_shape(values: Floats, suspects: Bools, events: Bools) -> Bools:

@@ -1,15 +1,18 @@
 """What the user says of a table's columns."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass, fields, replace
 from itertools import combinations
 from typing import Any, Self
 
 from evenfold._core.labels import find, find_all, whole_and_split
-from evenfold.errors import listed, refusal
+from evenfold._core.limits import Limit
+from evenfold.errors import listed, refusal, remedy
 
+_HORIZONS = Limit(20, "horizons")
 _LISTS = ("drop", "keep", "categorical", "subgroup", "predictors")
-_SINGLE = ("target", "patient", "site", "period", "score")
+_SINGLE = ("target", "patient", "site", "period", "score", "time", "entry")
 
 
 @dataclass(kw_only=True)
@@ -19,6 +22,10 @@ class Roles:
     target: str
     positive: Any = None
     classes: Sequence[Any] = ()
+    time: str | None = None
+    entry: str | None = None
+    horizon: Any = ()
+    censored: Any = ()
     patient: str | None = None
     site: str | None = None
     period: str | None = None
@@ -33,15 +40,20 @@ class Roles:
     real_rows: bool = False
 
     def __post_init__(self) -> None:
-        for name in (*_LISTS, "classes", "missing", "not_missing"):
+        for name in (*_LISTS, "classes", "horizon", "censored", "missing", "not_missing"):
             given = getattr(self, name)
             several = isinstance(given, Iterable) and not isinstance(given, str)
             setattr(self, name, tuple(given) if several else () if given is None else (given,))
+        self.horizon = _horizons(self.horizon)
+        if self.time is None and (self.entry is not None or self.horizon or self.censored):
+            text = "A horizon, an entry or a label of censoring needs the time of follow-up."
+            raise refusal("bad_option", text, remedy("to name its column", time=None))
 
     @property
     def set_aside(self) -> list[str]:
-        """The columns that serve the design or a comparison, and so are not predictors."""
-        return [name for name in (self.site, self.period, self.score) if name is not None]
+        """The columns that serve the design, a comparison or follow-up, and are not predictors."""
+        names = self.site, self.period, self.score, self.entry, self.time
+        return list(dict.fromkeys(name for name in names if name is not None))
 
     @property
     def read_columns(self) -> list[str]:
@@ -74,6 +86,7 @@ class Roles:
             **{
                 f"the {one} and the {other}": {single[one]} & {single[other]}
                 for one, other in combinations(single, 2)
+                if (one, other) != ("period", "entry")
             },
             **{f"the {role} and a predictor": {name} & predictors for role, name in single.items()},
             "the target and left out": target & {*self.drop},
@@ -85,3 +98,18 @@ class Roles:
             if names := sorted(both):
                 text = f"Column {listed(names)} cannot be both {roles}."
                 raise refusal("two_roles", text, columns=names)
+
+
+def _horizons(given: Iterable[Any]) -> tuple[float, ...]:
+    """Read times that are given alone or in a list with commas."""
+    horizons = []
+    for text in (part for each in given for part in str(each).split(",")):
+        try:
+            horizons.append(float(text))
+        except ValueError:
+            horizons.append(math.nan)
+        if not 0 < horizons[-1] < math.inf:
+            way = remedy("as a number above 0, in the unit of the time", horizon=None)
+            raise refusal("bad_option", f"The horizon cannot be {text.strip()!r}.", way)
+    _HORIZONS.check(len(horizons), "The study")
+    return tuple(dict.fromkeys(horizons))

@@ -38,13 +38,14 @@ def few_events(outcome: Outcome, unit: Ints) -> list[Notice]:
 def to_develop(schema: Schema, values: Floats, outcome: Outcome, unit: Ints) -> Notice:
     """Compare the number of patients with Riley's criteria, for the most demanding class."""
     plain, parameters = candidate_parameters(schema, values)
-    patients, counts = int(unit.max()) + 1, np.bincount(outcome.y)
+    patients, counts = int(unit.max()) + 1, np.bincount(outcome.y, minlength=len(outcome.labels))
+    shares = counts[[outcome.positive] if outcome.against_the_rest else counts > 0] / counts.sum()
 
     def needed(parameters: int, prevalence: float) -> int:
         r_squared = DEFAULT_EXPLAINED * largest_r_squared(prevalence)
         return riley_criteria(parameters, prevalence, r_squared).patients
 
-    prevalence = max(counts / counts.sum(), key=lambda share: needed(parameters, share))
+    prevalence = max(shares.clip(0.5 / counts.sum()), key=lambda share: needed(parameters, share))
     enough = patients >= needed(parameters, prevalence)
     fact = (
         f"Riley's criteria ask for at least {needed(parameters, prevalence):,} patients, and there "

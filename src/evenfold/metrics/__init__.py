@@ -12,9 +12,10 @@ from evenfold.metrics.imbalance import (
 )
 from evenfold.metrics.pairwise import ValueDifferenceMetric
 from evenfold.metrics.predictions import Predictions, Tally
-from evenfold.metrics.scores import METRICS, Metric
+from evenfold.metrics.scores import EVERY_METRIC, METRICS, Metric, metrics_for
 
 __all__ = [
+    "EVERY_METRIC",
     "METRICS",
     "Interval",
     "Metric",
@@ -25,6 +26,7 @@ __all__ = [
     "geometric_mean_score",
     "macro_averaged_mean_absolute_error",
     "make_index_balanced_accuracy",
+    "metrics_for",
     "sensitivity_score",
     "sensitivity_specificity_support",
     "specificity_score",

@@ -44,7 +44,10 @@ def reliability(tally: Tally) -> pd.DataFrame:
     # counts by its risk as well as by itself.
     shares, size = np.linspace(0, 1, groups + 1)[1:-1], risk + risk.mean() / 2 + 1e-12
     edges = np.quantile(risk, shares, weights=size, method="inverted_cdf")
-    group = np.unique(np.searchsorted(edges, risk), return_inverse=True)[1]
+    group = np.searchsorted(edges, risk)
+    # A group in which no outcome is known joins the next.
+    known = np.unique(group[weight > 0])
+    group = np.searchsorted(known, group).clip(max=len(known) - 1)
     total, events = (
         weighted_sums(tally.draws, rows.unit, values, group, group.max() + 1)
         for values in (weight, weight * event)
@@ -70,12 +73,13 @@ def smooth_calibration(tally: Tally) -> pd.DataFrame:
 
 def thresholds(rows: Predictions) -> pd.DataFrame:
     """Return what acting at each of some round risks would do, per 1,000 patients."""
-    event, risk, _ = _positive(rows)
+    event, risk, weight = _positive(rows)
     usable = _ROUND_RISKS[
         (np.quantile(risk, 0.02) < _ROUND_RISKS) & (risk[event].max() > _ROUND_RISKS)
     ]
     usable = usable[usable <= highest_usual_risk(rows)]
-    usable = np.sort(usable[np.argsort(np.abs(np.log(usable / event.mean())))[:_MOST_THRESHOLDS]])
+    usual = np.average(event, weights=weight)
+    usable = np.sort(usable[np.argsort(np.abs(np.log(usable / usual)))[:_MOST_THRESHOLDS]])
     true, false = _reaching(rows, usable)
     found, alarms = 1000 * true[1:], 1000 * false[1:]
     table = pd.DataFrame({"threshold": usable, "flagged": found + alarms, "found": found})
@@ -121,8 +125,9 @@ def distribution(rows: Predictions) -> pd.DataFrame:
 
 def highest_usual_risk(rows: Predictions) -> float:
     """Return a risk that few rows exceed, even among the events."""
-    event, risk, _ = _positive(rows)
-    return float(min(max(np.quantile(risk[event], 0.98) * 1.1, 2 * event.mean()), 1))
+    event, risk, weight = _positive(rows)
+    usual = np.average(event, weights=weight)
+    return float(min(max(np.quantile(risk[event], 0.98) * 1.1, 2 * usual), 1))
 
 
 def _positive(rows: Predictions) -> tuple[Bools, Floats, Floats]:

@@ -59,7 +59,11 @@ class Predictions:
         return replace(self, outcome=self.outcome.take(entries), **taken)
 
     def patients(self, entries: Bools) -> float:
-        """Count the patients behind some entries, in one repeat."""
+        """Count the patients behind the scores of some entries: those who have any weight."""
+        return self.everyone(entries & (self.outcome.weights > 0))
+
+    def everyone(self, entries: Bools) -> float:
+        """Count the patients of some entries, in one repeat."""
         distinct = np.count_nonzero(np.bincount(self.unit[entries]))
         return float(min(distinct, np.count_nonzero(entries) / self.repeats))
 
@@ -81,6 +85,15 @@ class Tally:
         """Add up a value of each entry."""
         total: Floats = weighted_sums(self.draws, self.predictions.unit, values * self.weight)[0]
         return total
+
+    def mean_risk(self, k: int) -> Floats:
+        """Average a state's risk over everyone for whom the weighted entries stand."""
+        rows, counts = self.predictions, self.predictions.outcome.represented
+        risks, everyone = (
+            weighted_sums(self.draws, rows.unit, part)[0]
+            for part in (rows.risks[:, k] * counts, counts)
+        )
+        return np.asarray(risks / np.where(everyone > 0, everyone, np.nan))
 
     @cached_property
     def confusion(self) -> Floats:

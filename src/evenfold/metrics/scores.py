@@ -9,8 +9,10 @@ import numpy as np
 
 from evenfold._core.typing import Bools, Floats, Interval
 from evenfold.metrics import calibration
+from evenfold.metrics.concordance import concordance
 from evenfold.metrics.intervals import percentile_interval, proportion_interval
 from evenfold.metrics.predictions import Predictions, Tally
+from evenfold.outcomes import FollowUp, Outcome
 
 # How many independent trials a score of this value rests on.
 Trials: TypeAlias = Callable[[Predictions, float], float]
@@ -87,15 +89,23 @@ def _average_precision(tally: Tally) -> Floats:
 
 def _log_loss(tally: Tally) -> Floats:
     rows = tally.predictions
-    own = rows.risks[np.arange(len(rows.risks)), rows.outcome.y]
+    own = rows.outcome.likelihoods(rows.risks)
     return ratio(tally.sum(-np.log(np.maximum(own, calibration.SMALLEST_RISK))), tally.total)
 
 
 def _brier(tally: Tally) -> Floats:
     rows, classes = tally.predictions, tally.predictions.risks.shape[1]
+    if rows.outcome.against_the_rest:
+        return ratio(tally.sum((1 - rows.outcome.likelihoods(rows.risks)) ** 2), tally.total)
     errors = ((rows.risks - (rows.outcome.y[:, None] == np.arange(classes))) ** 2).sum(axis=1)
     # With two classes the two errors are one and the same, and are counted once.
     return ratio(tally.sum(errors / 2 if classes == 2 else errors), tally.total)
+
+
+def _scaled_brier(tally: Tally) -> Floats:
+    """Return the share of the Brier score of the cohort's own risk that the model removes."""
+    risk = ratio(tally.observed[tally.predictions.outcome.positive], tally.total)
+    return 1 - ratio(_brier(tally), risk * (1 - risk))
 
 
 def _calibration(coefficient: Callable[[Tally, int], Floats], tally: Tally) -> Floats:
@@ -106,7 +116,7 @@ def _calibration(coefficient: Callable[[Tally, int], Floats], tally: Tally) -> F
 
 def _observed_expected(tally: Tally) -> Floats:
     positive = tally.predictions.outcome.positive
-    return ratio(tally.observed[positive], tally.sum(tally.predictions.risks[:, positive]))
+    return ratio(tally.observed[positive], tally.total * tally.mean_risk(positive))
 
 
 def _sensitivity(tally: Tally) -> Floats:
@@ -129,24 +139,36 @@ def _f1(tally: Tally) -> Floats:
     return _rate(tally, 2 * tally.true_positives, tally.called + tally.observed)
 
 
+def _sides(tally: Tally) -> tuple[Floats, Floats, Floats]:
+    """Return the totals that are rightly called, called, and observed, on each side."""
+    outcome, totals = tally.predictions.outcome, (tally.called, tally.observed)
+    if not outcome.against_the_rest:
+        return tally.true_positives, *totals
+    k = outcome.positive
+    called, observed = (np.array([each[k], tally.total - each[k]]) for each in totals)
+    return np.array([tally.true_positives[k], tally.true_negatives[k]]), called, observed
+
+
 def _mcc(tally: Tally) -> Floats:
-    total, called, observed = tally.total, tally.called, tally.observed
-    agreement = tally.true_positives.sum(axis=0) * total - (called * observed).sum(axis=0)
+    total, (right, called, observed) = tally.total, _sides(tally)
+    agreement = right.sum(axis=0) * total - (called * observed).sum(axis=0)
     variances = (total**2 - (called**2).sum(axis=0)) * (total**2 - (observed**2).sum(axis=0))
     return ratio(agreement, np.sqrt(np.maximum(variances, 0)))
 
 
 def _balanced_accuracy(tally: Tally) -> Floats:
-    return _mean(ratio(tally.true_positives, tally.observed))
+    right, _, observed = _sides(tally)
+    return _mean(ratio(right, observed))
 
 
 def _geometric_mean(tally: Tally) -> Floats:
+    right, _, observed = _sides(tally)
     with np.errstate(divide="ignore"):
-        return np.exp(_mean(np.log(ratio(tally.true_positives, tally.observed))))
+        return np.exp(_mean(np.log(ratio(right, observed))))
 
 
 def _accuracy(tally: Tally) -> Floats:
-    return ratio(tally.true_positives.sum(axis=0), tally.total)
+    return ratio(_sides(tally)[0].sum(axis=0), tally.total)
 
 
 def _of_a_mean(trials: list[float]) -> float:
@@ -165,7 +187,9 @@ def _among(denominator: Callable[[Predictions, int], Bools]) -> Trials:
 
 
 def _every_class(rows: Predictions, value: float) -> float:
-    return _of_a_mean([rows.patients(rows.outcome.y == k) for k in range(rows.risks.shape[1])])
+    outcome = rows.outcome
+    side = outcome.y == outcome.positive if outcome.against_the_rest else outcome.y
+    return _of_a_mean([rows.patients(side == k) for k in range(rows.risks.shape[1])])
 
 
 def _everyone(rows: Predictions, value: float) -> float:
@@ -223,3 +247,14 @@ METRICS = {
         Metric("accuracy", "Accuracy", 1, _accuracy, _everyone),
     )
 }
+# With those that only follow-up has.
+EVERY_METRIC = {
+    "auroc": METRICS["auroc"],
+    "concordance": Metric("concordance", "Concordance", 1, concordance, _pairs),
+    "scaled_brier": Metric("scaled_brier", "Scaled Brier score", 1, _scaled_brier),
+} | METRICS
+
+
+def metrics_for(outcome: Outcome) -> dict[str, Metric]:
+    """Return the scores that an outcome has."""
+    return EVERY_METRIC if isinstance(outcome, FollowUp) else METRICS

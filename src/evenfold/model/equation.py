@@ -6,7 +6,7 @@ With two classes there is one score, the log odds of the second. With more, each
 and the risks are their softmax. Names and fields are those of the model file, so they are fixed.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import reduce
@@ -227,6 +227,15 @@ class Equation:
         margin = _Z * np.sqrt(variances + variances[:, [against]])
         margin[:, against] = 0
         return Interval(ratios, ratios - margin, ratios + margin)
+
+    def reading(self, place: Mapping[int, int]) -> "Equation":
+        """Return the same equation for a table in which each of its columns has another place."""
+
+        def moved(factors: tuple[Factor, ...]) -> tuple[Factor, ...]:
+            return tuple(replace(factor, column=place[factor.column]) for factor in factors)
+
+        terms = (replace(term, basis=tuple(map(moved, term.basis))) for term in self.terms)
+        return replace(self, terms=tuple(terms))
 
     def recalibrated(self, slope: float, intercepts: Floats) -> "Equation":
         """Return the equation whose risks are softmax(slope x log(risks) + intercepts).

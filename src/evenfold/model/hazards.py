@@ -14,6 +14,7 @@ Prentice et al. (1978), The analysis of failure times in the presence of competi
 34:541-554.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -99,6 +100,11 @@ class Hazards:
     def __call__(self, values: Floats) -> Floats:
         """Return the risks: (rows, states)."""
         return self.risks_of(self.evaluated(values))
+
+    def reading(self, place: Mapping[int, int]) -> "Hazards":
+        """Return the same hazards for a table in which each of their columns has another place."""
+        scores = (replace(score, equation=score.equation.reading(place)) for score in self.scores)
+        return replace(self, scores=tuple(scores))
 
     def evaluated(self, values: Floats) -> Floats:
         """Return the value of each score: (rows, scores)."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -14,21 +14,24 @@ from evenfold._core.schema import holds_numbers
 from evenfold._core.typing import Ints
 from evenfold.errors import EvenfoldError, Notice, listed, refusal, remedy
 from evenfold.outcomes import words
+from evenfold.outcomes.base import Outcome
 from evenfold.outcomes.classes import Classes
 from evenfold.tables.conventions import values_for
+
+Read = TypeVar("Read", bound=Outcome, covariant=True)
 
 _MOST_NUMBERED_CLASSES = 20
 _COMMON = 0.05
 _CODE = re.compile(r"-\d+|9+[789]?|77+|88+")
 
 
-class Found(NamedTuple):
+class Found(NamedTuple, Generic[Read]):
     """The outcome of the rows that have one, their places from 0, and what was noticed.
 
     A stray value has a notice that stops, and its rows are left out so that other checks can go on.
     """
 
-    outcome: Classes
+    outcome: Read
     position: Ints
     notices: list[Notice]
 
@@ -39,7 +42,7 @@ def read_classes(
     positive: object = None,
     classes: Sequence[object] = (),
     not_missing: Sequence[object] = (),
-) -> Found:
+) -> Found[Classes]:
     """Read a column as classes. Those in `classes`, and `positive`, are real however they look."""
     labels, y = _coded(name, cells)
     named = find_all(classes, labels, "class")
@@ -69,7 +72,7 @@ def read_classes(
     return _found(outcome, unknown, notices)
 
 
-def match_classes(name: str, cells: pd.Series, known: Classes) -> Found:
+def match_classes(name: str, cells: pd.Series, known: Classes) -> Found[Classes]:
     """Read a column as the classes that a model was fitted to, in whatever spelling."""
     labels, y = _coded(name, cells)
     positions = [_position(label, labels, known.labels) for label in labels]
@@ -230,7 +233,7 @@ def _stray_notice(name: str, stray: Sequence[Label], beside: str) -> Notice:
     return Notice("stray_outcome", fact, (name,), texts, (blank,), stops=True)
 
 
-def _found(every_row: Classes, unknown: Sequence[Label], said: list[Notice]) -> Found:
+def _found(every_row: Classes, unknown: Sequence[Label], said: list[Notice]) -> Found[Classes]:
     name, position = every_row.target, np.flatnonzero(every_row.y >= 0)
     notices = []
     lost = len(every_row.y) - len(position)

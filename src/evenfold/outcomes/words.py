@@ -10,10 +10,11 @@ from evenfold.tables.spellings import YES_OR_NO, vocabulary_of
 # "None" and a dash can be real outcomes: no complication, or a negative test.
 _UNKNOWN = (gaps.ANYWHERE | gaps.AMONG_NUMBERS) - {"none"}
 _NOT_KNOWN = re.compile(
-    r"unk(no?wn?|own)|\blost to f|^(lost|ltfu|lfu|pending|tbd|tbc|dk|refused|declined|withdrawn"
-    r"|withdrew|undetermined|unspecified|unavailable|unclear|unsure|uncertain|not sure"
-    r"|do not know|dont know|not yet known|perdu de vue|perdido)$"
+    r"unk(no?wn?|own)|^(pending|tbd|tbc|dk|refused|declined"
+    r"|undetermined|unspecified|unavailable|unclear|unsure|uncertain|not sure"
+    r"|do not know|dont know|not yet known)$"
 )
+_LOST = re.compile(r"\blost to f|^(lost|ltfu|lfu|withdrawn|withdrew|perdu de vue|perdido)$")
 _DEAD = re.compile(
     "die[ds]?|dead|death|deceased|expired|tot|verstorben|gestorben|décédée?|decede|décès|mort"
     "|muert[oae]|fallecid[oa]|defunción|[óo]bito|mort[oa]|decedut[oa]|overleden|död|死亡|умер"
@@ -34,8 +35,17 @@ _NEGATION = re.compile("no|not|non|none|never|without|free|keine?|sin|sans|sem")
 
 def is_unknown(label: Label) -> bool:
     """Tell whether a value says that the outcome is not known."""
-    key = re.sub(r"^\d+ ?[-_=.:,]? ?(?=[^\W\d])", "", label_key(label)).replace("_", " ")
-    return key in _UNKNOWN or _NOT_KNOWN.search(key) is not None
+    key = _without_number(label)
+    return key in _UNKNOWN or is_lost(label) or _NOT_KNOWN.search(key) is not None
+
+
+def is_lost(label: Label) -> bool:
+    """Tell whether a value says that the patient left before the outcome could be known."""
+    return _LOST.search(_without_number(label)) is not None
+
+
+def _without_number(label: Label) -> str:
+    return re.sub(r"^\d+ ?[-_=.:,]? ?(?=[^\W\d])", "", label_key(label)).replace("_", " ")
 
 
 def answers(labels: Sequence[Label]) -> list[bool | None]:

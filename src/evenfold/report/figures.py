@@ -166,7 +166,7 @@ def stacked(column: str, frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def _title(performance: Performance, name: str) -> str:
-    return performance.event if len(performance.names) == 2 else name
+    return name if performance.has_several_sides else performance.event
 
 
 def _classes_left_out(performance: Performance) -> str:

@@ -5,6 +5,7 @@ from evenfold.report.sections import (
     answer,
     appendix,
     comparisons,
+    follow_up,
     model,
     performance,
     transport,
@@ -43,7 +44,8 @@ def study_report(record: Record) -> Document:
 
 def conclusions(record: Record) -> list[str]:
     """Return what the study found beyond its headline scores, a sentence or two for each."""
-    found = [comparisons.in_words(c) for c in comparisons.rivals(record.comparisons).values()]
+    found = [follow_up.observed(record.performance)] if record.performance.course else []
+    found += [comparisons.in_words(c) for c in comparisons.rivals(record.comparisons).values()]
     if record.sites:
         found.append(transport.sites_in_words(record.sites))
     if record.periods:

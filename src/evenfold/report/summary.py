@@ -9,6 +9,7 @@ from evenfold.cohort.sample import Sample
 from evenfold.errors import Notice
 from evenfold.model import Card
 from evenfold.study.assess.comparisons import Comparison
+from evenfold.study.assess.course import Course
 from evenfold.study.assess.performance import Performance
 from evenfold.study.assess.sites import Sites
 from evenfold.study.external import Validation
@@ -34,6 +35,7 @@ def study_summary(record: Record) -> dict[str, Any]:
         },
         "importance": record.importance,
         "odds_ratios": record.equation.odds_ratios.to_dict("records") if record.equation else [],
+        **({"hazard_ratios": record.hazards.ratios.to_dict("records")} if record.hazards else {}),
         **_comparisons_summary(record.comparisons),
         **_sites_summary(record.sites),
         "periods": record.periods.table.to_dict("records") if record.periods else [],
@@ -94,6 +96,27 @@ def _performance_summary(performance: Performance) -> dict[str, Any]:
         "subgroups": performance.subgroups.to_dict("records"),
         "net_benefit": {
             name: rows.drop(columns="class").to_dict("records") for name, rows in benefits
+        },
+    } | _course_summary(performance.course)
+
+
+def _course_summary(course: Course | None) -> dict[str, Any]:
+    if course is None:
+        return {}
+    timing, observed = course.timing, course.observed.tolist()
+    return {
+        "observed_risk": observed[0],
+        "follow_up": {
+            "time": timing.time,
+            "entry": timing.entry,
+            "unit": timing.unit,
+            "censored": list(timing.censored),
+            "horizons": list(timing.horizons),
+            "observed_risks": observed,
+            "median": course.median,
+            "by_first_horizon": course.ends,
+            "incidence": course.incidence.to_dict("records"),
+            "risk_groups": course.groups.to_dict("records"),
         },
     }
 

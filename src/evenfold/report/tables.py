@@ -11,7 +11,7 @@ from evenfold._core.limits import FEWEST_EVENTS_SCORED, FEWEST_PATIENTS_SHOWN
 from evenfold._core.typing import Floats
 from evenfold._core.words import UNDEFINED, in_sentence, measurement, number, percent, ranged
 from evenfold.cohort.sample import Sample
-from evenfold.metrics import METRICS
+from evenfold.metrics import EVERY_METRIC, METRICS
 from evenfold.report.document import Table
 from evenfold.study.assess.groups import BY_GROUP, CONTRASTED
 from evenfold.study.assess.performance import Performance
@@ -19,7 +19,7 @@ from evenfold.study.assess.verdict import COMPARED, Verdict
 from evenfold.study.record import Selection
 
 _WITHHELD = "\N{EN DASH}"
-_WHY_WITHHELD = (
+WHY_WITHHELD = (
     f"A dash stands for a figure that rests on fewer than {FEWEST_PATIENTS_SHOWN} patients, or "
     "that would give such a figure away."
 )
@@ -44,7 +44,7 @@ def cohort(sample: Sample) -> Table:
     cells = pd.DataFrame(lines, columns=["Predictor", *header, "Missing"])
     caption = "Median (quartiles), or count (share of known values)."
     if (cells == _WITHHELD).any(axis=None):
-        caption += f" {_WHY_WITHHELD}"
+        caption += f" {WHY_WITHHELD}"
     return Table("cohort", data, cells, caption, wraps=len(header) > 4)
 
 
@@ -55,17 +55,17 @@ def missing(sample: Sample) -> list[Table]:
     if data.empty:
         return []
     groups, shares = data["group"].unique().tolist(), data["missing_in_group"]
-    printed = np.reshape([_or_withheld(s, percent(s)) for s in shares], (-1, len(groups)))
+    printed = np.reshape([or_withheld(s, percent(s)) for s in shares], (-1, len(groups)))
     cells = pd.DataFrame(printed, data["predictor"].unique(), groups).reset_index(names="Predictor")
     caption = "Missing values, by class. A large difference means that missingness is informative."
     if shares.isna().any():
-        caption += f" {_WHY_WITHHELD}"
+        caption += f" {WHY_WITHHELD}"
     return [Table("missing", data, cells, caption, wraps=len(groups) > 4)]
 
 
 def _described(name: str, levels: list[list[dict[str, Any]]]) -> Iterator[list[str]]:
     first, blank = levels[0][0], [""] * len(levels[0])
-    missing = _or_withheld(first["missing"], percent(first["missing"])) if first["missing"] else ""
+    missing = or_withheld(first["missing"], percent(first["missing"])) if first["missing"] else ""
     if first["kind"] == "private":
         yield [f"{name} (could identify; not described)", *blank, ""]
     elif first["kind"] == "measurement":
@@ -80,14 +80,15 @@ def _described(name: str, levels: list[list[dict[str, Any]]]) -> Iterator[list[s
 def _quartiles(cell: dict[str, Any]) -> str:
     median, lower, upper = (cell[key] for key in ("median", "lower_quartile", "upper_quartile"))
     spread = "" if math.isnan(lower) else f" ({measurement(lower)} to {measurement(upper)})"
-    return _or_withheld(median, measurement(median) + spread)
+    return or_withheld(median, measurement(median) + spread)
 
 
 def _count(cell: dict[str, Any]) -> str:
-    return _or_withheld(cell["count"], f"{cell['count']:,.0f} ({percent(cell['share'])})")
+    return or_withheld(cell["count"], f"{cell['count']:,.0f} ({percent(cell['share'])})")
 
 
-def _or_withheld(value: float, text: str) -> str:
+def or_withheld(value: float, text: str) -> str:
+    """Return a cell's text, or a dash if its value is withheld."""
     return _WITHHELD if math.isnan(value) else text
 
 
@@ -95,12 +96,14 @@ def estimates(performance: Performance, caption: str = "") -> Table:
     """List every score with its interval, in two columns."""
     estimate = performance.estimate
     data = pd.DataFrame([{"score": name, **found._asdict()} for name, found in estimate.items()])
-    pairs = [[METRICS[name].title, ranged(*found)] for name, found in estimate.items()]
+    pairs = [[EVERY_METRIC[name].title, ranged(*found)] for name, found in estimate.items()]
     half = -(-len(pairs) // 2)
     lines = [a + b for a, b in zip(pairs[:half], [*pairs[half:], ["", ""]], strict=False)]
     cells = pd.DataFrame(lines, columns=["Score", "Estimate (95% interval)"] * 2)
     caption += " PPV and NPV are the positive and negative predictive values."
-    if len(performance.names) > 2:
+    if performance.course:
+        caption += f" Every score is of {performance.event}, and is corrected for censoring."
+    if performance.has_several_sides:
         caption += (
             f" Scores of one class against the rest describe {performance.event}."
             if performance.leads
@@ -145,7 +148,7 @@ def subgroups(performance: Performance) -> list[Table]:
         if data["auroc"].isna().any():
             notes.append(_TOO_FEW)
         if data["events"].isna().any():
-            notes.append(_WHY_WITHHELD)
+            notes.append(WHY_WITHHELD)
         cells = by_group(data, column, data["group"])
         tables.append(Table(f"subgroups of {column}", data, cells, " ".join(notes), wraps=True))
         if not (contrasted := data.dropna(subset="auroc_difference")).empty:
@@ -183,8 +186,8 @@ def by_group(
     columns = [
         list(names),
         [f"{rows:,}" for rows in data["rows"]],
-        [_or_withheld(events, f"{events:,.0f}") for events in data["events"]],
-        [_or_withheld(share, percent(share)) for share in data["observed"]],
+        [or_withheld(events, f"{events:,.0f}") for events in data["events"]],
+        [or_withheld(share, percent(share)) for share in data["observed"]],
         list(map(percent, data["expected"])),
         *(_with_limits(data, name, 2) for name in scores),
     ]
@@ -213,10 +216,10 @@ def plain_names(scores: pd.DataFrame) -> pd.Series:
 
 def ranking(selection: Selection) -> Table:
     """Set out the candidates that ran."""
-    ran, metric = selection.scores.query("status != 'failed'"), METRICS[selection.metric]
+    ran, metric = selection.scores.query("status != 'failed'"), EVERY_METRIC[selection.metric]
     cells = pd.DataFrame({"Candidate": plain_names(ran)})
     for name in dict.fromkeys([metric.name, *_RANKED]):
-        cells[METRICS[name].title] = ran[name].map(number)
+        cells[EVERY_METRIC[name].title] = ran[name].map(number)
     cells["Status"] = np.where(ran["chosen"], "chosen", "")
     cells["Status"] = (cells["Status"] + ", " + ran["status"].replace("ok", "")).str.strip(", ")
     caption = (

@@ -6,7 +6,7 @@ from itertools import chain
 
 from evenfold._core.words import counted, in_sentence, joined, percent
 from evenfold.cohort import Cohort
-from evenfold.metrics import METRICS
+from evenfold.metrics import EVERY_METRIC
 from evenfold.model import Model
 from evenfold.study.assess.comparisons import Comparison
 from evenfold.study.assess.evaluation import Evaluation, needed_lead
@@ -92,6 +92,8 @@ def _choice(evaluation: Evaluation, model: Model) -> Iterator[str]:
         rule = f"was set within each fold to reach a sensitivity of {percent(options.sensitivity)}"
     elif options.threshold is not None:
         rule = "was fixed in advance"
+    elif model.timing:
+        rule = "was the observed risk in the training records"
     else:
         rule = "was each class's prevalence in the training records, so that classes count equally"
     saved = "" if model.threshold is None else f" ({percent(model.threshold)} in the final model)"
@@ -102,7 +104,7 @@ def _choice(evaluation: Evaluation, model: Model) -> Iterator[str]:
         return
     yield (
         f"Of {len(eligible)} eligible candidates, {eligible[0].recipe.name!r} was to be chosen "
-        f"unless another led it on {in_sentence(METRICS[options.metric].title)} by "
+        f"unless another led it on {in_sentence(EVERY_METRIC[options.metric].title)} by "
         f"{needed_lead(len(eligible)):.1f} standard errors. The choice, {chosen!r}, was refitted "
         f"on {records}."
     )

@@ -10,7 +10,7 @@ from evenfold._core.labels import find
 from evenfold._core.threads import count_threads
 from evenfold.cohort import Roles
 from evenfold.errors import refusal, remedy
-from evenfold.metrics import METRICS
+from evenfold.metrics import EVERY_METRIC, METRICS
 from evenfold.study.designs.cross_validation import MOST_FOLDS
 
 # Catalogue names and estimators of your own, or a map from a name to either.
@@ -32,6 +32,16 @@ class Options(Roles):
         The class to detect. By default 1, yes, true or a word such as "died"; or else the rarest.
     classes : list of labels
         Values of the outcome that are real classes, although they look like codes or slips.
+    time : str, optional
+        The column of follow-up: the time to the event or to the last contact. `positive` is then
+        the event, and any label that is neither it nor `censored` is a competing event.
+    entry : str, optional
+        The column of dates or times at which follow-up began. `time` is then when it ended.
+    horizon : number or list of numbers
+        The times by which risks are given, in the unit of `time`, or in days between dates. Scores
+        and decisions are for the first.
+    censored : label or list of labels, optional
+        What the target holds when follow-up ended with no event. By default 0, where that is plain.
     patient : str, optional
         The column that says whose row it is. A patient's rows always stay together.
     site : str, optional
@@ -104,7 +114,8 @@ class Options(Roles):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        rankable = [name for name, metric in METRICS.items() if metric.direction]
+        metrics = METRICS if self.time is None else EVERY_METRIC
+        rankable = [name for name, metric in metrics.items() if metric.direction]
         self.metric = find(str(self.metric).replace("-", "_"), rankable, "metric")
         self.baseline = (self.baseline,) if isinstance(self.baseline, str) else tuple(self.baseline)
         self._check_design()

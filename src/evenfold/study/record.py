@@ -16,9 +16,11 @@ from evenfold._core.typing import Floats, Ints
 from evenfold.cohort.sample import Sample
 from evenfold.errors import EvenfoldError
 from evenfold.model.model import risk_table
+from evenfold.outcomes import FollowUp
 from evenfold.study.assess.comparisons import Comparison
 from evenfold.study.assess.effects import Stability
 from evenfold.study.assess.evaluation import Evaluation
+from evenfold.study.assess.hazards import HazardSpecification
 from evenfold.study.assess.performance import Performance
 from evenfold.study.assess.periods import Periods
 from evenfold.study.assess.sites import Sites
@@ -38,6 +40,7 @@ class HeldOut:
     observed: Ints
     risks: dict[str, Floats]
     predicted: dict[str, Ints]
+    weight: Floats | None = None  # Under follow-up. With none, the state by the horizon is unused.
 
     @classmethod
     def of(cls, evaluation: Evaluation) -> "HeldOut":
@@ -54,6 +57,7 @@ class HeldOut:
             results.outcome.y,
             {name: own.risks for name, own in named.items()},
             {name: own.predicted for name, own in named.items()},
+            results.outcome.weights if isinstance(results.outcome, FollowUp) else None,
         )
 
     def reported(self, chosen: str) -> str:
@@ -69,6 +73,9 @@ class HeldOut:
         entries = entries[np.argsort(self.row[entries], kind="stable")]
         known = pd.DataFrame({"row": self.row[entries], "fold": self.fold[entries]})
         known["observed"] = np.array(names, dtype=object)[self.observed[entries]]
+        if self.weight is not None:
+            known["weight"] = self.weight[entries]
+            known["observed"] = known["observed"].where(known["weight"] > 0)
         return known.join(
             risk_table(names, self.risks[name][entries], self.predicted[name][entries])
         )
@@ -116,6 +123,8 @@ class Record:
         The text of `plan.toml`.
     equation : Specification or None
         The chosen model's, or else that of the best candidate that has one.
+    hazards : HazardSpecification or None
+        The same, under follow-up.
     effects : pandas.DataFrame
         A typical patient's risk at each value of each main predictor.
     uncertainty : str
@@ -141,6 +150,7 @@ class Record:
     comparisons: dict[str, Comparison]
     sites: Sites | None = None
     periods: Periods | None = None
+    hazards: HazardSpecification | None = None
 
 
 def _check(record: Record) -> None:
@@ -155,6 +165,7 @@ def _check(record: Record) -> None:
         and all(
             a.shape == (entries,) for a in (held_out.row, held_out.repeat, held_out.fold, *codes)
         )
+        and (held_out.weight is None or held_out.weight.shape == (entries,))
         and all(((code >= 0) & (code < classes)).all() for code in codes),
         "Its predictions do not fit one another.",
     )

@@ -12,6 +12,7 @@ from evenfold.study.assess.comparisons import Comparison, compare_with, complete
 from evenfold.study.assess.dominance import dominant_predictor
 from evenfold.study.assess.effects import effects, stability
 from evenfold.study.assess.evaluation import Evaluation
+from evenfold.study.assess.hazards import specify_hazards
 from evenfold.study.assess.importance import importance
 from evenfold.study.assess.performance import measure
 from evenfold.study.assess.periods import Periods, by_period
@@ -43,6 +44,7 @@ def make_record(evaluation: Evaluation, model: Model, executor: Executor) -> Rec
     stand_in = _best_equation(evaluation)
     comparisons = dict(_comparisons(evaluation, stand_in, threshold, executor))
     groups = {name: cells[results.design.tested.row] for name, cells in cohort.subgroups.items()}
+    written = refit(results, stand_in, {}) if stand_in else model
     return Record(
         version=version("evenfold"),
         seed=int(options.seed),
@@ -60,7 +62,8 @@ def make_record(evaluation: Evaluation, model: Model, executor: Executor) -> Rec
         importance=sizes,
         methods=methods(evaluation, model, comparisons),
         held_out=HeldOut.of(evaluation),
-        equation=specify(refit(results, stand_in, {}) if stand_in else model, learned),
+        equation=specify(written, learned),
+        hazards=specify_hazards(written, learned),
         effects=effects(model, learned, sizes, limits),
         uncertainty=limits.source,
         stability=stability(model, rows.values, threshold, limits)

@@ -12,6 +12,7 @@ from evenfold._core.typing import Bools
 from evenfold._core.words import counted
 from evenfold.cohort import Cohort
 from evenfold.errors import EvenfoldError, Notice, refusal, remedy
+from evenfold.outcomes import FollowUp
 from evenfold.study.designs import CrossValidation, Design, LaterPeriod, LeaveSiteOut
 from evenfold.study.designs.base import NO_PART
 from evenfold.study.options import Options
@@ -113,7 +114,17 @@ def _checked(design: Design, cohort: Cohort, cells: pd.Series) -> tuple[Design, 
     trained = [("training", design.train(split)) for split in design.outer()]
     for side, rows in (*trained, ("test", tested)):
         inside = outcome.y == (outcome.positive if outcome.leads else outcome.prevalence.argmax())
-        fewest = min(len(np.unique(cohort.unit[rows & own])) for own in (inside, ~inside))
+        known = rows.copy()
+        known[rows] = outcome.take(rows).weights > 0
+        fewest = min(len(np.unique(cohort.unit[known & own])) for own in (inside, ~inside))
+        if fewest < limits.FEWEST_PATIENTS_SHOWN and isinstance(outcome, FollowUp):
+            horizon = outcome.timing.spelt(outcome.timing.horizons[0])
+            raise refusal(
+                "too_few_events",
+                f"Split by {name!r}, too few of the {side} rows had the event by {horizon}, or "
+                "were followed that long. Split them elsewhere, or choose another horizon.",
+                columns=[name],
+            )
         if fewest < limits.FEWEST_PATIENTS_SHOWN:
             raise refusal(
                 "too_few_events",

@@ -3,7 +3,7 @@
 from evenfold._core.limits import FEWEST_EVENTS_SCORED
 from evenfold._core.words import counted, number, percent
 from evenfold.cohort.sample import Sample
-from evenfold.metrics import METRICS
+from evenfold.metrics import EVERY_METRIC
 from evenfold.report.document import Cards
 from evenfold.study.assess.performance import Performance
 
@@ -54,7 +54,7 @@ def expected_and_observed(performance: Performance) -> str:
     """Compare the mean risk of each class with the share of the cohort that was in it."""
     lines = [
         f"{percent(line['expected'])} of the cohort to have {performance.target} = "
-        f"{line['class']}, and {percent(line['observed'])} did"
+        f"{line['class']}{performance.by_horizon}, and {percent(line['observed'])} did"
         for line in performance.classes.to_dict("records")
     ]
     return f"It expected {'; '.join(lines)}."
@@ -64,7 +64,7 @@ def cards(performance: Performance, *names: str) -> list[Cards]:
     """Return the headline scores, unless there are too few events for any."""
     if performance.scarcest < FEWEST_EVENTS_SCORED:
         return []
-    estimates = ((METRICS[name].title, *performance.estimate[name]) for name in names)
+    estimates = ((EVERY_METRIC[name].title, *performance.estimate[name]) for name in names)
     return [
         Cards(
             [
@@ -79,9 +79,12 @@ def subtitle(sample: Sample, performance: Performance) -> str:
     """Give the size of the cohort in a line."""
     patients = "" if sample.patient is None else f" of {counted(sample.patients, 'patient')}"
     facts = [counted(sample.rows, "row") + patients]
-    if len(sample.counts) > 2:
+    if performance.has_several_sides:
         facts.append(f"{len(sample.counts)} classes")
-    if performance.leads:
+    if course := performance.course:
+        scored = "" if course.rows == sample.rows else f" among the {course.rows:,} tested"
+        facts.append(f"{course.ends['event']:,.0f} with {performance.event}{scored}")
+    elif performance.leads:
         events = sample.counts[performance.names[performance.positive]]
         facts.append(f"{events:,} ({percent(events / sample.rows)}) with {performance.event}")
     facts.append(counted(len(sample.predictors), "predictor"))

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from evenfold._core.words import number, percent, ranged
-from evenfold.metrics import METRICS
+from evenfold.metrics import EVERY_METRIC
 from evenfold.report.document import Section, Table, Text
 from evenfold.study.assess.comparisons import Comparison
 
@@ -50,7 +50,7 @@ def table(name: str, comparison: Comparison) -> Table:
     benefit = f"Net benefit at {percent(comparison.threshold)}"
     lines = [
         [
-            METRICS[score].title if score in METRICS else benefit,
+            EVERY_METRIC[score].title if score in EVERY_METRIC else benefit,
             number(ours),
             number(theirs),
             ranged(*difference),

@@ -10,6 +10,7 @@ from evenfold.errors import listed
 from evenfold.report import figures, plots
 from evenfold.report.document import Block, Section, Table, Text
 from evenfold.report.figure import Figure, short
+from evenfold.report.sections import hazards
 from evenfold.study.assess.effects import Stability
 from evenfold.study.assess.specification import Specification
 from evenfold.study.record import Record
@@ -21,9 +22,11 @@ if TYPE_CHECKING:
 def the_model(record: Record) -> Section:
     """Return the section that says what the model is."""
     blocks: list[Block] = [Text(what_it_is(record))]
+    if (record.equation or record.hazards) and (loss := what_the_equation_loses(record)):
+        blocks.append(Text(loss))
+    if record.hazards:
+        blocks += hazards.written_out(record.hazards, record.performance)
     if written := record.equation:
-        if loss := what_the_equation_loses(record):
-            blocks.append(Text(loss))
         if not written.odds_ratios.empty:
             blocks.append(_odds_ratios(record, written))
         blocks += [Text(_how_to_use(record, written)), _equation(record, written)]
@@ -40,7 +43,9 @@ def what_it_is(record: Record) -> str:
     """Describe the chosen model in a few sentences."""
     selection = record.selection
     sentences = [f"The model is {in_sentence(selection.description)}"]
-    if len(selection.scores) > 1:
+    if len(selection.scores) > 1 and record.performance.course:
+        sentences.append(f"It was chosen from {len(selection.scores)} candidates.")
+    elif len(selection.scores) > 1:
         sampler = "no resampling" if selection.sampler == "none" else selection.sampler
         sentences.append(
             f"It uses {sampler}, and was chosen from {len(selection.scores)} candidates."

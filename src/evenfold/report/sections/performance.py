@@ -2,9 +2,12 @@
 
 from collections.abc import Sequence
 
+import numpy as np
+
 from evenfold.cohort.sample import Sample
 from evenfold.report import figures, tables
 from evenfold.report.document import Block, Items, Section
+from evenfold.report.sections import follow_up
 from evenfold.study.assess.comparisons import Comparison
 from evenfold.study.assess.performance import Performance
 
@@ -23,6 +26,7 @@ def results(
     curves = figures.roc, figures.precision_recall, figures.calibration, figures.decision_curve
     estimates = tables.estimates(performance, caption)
     return [
+        *follow_up.course(performance),
         Section("Performance", [estimates, *(curve(performance, rivals) for curve in curves)]),
         Section("Decisions", _decisions(performance)),
     ]
@@ -38,11 +42,19 @@ def subgroups(performance: Performance) -> list[Section]:
 def _decisions(performance: Performance) -> list[Block]:
     mean = f", averaged over {performance.repeats} repeats" if performance.repeats > 1 else ""
     caption = f"Confusion matrix: true classes down, predicted classes across{mean}."
+    counts, names = performance.confusion, performance.names
+    if performance.course:
+        sides = np.arange(len(names)) == performance.positive
+        sides = np.array([~sides, sides], dtype=np.float64)
+        counts, names = sides @ counts @ sides.T, ("no event", "event")
+        caption += (
+            f" The event is {performance.event}. Counts are estimates, weighted for censoring."
+        )
     blocks: list[Block] = [
         figures.risk_distribution(performance),
-        tables.confusion("confusion", performance.confusion, performance.names, caption),
+        tables.confusion("confusion", counts, names, caption),
         *tables.thresholds(performance),
     ]
-    if len(performance.names) > 2:
+    if performance.has_several_sides:
         blocks.append(tables.classes(performance))
     return blocks

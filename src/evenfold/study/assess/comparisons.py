@@ -7,8 +7,9 @@ import pandas as pd
 
 from evenfold._core.limits import FEWEST_EVENTS_SCORED
 from evenfold._core.typing import Interval, Undefinable
-from evenfold.metrics import METRICS, Predictions, Tally
+from evenfold.metrics import EVERY_METRIC, METRICS, Predictions, Tally
 from evenfold.metrics.compare import difference, net_benefit_at
+from evenfold.outcomes import FollowUp
 from evenfold.study.assess.evaluation import Evaluation
 from evenfold.study.assess.groups import scarcest
 from evenfold.study.assess.performance import curves_by_class
@@ -55,6 +56,8 @@ def compare_with(
     """Compare two models' predictions for the same entries."""
     theirs = Tally(other, ours.draws)
     metrics = [*map(METRICS.__getitem__, COMPARED), net_benefit_at(threshold)]
+    if isinstance(other.outcome, FollowUp):
+        metrics.insert(1, EVERY_METRIC["concordance"])
     return Comparison(
         title,
         description,

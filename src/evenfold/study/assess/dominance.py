@@ -34,7 +34,10 @@ def dominant_predictor(
     reduced = with_columns(cohort, [other for other in cohort.schema.names if other != name])
     again = predict_again(results, chosen, reduced, executor, "Trying without the main predictor")
     without = Tally(again, evaluation.draws)
-    unskilled = entr(results.outcome.prevalence).sum()
+    shares, outcome = results.outcome.prevalence, results.outcome
+    if outcome.against_the_rest:
+        shares = np.array([shares[outcome.positive], 1 - shares[outcome.positive]])
+    unskilled = entr(shares).sum()
     skill, left = (
         unskilled - METRICS["log_loss"](tally)[0] for tally in (evaluation.tally, without)
     )

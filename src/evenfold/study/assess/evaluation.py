@@ -22,7 +22,7 @@ from scipy.special import ndtri
 
 from evenfold._core.threads import thread_map
 from evenfold._core.typing import Floats, Interval, Ints
-from evenfold.metrics import METRICS, Predictions, Tally
+from evenfold.metrics import EVERY_METRIC, Predictions, Tally, metrics_for
 from evenfold.metrics.draws import Draws, left_out_of
 from evenfold.study.candidates.recipe import Recipe
 from evenfold.study.fit.results import Candidate, Results
@@ -66,7 +66,7 @@ class Evaluation:
 
     def table(self) -> pd.DataFrame:
         """Return a row for each candidate, the best first, with uncorrected scores."""
-        results, metric = self.results, METRICS[self.results.options.metric]
+        results, metric = self.results, EVERY_METRIC[self.results.options.metric]
         rows = thread_map(self._row, results.candidates.values())
         rows.sort(key=lambda row: np.nan_to_num(-metric.direction * row[metric.name], nan=np.inf))
         for recipe, why in results.failures.items():
@@ -75,8 +75,9 @@ class Evaluation:
         return table[[*table.columns.drop("notes"), "notes"]]
 
     def _row(self, candidate: Candidate) -> dict[str, Any]:
-        ranked_by = METRICS[self.results.options.metric]
+        ranked_by = EVERY_METRIC[self.results.options.metric]
         sample = Tally(self.results.predictions(candidate))
+        metrics = metrics_for(self.results.outcome)
         value, low, high = ranked_by.estimate(self.tallies[candidate.recipe])
         return {
             **_identity(candidate.recipe),
@@ -85,7 +86,7 @@ class Evaluation:
             ranked_by.name: value,
             f"{ranked_by.name}_low": low,
             f"{ranked_by.name}_high": high,
-            **{name: metric(sample)[0] for name, metric in METRICS.items() if metric != ranked_by},
+            **{name: metric(sample)[0] for name, metric in metrics.items() if metric != ranked_by},
             "notes": " ".join([*candidate.fallbacks, candidate.barred]).strip(),
         }
 
@@ -103,7 +104,9 @@ def evaluate(results: Results) -> Evaluation:
         inner = np.stack([candidate.inner_merits for candidate in eligible], axis=1)
         by_fold = [eligible[choose(merits)[0]] for merits in inner]
         tally = Tally(_spliced(results, by_fold), draws)
-        estimate = {name: metric.estimate(tally) for name, metric in METRICS.items()}
+        estimate = {
+            name: metric.estimate(tally) for name, metric in metrics_for(results.outcome).items()
+        }
     else:
         by_fold, tally = [chosen] * len(design.outer()), tallies[chosen.recipe]
         estimate = _bias_corrected([tallies[c.recipe] for c in eligible], winners)
@@ -122,11 +125,13 @@ def _spliced(results: Results, by_fold: list[Candidate]) -> Predictions:
 
 
 def _bias_corrected(tallies: list[Tally], winners: Ints) -> dict[str, Interval]:
+    metrics = metrics_for(tallies[0].predictions.outcome)
+
     def score_where_it_won(position: int) -> Floats:
         tally = tallies[position]
         if position != winners[0]:
             tally = Tally(tally.predictions, tally.draws.compress(winners == position, axis=1))
-        return np.array([metric(tally) for metric in METRICS.values()])
+        return np.array([metric(tally) for metric in metrics.values()])
 
     positions = np.unique(winners).tolist()
     scored = dict(zip(positions, thread_map(score_where_it_won, positions), strict=True))
@@ -137,7 +142,7 @@ def _bias_corrected(tallies: list[Tally], winners: Ints) -> dict[str, Interval]:
     predictions, corrected = tallies[winners[0]].predictions, map(_corrected, of_chosen, of_winners)
     return {
         name: metric.interval(scores, predictions)
-        for (name, metric), scores in zip(METRICS.items(), corrected, strict=True)
+        for (name, metric), scores in zip(metrics.items(), corrected, strict=True)
     }
 
 

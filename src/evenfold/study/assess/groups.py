@@ -35,11 +35,13 @@ def describe_group(
     """Describe some rows, with scores that are `known` already or else worth working out."""
     rows, outcome = tally.predictions, tally.predictions.outcome
     event, total = outcome.y == outcome.positive, tally.weight.sum()
+    # If no one here was followed to the horizon, nothing is observed, but something is expected.
+    counts = outcome.represented if total else None
     line: dict[str, Any] = {
         "rows": len(event) // rows.repeats,
         "events": float(event.sum() // rows.repeats),
-        "observed": tally.weight @ event / total,
-        "expected": tally.weight @ rows.risks[:, outcome.positive] / total,
+        "observed": tally.weight @ event / total if total else math.nan,
+        "expected": np.average(rows.risks[:, outcome.positive], weights=counts),
     }
     enough = scarcest(rows) >= fewest
     for name in scores:
@@ -58,7 +60,7 @@ def describe_subgroups(
     reference = max(tallies, key=lambda name: members[name].sum())
     event = rows.outcome.y == rows.outcome.positive
     patients = np.array(
-        [[rows.patients(members[n] & side) for side in (event, ~event)] for n in tallies]
+        [[rows.everyone(members[n] & side) for side in (event, ~event)] for n in tallies]
     )
     secret = np.zeros(len(tallies), dtype=bool) if small_counts else withheld(patients)
     for (name, own), hidden in zip(tallies.items(), secret, strict=True):

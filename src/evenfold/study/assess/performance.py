@@ -8,6 +8,7 @@ import pandas as pd
 
 from evenfold._core.typing import Floats, Interval
 from evenfold.metrics import METRICS, Predictions, Tally, curves
+from evenfold.study.assess.course import Course, follow
 from evenfold.study.assess.groups import describe_group, describe_subgroups, scarcest
 
 MOST_CLASSES_DRAWN = 12
@@ -35,6 +36,8 @@ class Performance:
         A row for each, with its size, observed and expected share, and scores with their limits.
     curves : dict of pandas.DataFrame
         Each has the curve of one `class` after another.
+    course : Course or None
+        The follow-up, if the outcome has any.
     """
 
     target: str
@@ -50,11 +53,23 @@ class Performance:
     classes: pd.DataFrame
     subgroups: pd.DataFrame
     curves: dict[str, pd.DataFrame]
+    course: Course | None = None
 
     @property
     def event(self) -> str:
         """The positive class, named with its column."""
-        return f"{self.target} = {self.names[self.positive]}"
+        return f"{self.target} = {self.names[self.positive]}{self.by_horizon}"
+
+    @property
+    def by_horizon(self) -> str:
+        """What follows the name of an event to say by when, if there is a horizon."""
+        timing = self.course and self.course.timing
+        return f" by {timing.spelt(timing.horizons[0])}" if timing else ""
+
+    @property
+    def has_several_sides(self) -> bool:
+        """Whether several classes are told apart, rather than an event from all else."""
+        return len(self.names) > 2 and self.course is None
 
 
 def measure(
@@ -74,7 +89,7 @@ def measure(
             known=estimate if rows.scored_classes == [k] else None,
         )
         for k, name in enumerate(outcome.names)
-        if len(outcome.labels) > 2 or k == outcome.positive
+        if (len(outcome.labels) > 2 and not outcome.against_the_rest) or k == outcome.positive
     ]
     by_group = [
         line
@@ -95,6 +110,7 @@ def measure(
         classes=pd.DataFrame(by_class),
         subgroups=pd.DataFrame(by_group),
         curves=curves_by_class(tally, threshold),
+        course=follow(tally, small_counts=small_counts),
     )
 
 
@@ -117,7 +133,7 @@ def curves_by_class(tally: Tally, threshold: float | None = None) -> dict[str, p
 
 def _drawn_classes(rows: Predictions) -> list[int]:
     outcome = rows.outcome
-    if len(outcome.labels) == 2:
+    if len(outcome.labels) == 2 or outcome.against_the_rest:
         return [outcome.positive]
     counts = np.bincount(outcome.y, minlength=len(outcome.labels))
     largest = np.argsort(-counts, kind="stable")[:MOST_CLASSES_DRAWN].tolist()

@@ -14,7 +14,7 @@ from evenfold.errors import EvenfoldError
 from evenfold.metrics import Tally
 from evenfold.study.assess.comparisons import Comparison, compare_with
 from evenfold.study.assess.evaluation import Evaluation
-from evenfold.study.candidates import catalogue
+from evenfold.study.candidates import catalogue, follow_up
 from evenfold.study.candidates.recipe import NO_SAMPLER, Recipe
 from evenfold.study.fit.executors import Executor
 from evenfold.study.fit.variants import predict_again, with_columns
@@ -23,6 +23,7 @@ from evenfold.study.options import Options
 SCORE_TITLE = "Existing score"
 # What turns points into risks.
 CONVERSION = Recipe(NO_SAMPLER, catalogue.model("linear"))
+_CONVERSION_OF_FOLLOW_UP = Recipe(NO_SAMPLER, follow_up.model("linear"))
 
 
 def baseline_predictors(cohort: Cohort, options: Options) -> list[str]:
@@ -52,7 +53,8 @@ def against_score(
     if (risks := stated_risks(alone)) is not None:
         other, how = replace(ours, risks=risks[tested]), "taken as a risk"
     else:
-        other = predict_again(results, CONVERSION, alone, executor, "Fitting the score")
+        recipe = CONVERSION if results.options.time is None else _CONVERSION_OF_FOLLOW_UP
+        other = predict_again(results, recipe, alone, executor, "Fitting the score")
         how = "turned into a risk by regression in the training rows"
     known = score.notna().to_numpy()[tested]
     tally, description = Tally(ours.take(known), evaluation.draws), f"{score.name} ({how})"
@@ -73,13 +75,16 @@ def with_score_alone(cohort: Cohort, score: pd.Series) -> Cohort:
 
 
 def stated_risks(alone: Cohort) -> Floats | None:
-    """Return the risks of two classes that a score states, if it is a risk rather than points."""
+    """Return the risks of two sides that a score states, if it is a risk rather than points."""
     score, outcome = alone.values[:, 0], alone.outcome
     known = score[~np.isnan(score)]
     is_risk = not alone.schema.is_category[0] and known.min() >= 0 and known.max() <= 1
-    if len(outcome.labels) > 2 or not is_risk or np.isin(known, (0, 1)).all():
+    states = len(outcome.labels)
+    if (states > 2 and not outcome.against_the_rest) or not is_risk or np.isin(known, (0, 1)).all():
         return None
     risk = np.nan_to_num(score).clip(
         1e-4, 1 - 1e-4
     )  # One rounded to 0 is not a claim of certainty.
-    return np.where(np.arange(2) == outcome.positive, risk[:, None], 1 - risk[:, None])
+    return np.where(
+        np.arange(states) == outcome.positive, risk[:, None], (1 - risk[:, None]) / (states - 1)
+    )

@@ -1,6 +1,6 @@
 """An equation as a paper gives it: every term, a worked patient, and odds ratios."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,7 +12,7 @@ from evenfold._core.typing import Floats
 from evenfold.cohort import Cohort
 from evenfold.learners.additive.knots import roundest
 from evenfold.model import Model
-from evenfold.model.equation import Equation, Shape, TermKind
+from evenfold.model.equation import Equation, Shape, Term, TermKind
 from evenfold.study.assess.landmarks import (
     common_values,
     has_levels,
@@ -70,18 +70,12 @@ def specify(model: Model, cohort: Cohort) -> Specification | None:
     else:
         scored, reference, sign = list(range(len(names))), int(np.argmax(model.rule.prevalence)), 1
     known = {at: known_values(cohort, columns[at].name) for at in equation.columns}
-    patient = model.typical.copy()
-    for at, values in known.items():
-        patient[at] = _untypical(columns[at], values, patient[at])
-    terms = [("Intercept", "1", 1.0)] + [
-        (term.name(model.schema), " * ".join(f.text(columns[f.column]) for f in factors), value)
-        for term in equation.terms
-        for factors, value in zip(term.basis, term(patient[None])[0].tolist(), strict=True)
-    ]
+    patient = worked_patient(model, known)
+    terms = [("Intercept", "1", 1.0), *written_terms(model, equation, patient)]
     ratios = [
         (columns[at].name, words, names[k], *np.exp([part[0, k] for part in found]))
         for at, values in known.items()
-        for words, value, base in _contrasts(model, equation, at, values)
+        for words, value, base in contrasts(model, equation.terms, at, values)
         for found in [equation.contrast(at, np.array([value]), base, model.typical, reference)]
         for k in scored
         if k != reference
@@ -102,6 +96,26 @@ def specify(model: Model, cohort: Cohort) -> Specification | None:
     )
 
 
+def worked_patient(model: Model, known: Mapping[int, Floats]) -> Floats:
+    """Make up an encoded row, given the known values of the columns that matter."""
+    patient = model.typical.copy()
+    for at, values in known.items():
+        patient[at] = _untypical(model.schema.columns[at], values, patient[at])
+    return patient
+
+
+def written_terms(
+    model: Model, equation: Equation, patient: Floats
+) -> list[tuple[str, str, float]]:
+    """Return each basis function's term, its formula, and its value for a patient."""
+    columns = model.schema.columns
+    return [
+        (term.name(model.schema), " * ".join(f.text(columns[f.column]) for f in factors), value)
+        for term in equation.terms
+        for factors, value in zip(term.basis, term(patient[None])[0].tolist(), strict=True)
+    ]
+
+
 def _untypical(column: Column, known: Floats, typical: float) -> float:
     """Pick a value for the worked patient. With typical ones, every term would be 0."""
     if has_levels(column):
@@ -112,12 +126,12 @@ def _untypical(column: Column, known: Floats, typical: float) -> float:
     return marks.upper_quartile if marks else typical
 
 
-def _contrasts(
-    model: Model, equation: Equation, at: int, known: Floats
+def contrasts(
+    model: Model, among: Iterable[Term], at: int, known: Floats
 ) -> Iterator[tuple[str, float, float]]:
     """Yield the comparisons that a clinician would make: in words, and as a value and its base."""
     column, typical = model.schema.columns[at], float(model.typical[at])
-    terms = [term for term in equation.terms if at in term.columns]
+    terms = [term for term in among if at in term.columns]
     valued = [term for term in terms if term.kind is not TermKind.MISSING]
     unit = f" {unit}" if (unit := model.conventions.unit_of(column.name)) else ""
     if valued and has_levels(column):

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 from sklearn.base import clone
 
 from evenfold._core.labels import find, label_key
-from evenfold.errors import EvenfoldError
+from evenfold.errors import EvenfoldError, refusal, remedy
 from evenfold.learners import MarginClassifier
-from evenfold.study.candidates import catalogue
+from evenfold.study.candidates import catalogue, follow_up
 from evenfold.study.candidates.recipe import NO_SAMPLER, Learner, Part, Recipe, Setting
 from evenfold.study.options import Options, Parts
 
@@ -38,6 +38,8 @@ class Lineup:
 
 def line_up(options: Options) -> Lineup:
     """Cross the samplers with the models, and add any paper's recipe and its unsampled twin."""
+    if options.time is not None:
+        return _for_follow_up(options)
     select = tuple(_resolve(options.select, catalogue.selector, partial(_own_part, "get_support")))
     asked = _DEFAULT_SAMPLERS if options.samplers is None else options.samplers
     samplers = [NO_SAMPLER, *_resolve(asked, catalogue.sampler, partial(_own_part, "fit_resample"))]
@@ -57,6 +59,25 @@ def line_up(options: Options) -> Lineup:
     if not _means_all(options.papers or ()):
         named += [recipe.learner for recipe in recipes if recipe.paper]
     recipes += [recipe.unsampled for recipe in recipes]
+    recipes += [member for recipe in recipes for member in recipe.members]
+    return Lineup(tuple(sorted(dict.fromkeys(recipes), key=_rank)), frozenset(named))
+
+
+def _for_follow_up(options: Options) -> Lineup:
+    """Line up models of hazards, refusing whatever needs each row to have a class."""
+    asked = _resolve(options.samplers, catalogue.sampler, partial(_own_part, "fit_resample"))
+    why = "a patient who was censored early has no class, so"
+    if options.papers or any(sampler != NO_SAMPLER for sampler in asked):
+        text = (
+            f"Resampling has no meaning under censoring: {why} there is none to balance. Leave out "
+            "the samplers and papers. A threshold gives any sensitivity that resampling would."
+        )
+        raise refusal("not_for_follow_up", text)
+    if options.select:
+        text = f"The selectors cannot be used with follow-up: {why} they would be misled."
+        raise refusal("not_for_follow_up", text, remedy("in their place", predictors=None))
+    named = list(map(follow_up.model, _names(options.models or ()).values()))
+    recipes = [Recipe(NO_SAMPLER, learner) for learner in named or [follow_up.model("blend")]]
     recipes += [member for recipe in recipes for member in recipe.members]
     return Lineup(tuple(sorted(dict.fromkeys(recipes), key=_rank)), frozenset(named))
 

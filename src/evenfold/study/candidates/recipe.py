@@ -70,9 +70,12 @@ class Learner:
     calibrated : bool
         Whether its own risks are meant to be right.
     is_equation : bool
-        Whether it is exported as an `Equation`.
+        Whether it is exported as an `Equation`, or as `Hazards`.
     own : estimator or None
         The user's estimator, if it is theirs.
+    hazards : callable or None
+        For follow-up, in place of `build`: fits values, their mask of categories, an outcome, the
+        patients and a seed, and returns a step.
     """
 
     name: str
@@ -86,6 +89,12 @@ class Learner:
     is_equation: bool = False
     own: Any = field(default=None, compare=False)
     members: tuple["Learner", ...] = ()
+    hazards: Callable[..., Step] | None = field(default=None, compare=False)
+
+    @property
+    def of_follow_up(self) -> bool:
+        """Whether it models hazards, or is a blend of learners that do."""
+        return any(learner.hazards for learner in (self, *self.members))
 
     def methods(self) -> str:
         """Say what it is, and what it makes of the columns, as a paper's Methods would."""

@@ -14,6 +14,7 @@ from evenfold.model.predictor import Member, Predictor
 from evenfold.model.profile import profiles_of
 from evenfold.model.sketch import Sketch
 from evenfold.model.steps import Take
+from evenfold.outcomes import FollowUp
 from evenfold.study.fit.executors import fitting
 from evenfold.study.fit.results import Candidate, Results
 from evenfold.study.fit.stacking import Stack, fit_rule
@@ -37,6 +38,8 @@ def refit(results: Results, candidate: Candidate, estimate: dict[str, Interval])
     predictor, columns = _narrowed(predictor, training.columns)
     outcome, schema = cohort.outcome, cohort.schema.take(columns)
     values, patients = Take(columns)(cohort.values), len(np.unique(cohort.patient_unit))
+    timing = outcome.timing if isinstance(outcome, FollowUp) else None
+    read = [*schema.names, outcome.target, *filter(None, [options.time, options.entry])]
     return Model(
         recipe=recipe.name,
         target=outcome.target,
@@ -45,10 +48,11 @@ def refit(results: Results, candidate: Candidate, estimate: dict[str, Interval])
         schema=schema,
         profiles=profiles_of(schema, values, cohort.patient_unit),
         rule=fit_rule(options, stack(held_out), tested.outcome),
-        conventions=cohort.conventions.only([*schema.names, outcome.target]),
+        conventions=cohort.conventions.only(read),
         predictor=predictor,
         card=Card(patients, tuple(outcome.counts.values()), outcome.leads, estimate),
         sketch=Sketch.of(values, cohort.patient_unit),
+        timing=timing,
     )
 
 
@@ -60,19 +64,12 @@ def developed_on(results: Results) -> Cohort:
 
 def _narrowed(predictor: Predictor, columns: Ints) -> tuple[Predictor, Ints]:
     """Leave out the columns that an equation does not read, if they are many."""
-    equation = predictor.equation
+    equation = predictor.equation or predictor.hazards
     if equation is None or len(columns) - len(equation.columns) <= _MOST_UNUSED:
         return predictor, columns
     kept = equation.columns or [0]
     place = {old: new for new, old in enumerate(kept)}
-    terms = tuple(
-        replace(
-            term,
-            basis=tuple(tuple(replace(f, column=place[f.column]) for f in b) for b in term.basis),
-        )
-        for term in equation.terms
-    )
-    member = replace(predictor.members[0], classifier=replace(equation, terms=terms))
+    member = replace(predictor.members[0], classifier=equation.reading(place))
     return Predictor((member,)), columns[kept]
 
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from evenfold._core.typing import Floats, Ints
 from evenfold.cohort import Cohort
-from evenfold.metrics import METRICS, Predictions, Tally
+from evenfold.metrics import EVERY_METRIC, Predictions, Tally
 from evenfold.metrics.draws import Draws, draw_units
 from evenfold.outcomes import Outcome
 from evenfold.study.candidates.recipe import Recipe
@@ -88,7 +88,7 @@ class Results:
 
     def merit(self, predictions: Predictions) -> Floats:
         """Return the score by which a model is chosen, under each draw. More is better."""
-        metric = METRICS[self.options.metric]
+        metric = EVERY_METRIC[self.options.metric]
         return metric.direction * metric(Tally(predictions, self.draws))
 
     def development(self, candidate: Candidate) -> Development:

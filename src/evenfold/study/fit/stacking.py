@@ -29,7 +29,7 @@ class Stack:
     @classmethod
     def fit(cls, recipe: Recipe, held_out: Floats, outcome: Outcome, repeats: int = 1) -> "Stack":
         """Learn it from each member's risks for rows that it was not fitted to."""
-        likelihoods = held_out[:, np.arange(len(outcome.y)), outcome.y]
+        likelihoods = outcome.likelihoods(held_out)
         weights = _mixture_weights(likelihoods, outcome.weights / repeats)
         mixed = np.tensordot(weights, held_out, 1)
         calibrator = calibrator_of(recipe)
@@ -57,6 +57,8 @@ class Stack:
 
 def calibrator_of(recipe: Recipe) -> Calibrator | None:
     """Return the calibrator that suits a recipe. Any sampler puts a model's risks out."""
+    if recipe.learner.of_follow_up:  # A map that is learned at one horizon would spoil the others.
+        return None
     if recipe.learner.is_equation:  # Its shrinkage has done the work, on all the rows at once.
         return None if recipe.sampler == NO_SAMPLER else FOR_EQUATIONS
     return CAUTIOUS if recipe.sampler == NO_SAMPLER and recipe.learner.calibrated else FREE
@@ -67,7 +69,7 @@ def fit_rule(options: Options, risks: Floats, outcome: Outcome) -> DecisionRule:
     rule = DecisionRule.balanced(outcome)
     if options.threshold is not None:
         return replace(rule, threshold=float(options.threshold))
-    is_event = outcome.y == outcome.positive
+    is_event = (outcome.y == outcome.positive) & (outcome.weights > 0)
     if options.sensitivity is None or not is_event.any():
         return rule
     events, weights = risks[is_event, outcome.positive], outcome.weights[is_event]

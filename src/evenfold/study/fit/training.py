@@ -85,10 +85,12 @@ class Fitted:
 
     def in_memory(self) -> Member:
         """Return it as a predictor of the selected columns, which calls the estimator itself."""
-        return self._member(self._classify)
+        return self._member(self.estimator if self.learner.hazards else self._classify)
 
     def exported(self, probes: Floats) -> Member:
         """Return it as steps that can be saved, having checked them on some rows."""
+        if self.learner.hazards:
+            return self.in_memory()
         steps = one_class() if self.estimator is None else self.learner.export(self.estimator)
         prepared = self.preparation(Take(self.columns)(probes))
         if not np.allclose(steps(prepared), self._classify(prepared), rtol=0, atol=1e-5):
@@ -147,6 +149,10 @@ class TrainingSet:
         """Fit one classifier."""
         preparation, values = self._encode(learner.encoding)
         outcome = self.resampled.outcome
+        if learner.hazards:
+            rows, seed = self.real, self._seed_of("classify")
+            step = learner.hazards(values, rows.is_category, outcome, rows.unit, seed)
+            return Fitted(learner, self.columns, preparation, step, chain(), ())
         # Renumbered, since XGBoost refuses a gap in the labels.
         present, y = np.unique(outcome.y, return_inverse=True)
         complete = len(present) == len(outcome.labels)
@@ -226,16 +232,19 @@ class TrainingSet:
             self._encoded[encoding] = chain(self._first, step), step(self.resampled.values)
         return self._encoded[encoding]
 
+    def _seed_of(self, stage: str) -> int:
+        seed = np.random.SeedSequence([*self._seed, zlib.crc32(stage.encode())]).generate_state(1)
+        return int(seed[0] >> 1)
+
     def _configured(self, estimator: Any, stage: str, *, coded: bool) -> Any:
         """Seed an estimator by the fold and the stage, and tell it which columns are categories."""
         if not hasattr(estimator, "get_params"):
             return estimator
-        seed = np.random.SeedSequence([*self._seed, zlib.crc32(stage.encode())]).generate_state(1)
         settings: dict[str, Any] = {}
         for name, value in estimator.get_params().items():
             parameter = name.rpartition("__")[2]
             if parameter == "random_state" and value is None:
-                settings[name] = int(seed[0] >> 1)
+                settings[name] = self._seed_of(stage)
             elif parameter == "categorical_features" and coded:
                 settings[name] = np.flatnonzero(self.real.is_category).tolist()
         return estimator.set_params(**settings)

@@ -43,7 +43,7 @@ class Uncertainty(NamedTuple):
 
 def uncertainty(model: Model, members: tuple[Recipe, ...], rows: Rows, seed: int) -> Uncertainty:
     """Find a model's intervals. `rows` are those that it was fitted to, in its own columns."""
-    if equation := model.predictor.equation:
+    if equation := model.predictor.equation or model.predictor.hazards:
         return Uncertainty(equation.interval, "the equation's posterior distribution")
     unit = pd.factorize(rows.unit)[0]
     group = deal(rows.outcome.strata, unit, _GROUPS, np.random.default_rng(seed))

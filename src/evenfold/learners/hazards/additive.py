@@ -1,0 +1,112 @@
+"""The additive model of each cause's log hazard.
+
+Hazards are first taken to be proportional. Then each predictor has a score test of a change in its
+effect, at the end of the period that best halves the cause's events. Those that fail it, after
+Bonferroni's correction, get a second equation for the change.
+
+References
+----------
+Grambsch and Therneau (1994), Proportional hazards tests and diagnostics based on weighted
+residuals, Biometrika 81:515-526.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+from scipy.special import ndtri
+
+from evenfold._core.typing import Bools, Floats, Ints
+from evenfold.learners.additive import screening
+from evenfold.learners.additive.fitting import Table, fit_equation
+from evenfold.learners.additive.likelihood import at_start
+from evenfold.learners.hazards.exposure import Exposure
+from evenfold.learners.hazards.likelihood import PiecewiseExponential
+from evenfold.learners.patients import Patients
+from evenfold.model.equation import Equation
+from evenfold.model.hazards import Hazards, Score
+from evenfold.outcomes import FollowUp
+
+# Events up to this multiple of the last horizon still say much about the effects before it.
+REACH = 2.0
+_LUCK = 0.05
+_FEWEST_EVENTS_A_SIDE = 20
+
+
+def additive_hazards(
+    values: Floats,
+    is_category: Bools,
+    outcome: FollowUp,
+    unit: Ints,
+    seed: int,
+    *,
+    curves: bool = True,
+    max_pairs: int = 5,
+    tolerance: float = 0.03,
+) -> Hazards:
+    """Fit an equation to each cause. The keywords are those of `AdditiveClassifier`."""
+    patients = Patients.of(np.ones(len(values)), unit)[0]
+    table = Table(np.asfortranarray(values), is_category, patients)
+    fit = partial(fit_equation, curves=curves, max_pairs=max_pairs, tolerance=tolerance)
+    exposure = Exposure.of(outcome, REACH)
+    baseline, scores = np.zeros((len(exposure.periods.ends), len(outcome.labels))), []
+    for cause in outcome.causes:
+        own, baseline[:, cause] = _fit_cause(table, exposure, cause, fit)
+        scores += own
+    return Hazards(exposure.periods, baseline, tuple(scores))
+
+
+def _fit_cause(
+    table: Table, exposure: Exposure, cause: int, fit: Callable[..., Equation]
+) -> tuple[list[Score], Floats]:
+    """Return a cause's scores and its baseline."""
+    events, kept = exposure.events(cause), len(exposure.periods.ends)
+    counts = events.sum(axis=1)
+    likelihood = PiecewiseExponential(
+        events, exposure.at_risk, np.ones(len(events)), table.patients.weights
+    )
+    main = _centred(fit(table, lambda weights: replace(likelihood, weights=weights)))
+    # The baseline up to the horizon rests on fewer events than the intercept's variance supposes.
+    early = counts[:kept][exposure.periods.ends <= exposure.periods.horizon].sum()
+    doubt = 1 / max(early, 1) - 1 / max(counts.sum(), 1)
+    main = replace(main, omitted_variance=main.omitted_variance + doubt)
+    scores, scaled = (
+        [Score(cause, main, np.ones(kept))],
+        likelihood.scaled(main.scores(table.values).T),
+    )
+
+    before = counts.cumsum()
+    cut = int(np.abs(before[:kept] - counts.sum() / 2).argmin())
+    if min(before[cut], counts.sum() - before[cut]) >= _FEWEST_EVENTS_A_SIDE:
+        # Centred over the events, so that the main score stays the average effect.
+        step = (np.arange(len(counts)) > cut) - round(1 - before[cut] / counts.sum(), 2)
+        changing = replace(likelihood, exposure=scaled, multiplier=step)
+        if change := _change(table, changing, fit):
+            scores.append(Score(cause, change, step[:kept]))
+            scaled = changing.scaled(change.scores(table.values).T)
+    return scores, likelihood.baseline(scaled)[:kept]
+
+
+def _change(
+    table: Table, likelihood: PiecewiseExponential, fit: Callable[..., Equation]
+) -> Equation | None:
+    """Fit the change in the effects of the predictors whose hazards are not proportional."""
+    rows, columns = table.values.shape
+    gradient, curvature = at_start(likelihood, rows)
+    sizes = screening.strengths(table.values, table.is_category, gradient, curvature)
+    # A patient's several rows are not so many pieces of evidence.
+    sizes *= np.sqrt(table.patients.discounted(gradient).mean())
+    failed = np.flatnonzero(sizes > -ndtri(_LUCK / (2 * columns)))
+    if not len(failed):
+        return None
+    few = Table(table.values[:, failed], table.is_category[failed], table.patients)
+    change = fit(few, lambda weights: replace(likelihood, weights=weights), max_pairs=0)
+    return _centred(change.reading(dict(enumerate(failed.tolist())))) if change.terms else None
+
+
+def _centred(equation: Equation) -> Equation:
+    """Hand the intercept to the baseline, which is then that of a patient whose terms are all 0."""
+    coefficients = equation.coefficients.copy()
+    coefficients[0] = 0
+    return replace(equation, coefficients=coefficients)

@@ -1,0 +1,78 @@
+"""Follow-up cut into periods, on a clock by which the cohort's hazard is constant.
+
+That clock is minus the logarithm of the Kaplan-Meier curve of all the causes. So a model with no
+predictors gives that curve exactly, whatever its shape, with tied times and times of 0.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
+from evenfold._core.typing import Floats, Ints
+from evenfold.learners.additive.knots import roundest
+from evenfold.model.hazards import Periods
+from evenfold.outcomes import FollowUp
+from evenfold.outcomes.incidence import LifeTable
+
+_MOST_PERIODS = 6
+_EVENTS_A_PERIOD = 20
+
+
+@dataclass(frozen=True)
+class Exposure:
+    """Who was at risk in each period, and who had an event.
+
+    Attributes
+    ----------
+    periods : Periods
+        Those up to the last horizon. One more may follow, which is learned from but not predicted.
+    lengths : array
+        Each period's, by the clock.
+    at_risk : array of shape (periods, rows)
+        The part of each period for which each row was at risk.
+    ending, period : arrays
+        How each row's follow-up ended, and in which period.
+    """
+
+    periods: Periods
+    lengths: Floats
+    at_risk: Floats
+    ending: Ints
+    period: Ints
+
+    @classmethod
+    def of(cls, outcome: FollowUp, reach: float) -> "Exposure":
+        """Cut up follow-up, which is censored at `reach` times the last horizon."""
+        horizons = outcome.timing.horizons
+        last = reach * max(horizons)
+        ending = np.where(outcome.time <= last, outcome.ending, outcome.free)
+        time, is_event = np.minimum(outcome.time, last), ending != outcome.free
+        predicted = np.union1d(_cuts(time[is_event & (time <= max(horizons))]), horizons)
+        ends = np.union1d(predicted, last)
+
+        table = LifeTable.of(time, is_event)
+        survivors = table.at_risk - table.events
+        steps = -np.log(np.maximum(survivors, 0.5) / table.at_risk)
+        clock = np.append(0, steps.cumsum())
+        # Those with an event get so much of its step that the exposure there equals the events.
+        within = 1 - survivors * steps / np.maximum(table.events, 1)
+        own = clock[table.place] + np.where(is_event, within[table.place], steps[table.place])
+        edges = np.append(0, clock[np.searchsorted(table.times, ends, side="right")])
+        lengths = np.diff(edges)
+        at_risk = ((own - edges[:-1, None]) / np.maximum(lengths, 1e-300)[:, None]).clip(0, 1)
+        periods = Periods(predicted, horizons[0], outcome.free)
+        return cls(periods, lengths, at_risk, ending, np.searchsorted(ends, time))
+
+    def events(self, cause: int) -> Floats:
+        """Mark each event of a cause: (periods, rows)."""
+        in_period = self.period == np.arange(len(self.lengths))[:, None]
+        return np.asarray(in_period & (self.ending == cause), dtype=np.float64)
+
+
+def _cuts(times: Floats) -> list[float]:
+    """Return round times, which are no patient's in particular, that share out some events."""
+    ordered, count = np.sort(times), min(len(times) // _EVENTS_A_PERIOD, _MOST_PERIODS)
+    places = (len(ordered) * step // count for step in range(1, count))
+    slack = max(FEWEST_PATIENTS_SHOWN, len(ordered) // (4 * _MOST_PERIODS))
+    return [roundest(*ordered[[at - slack, at + slack, at]].tolist()) for at in places]

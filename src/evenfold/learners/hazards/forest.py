@@ -1,0 +1,71 @@
+"""A random forest of relative hazards.
+
+Each row is entered once for its exposure and once more if it had an event, in a class for each
+cause. Entropy on those classes is close to the deviance of a Poisson regression, so the splits are
+those of a relative risk tree. A patient's relative hazard is the events in their leaves over the
+exposure there.
+
+References
+----------
+LeBlanc and Crowley (1992), Relative risk trees for censored survival data, Biometrics 48:411-425.
+"""
+
+import numpy as np
+
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
+from evenfold._core.typing import Bools, Floats, Ints
+from evenfold.learners.hazards.exposure import Exposure
+from evenfold.model.hazards import Incidence
+from evenfold.model.steps import Linear, Step, Trees, chain
+from evenfold.outcomes import FollowUp
+from evenfold.trees.cart import Settings, grow_trees
+from evenfold.trees.nodes import Nodes
+from evenfold.trees.ranks import rank_rows
+
+P = dict(reach=1.5, c=1.0, leaf=0.3, share=0.5, feat=1 / 3, trees=100, prof=0)
+_MOST_ROWS = 10_000
+_TREES_AT_ONCE = 10
+
+
+def forest_hazards(
+    values: Floats, is_category: Bools, outcome: FollowUp, unit: Ints, seed: int
+) -> Step:
+    """Grow the forest, each tree on a random part of the rows."""
+    (rows, columns), free, states = values.shape, outcome.free, len(outcome.labels)
+    exposure, rng = Exposure.of(outcome, P["reach"]), np.random.default_rng(seed)
+    ended = np.flatnonzero(exposure.ending != free)
+    source = np.append(np.arange(rows), ended)
+    state = np.append(np.full(rows, free), exposure.ending[ended])
+    weight = np.append(P["c"] * exposure.lengths @ exposure.at_risk + 1e-9, np.ones(len(ended)))
+    present, labels = np.unique(state, return_inverse=True)
+    data = rank_rows(values[source], labels, np.ones(len(source), dtype=bool), is_category, None)
+
+    drawn = min(round(P["share"] * rows), _MOST_ROWS)
+    # A row may be entered twice, so a leaf needs twice the entries to hold enough patients.
+    leaf = max(2 * FEWEST_PATIENTS_SHOWN, round(P["leaf"] * np.sqrt(drawn)))
+    tried = int(np.ceil(min(P["feat"] * columns, 2 * np.sqrt(columns))))
+    settings = Settings(True, tried, len(source), len(source), 2 * leaf, leaf, 0.0, 0.0)
+    parts = []
+    for _ in range(P["trees"] // _TREES_AT_ONCE):
+        taken = rng.random((_TREES_AT_ONCE, rows)) < drawn / rows
+        weights = np.ascontiguousarray(taken[:, source[data.source]] * weight[data.source])
+        seeds = rng.integers(2**64, size=_TREES_AT_ONCE, dtype=np.uint64)
+        parts.append(grow_trees(data, weights, seeds, settings)[0])
+
+    # The cohort's own hazards, times a leaf's share of each class over the cohort's share.
+    kept = len(exposure.periods.ends)
+    totals = np.bincount(labels, weight)
+    at_risk = np.maximum(exposure.at_risk.sum(axis=1), 1e-300)
+    spread = np.zeros((len(present), kept, states))
+    for label, own in enumerate(present.tolist()):
+        hazard = (
+            np.ones(len(at_risk)) if own == free else exposure.events(own).sum(axis=1) / at_risk
+        )
+        if P["prof"] and own != free:
+            v = Nodes.concatenate(parts).predict(values)
+            f = present.tolist().index(free)
+            r = v[:, label] / v[:, f] * totals[f] / totals[label]
+            hazard = exposure.events(own).sum(axis=1) / (exposure.at_risk @ r + 1e-300)
+        spread[label, :, own] = hazard[:kept] * totals.sum() / totals[label]
+    to_periods = Linear(spread.reshape(len(present), -1), np.zeros(kept * states))
+    return chain(Trees(Nodes.concatenate(parts)), to_periods, Incidence(exposure.periods))

@@ -1,0 +1,106 @@
+"""Follow-up: how long it was, who was at risk, and what became of each group of risk."""
+
+import math
+
+import pandas as pd
+
+from evenfold._core.words import joined, measurement, percent
+from evenfold.report import plots
+from evenfold.report.document import Section, Table, Text
+from evenfold.report.figure import Figure
+from evenfold.report.tables import WHY_WITHHELD, or_withheld
+from evenfold.study.assess.course import EVERYONE, Course
+from evenfold.study.assess.performance import Performance
+
+_ENDS = {
+    "event": "had the event",
+    "competing": "had a competing event",
+    "censored": "were censored",
+    "reached": "were still followed with no event",
+}
+
+
+def course(performance: Performance) -> list[Section]:
+    """Return the section on follow-up, if there was any."""
+    if (found := performance.course) is None:
+        return []
+    event = f"{performance.target} = {performance.names[performance.positive]}"
+    blocks = (
+        Text(f"{in_words(found)} {observed(performance)}"),
+        _curves(found, event, _estimator(performance)),
+        _at_risk(found),
+        _groups(found, performance.event),
+    )
+    return [Section("Follow-up", blocks)]
+
+
+def in_words(course: Course) -> str:
+    """Say how long follow-up was, and how it stood at the first horizon."""
+    timing, sentences = course.timing, []
+    if math.isfinite(course.median):
+        length = f"{measurement(course.median)} {timing.unit or f'in the unit of {timing.axis}'}"
+        sentences.append(f"Median follow-up was {length} (reverse Kaplan-Meier).")
+    ends = [f"{count:,.0f} {_ENDS[name]}" for name, count in course.ends.items() if count > 0]
+    by = timing.spelt(timing.horizons[0])
+    sentences.append(f"Of the {course.rows:,} rows that were tested, by {by}, {joined(ends)}.")
+    if any(map(math.isnan, course.ends.values())):
+        sentences.append("The other counts are withheld, since one is small.")
+    return " ".join(sentences)
+
+
+def observed(performance: Performance) -> str:
+    """Give the observed risk by each horizon that follow-up reaches."""
+    assert performance.course is not None
+    timing = performance.course.timing
+    pairs = sorted(zip(timing.horizons, performance.course.observed, strict=True))
+    risks = joined(f"{risk:.1%} by {timing.spelt(time)}" for time, risk in pairs if risk >= 0)
+    event = f"{performance.target} = {performance.names[performance.positive]}"
+    return f"The observed risk of {event} was {risks} ({_estimator(performance)})."
+
+
+def _estimator(performance: Performance) -> str:
+    return "Aalen-Johansen" if len(performance.names) > 2 else "Kaplan-Meier"
+
+
+def _curves(course: Course, event: str, estimator: str) -> Figure:
+    data = course.incidence.rename(columns={"group": "series"}).drop(columns="at_risk")
+    return Figure(
+        "incidence",
+        data[data["series"] != EVERYONE].dropna().reset_index(drop=True),
+        plots.Lines("time", "risk", percent="y"),
+        f"Observed incidence of {event} ({estimator}), in groups by predicted risk. It is drawn at "
+        "round times, so that no step is one patient's.",
+        (f"Time ({course.timing.axis})", "Cumulative incidence"),
+        wide=True,
+    )
+
+
+def _at_risk(course: Course) -> Table:
+    data = course.incidence
+    printed = data.assign(cell=[or_withheld(count, f"{count:,.0f}") for count in data["at_risk"]])
+    lines = [[name, *own["cell"]] for name, own in printed.groupby("group", sort=False)]
+    times = [f"{time:,.10g}" for time in data["time"].unique()]
+    caption = f"Numbers at risk, by time ({course.timing.axis})."
+    if data["at_risk"].isna().any():
+        caption += f" {WHY_WITHHELD}"
+    return Table("at_risk", data, pd.DataFrame(lines, columns=["Predicted risk", *times]), caption)
+
+
+def _groups(course: Course, event: str) -> Table:
+    data = course.groups
+    cells = pd.DataFrame(
+        {
+            "Predicted risk": data["group"],
+            "Rows": data["rows"].map("{:,}".format),
+            "Events": [or_withheld(count, f"{count:,.0f}") for count in data["events"]],
+            "Mean predicted": data["expected"].map(percent),
+            "Observed (95% interval)": [
+                or_withheld(risk, f"{percent(risk)} ({percent(low)} to {percent(high)})")
+                for risk, low, high in data[["observed", "low", "high"]].to_numpy()
+            ],
+        }
+    )
+    caption = f"Predicted and observed risk of {event}, corrected for censoring."
+    if data["events"].isna().any():
+        caption += f" {WHY_WITHHELD}"
+    return Table("risk_groups", data, cells, caption)

@@ -1,0 +1,151 @@
+"""The course of follow-up: who was at risk when, and what became of each group of risk."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.limits import FEWEST_EVENTS_SCORED
+from evenfold._core.typing import Bools, Floats, Undefinable
+from evenfold.cohort.disclosure import is_small, withheld
+from evenfold.learners.additive.knots import roundest
+from evenfold.metrics import Predictions, Tally
+from evenfold.metrics.intervals import proportion_interval
+from evenfold.metrics.scores import ratio
+from evenfold.outcomes import FollowUp, Timing
+from evenfold.study.assess.groups import describe_group
+
+_GROUPS = {2: ("Lower half", "Upper half"), 3: ("Lowest third", "Middle third", "Highest third")}
+_GROUPS[4] = ("Lowest quarter", "Second quarter", "Third quarter", "Highest quarter")
+_STEPS = (5, 6, 4, 7, 3)
+EVERYONE = "All"
+
+
+@dataclass(frozen=True)
+class Course:
+    """Follow-up in the rows that were scored. What is withheld or undefined is NaN.
+
+    Attributes
+    ----------
+    timing : Timing
+    median : float
+        The median follow-up, by the reverse Kaplan-Meier method.
+    rows : int
+    ends : dict
+        How many had the "event" by the first horizon, had a "competing" one, were "censored"
+        sooner, and "reached" it with no event.
+    observed : array
+        The Aalen-Johansen risk of the event by each horizon.
+    incidence : pandas.DataFrame
+        For each `group` and round `time`, the number `at_risk`, and the `risk` by then.
+    groups : pandas.DataFrame
+        For each `group`, its `rows` and `events`, its `expected` risk, and the `observed` one with
+        its `low` and `high` limits.
+    """
+
+    timing: Timing
+    median: Undefinable
+    rows: int
+    ends: dict[str, Undefinable]
+    observed: Floats
+    incidence: pd.DataFrame
+    groups: pd.DataFrame
+
+
+def follow(tally: Tally, *, small_counts: bool) -> Course | None:
+    """Describe the follow-up behind some predictions, if they have any."""
+    every = tally.predictions
+    if not isinstance(every.outcome, FollowUp):
+        return None
+    once = np.arange(len(every.risks)) < len(every.risks) // every.repeats
+    rows = replace(every.take(once), repeats=1)
+    outcome = rows.outcome
+    assert isinstance(outcome, FollowUp)
+    event, table, horizons = (
+        outcome.y == outcome.positive,
+        outcome.life_table,
+        outcome.timing.horizons,
+    )
+    ends = {
+        "event": event,
+        "competing": ~event & (outcome.y != outcome.free),
+        "censored": outcome.lost,
+        "reached": (outcome.y == outcome.free) & ~outcome.lost,
+    }
+    counts = np.array([side.sum() for side in ends.values()], dtype=np.float64)
+    members = _risk_groups(rows)
+    secret = np.zeros(len(members), dtype=bool)
+    if not small_counts:
+        # The number of events is told elsewhere, so hiding it would hide nothing.
+        counts[1:][withheld(np.array([[rows.everyone(side)] for side in ends.values()])[1:])] = (
+            np.nan
+        )
+        secret = withheld(np.array([[rows.everyone(m & event)] for m in members.values()]))
+    times = _round_times(horizons)
+    curves = [
+        _incidence(rows, own, times, hidden=hidden, small_counts=small_counts).assign(group=name)
+        for name, own, hidden in [
+            (EVERYONE, np.ones_like(event), False),
+            *zip(members, members.values(), secret, strict=True),
+        ]
+    ]
+    lines = [
+        {"group": name} | _group(Tally(rows.take(own), tally.draws), hidden=hidden)
+        for (name, own), hidden in zip(members.items(), secret, strict=True)
+    ]
+    return Course(
+        outcome.timing,
+        table.median_follow_up,
+        len(event),
+        dict(zip(ends, counts.tolist(), strict=True)),
+        table.incidence(outcome.ending == outcome.positive, np.array(horizons)),
+        pd.concat(curves, ignore_index=True),
+        pd.DataFrame(lines),
+    )
+
+
+def _risk_groups(rows: Predictions) -> dict[str, Bools]:
+    """Cut the rows into equal groups by their risk: more of them, the more events there are."""
+    outcome = rows.outcome
+    events = rows.everyone(outcome.y == outcome.positive)
+    names = _GROUPS[int(np.clip(events // (4 * FEWEST_EVENTS_SCORED), 2, 4))]
+    risk = rows.risks[:, outcome.positive]
+    group = np.searchsorted(np.quantile(risk, np.arange(1, len(names)) / len(names)), risk)
+    return {name: group == k for k, name in enumerate(names) if (group == k).any()}
+
+
+def _round_times(horizons: tuple[float, ...]) -> Floats:
+    """Return even steps from 0 to the last horizon, and the other horizons."""
+    last = max(horizons)
+    count = next((count for count in _STEPS if last % count == 0), _STEPS[0])
+    even = np.arange(1, count) * last / count
+    if last % count:
+        even = np.array([roundest(0.998 * time, 1.002 * time, time) for time in even.tolist()])
+    apart = np.abs(even[:, None] - np.array(horizons)).min(axis=1) > last / (4 * count)
+    return np.union1d([0, *horizons], even[apart])
+
+
+def _incidence(
+    rows: Predictions, own: Bools, times: Floats, *, hidden: bool, small_counts: bool
+) -> pd.DataFrame:
+    some = rows.take(own)
+    outcome = some.outcome
+    assert isinstance(outcome, FollowUp)
+    time, event = outcome.time, outcome.ending == outcome.positive
+    at_risk = np.array([np.count_nonzero(time >= each) for each in times], dtype=np.float64)
+    risk = outcome.life_table.incidence(event, times)
+    if not small_counts:
+        left, seen = np.array(
+            [[some.everyone(time >= each), some.everyone(event & (time <= each))] for each in times]
+        ).T
+        at_risk[is_small(left)] = np.nan
+        risk[is_small(left) | is_small(seen) | hidden] = np.nan
+    return pd.DataFrame({"time": times, "at_risk": at_risk, "risk": risk})
+
+
+def _group(tally: Tally, *, hidden: bool) -> dict[str, float]:
+    rows, line = tally.predictions, describe_group(tally, ())
+    shares = ratio(tally.observed[rows.outcome.positive], tally.total)
+    known = rows.patients(np.ones(len(rows.risks), dtype=bool))
+    _, line["low"], line["high"] = proportion_interval(float(shares[0]), known, shares[1:])
+    return line | dict.fromkeys(("events", "observed", "low", "high") if hidden else (), np.nan)

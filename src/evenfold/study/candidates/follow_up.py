@@ -1,0 +1,51 @@
+"""The models that learn from follow-up. Each goes by the name of its like for classes."""
+
+from functools import partial
+
+from evenfold._core.labels import label_key
+from evenfold.errors import listed, refusal, remedy
+from evenfold.learners.hazards import additive_hazards, forest_hazards
+from evenfold.study.candidates.recipe import Encoding, Learner
+
+_HAZARDS = "cause-specific hazards, constant within periods"
+_CHANGE = "and a change with time in any effect that fails a test of proportional hazards"
+_ADDITIVE = Learner(
+    "additive",
+    f"A Bayesian regression of {_HAZARDS}, with a line, curve or levels for each predictor, a few "
+    f"interactions, {_CHANGE}.",
+    None,
+    Encoding.CODES,
+    is_equation=True,
+    hazards=additive_hazards,
+)
+_LINEAR = Learner(
+    "linear",
+    f"A Bayesian regression of {_HAZARDS}, with one hazard ratio for each predictor or level, "
+    f"{_CHANGE}.",
+    None,
+    Encoding.CODES,
+    is_equation=True,
+    hazards=partial(additive_hazards, curves=False, max_pairs=0, tolerance=0),
+)
+_FOREST = Learner(
+    "forest",
+    "A random forest of relative risk trees, for cause-specific hazards.",
+    None,
+    Encoding.CODES,
+    hazards=forest_hazards,
+)
+_BLEND = Learner(
+    "blend",
+    "A weighted mean of the risks from the additive model of hazards and from a random forest.",
+    None,
+    members=(_ADDITIVE, _FOREST),
+)
+MODELS = {learner.name: learner for learner in (_ADDITIVE, _LINEAR, _BLEND, _FOREST)}
+
+
+def model(name: object) -> Learner:
+    """Look up a model, refusing any that cannot learn from a censored patient."""
+    if isinstance(name, str) and label_key(name) in MODELS:
+        return MODELS[label_key(name)]
+    text = f"The model {name!r} cannot learn from follow-up. Those that can are {listed(MODELS)}."
+    raise refusal("not_for_follow_up", text, remedy("or another of those", models="additive"))
