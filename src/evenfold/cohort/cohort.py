@@ -271,10 +271,9 @@ class _Draft:
         # A table that is sorted by its outcome has row numbers of the same shape.
         labels = self._screened_as("identifier", "date")
         for at in follow_up.follow_up_columns(survey, self.outcome, ~codes & ~self.aside, labels):
-            name, target = survey.names[at], self.roles.target
             if not (has_time and self.dropped[at]):
-                asked = {"dropped": self.dropped[at], "kept": kept[at], "has_time": has_time}
-                self.notices.append(follow_up.notice(name, target, **asked))
+                asked = {"dropped": self.dropped[at], "kept": kept[at]}
+                self.notices.append(follow_up.notice(survey, at, self.outcome, **asked))
             left_out[at] = not kept[at]
         return left_out
 

@@ -9,6 +9,7 @@ from evenfold._core import names
 from evenfold._core.names import Hint
 from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.cohort.survey import Survey
+from evenfold.cohort.times import suggest_horizon, unit_of
 from evenfold.errors import Notice, remedy
 from evenfold.outcomes import FollowUp, Outcome
 
@@ -59,8 +60,9 @@ def follow_up_columns(
             yield at
 
 
-def notice(name: str, target: str, *, dropped: bool, kept: bool, has_time: bool) -> Notice:
+def notice(survey: Survey, at: int, outcome: Outcome, *, dropped: bool, kept: bool) -> Notice:
     """Say what becomes of a time of follow-up, given what the user asked for it."""
+    name, target = survey.names[at], outcome.target
     looks = f"Column {name!r} looks like the time of follow-up"
     if dropped:
         fact = (
@@ -71,12 +73,15 @@ def notice(name: str, target: str, *, dropped: bool, kept: bool, has_time: bool)
     if kept:
         return Notice("kept_leak", f"{looks}, and was kept as a predictor on request.", (name,))
     fact = f"{looks}, which is known only afterwards, and so gives {target} away."
-    remedies = [
-        remedy("for the risk by a horizon", time=name, horizon=None),
-        remedy("to leave it out and ignore censoring", drop=name),
-    ]
-    if has_time:
-        remedies = [remedy("to leave it out", drop=name)]
+    remedies = [remedy("to leave it out", drop=name)]
+    if not isinstance(outcome, FollowUp):
+        time = survey.values[at]
+        events = time[outcome.y == outcome.positive]
+        horizon = suggest_horizon(time[time >= 0], events, unit_of(name))
+        remedies = [
+            remedy("for the risk by that time or another", time=name, horizon=horizon),
+            remedy("to leave it out and ignore censoring", drop=name),
+        ]
     remedies.append(remedy("if it is known at the time of prediction", keep=name))
     return Notice("follow_up", fact, (name,), remedies=tuple(remedies), stops=True)
 

@@ -19,7 +19,7 @@ from evenfold.outcomes import Classes, FollowUp, Timing, words
 from evenfold.outcomes.censoring import Covariates
 from evenfold.outcomes.reading import Found, match_classes, read_classes
 
-_UNIT = re.compile(r"(?:^|[^a-z])(hour|day|week|month|year)s?$|(hour|day|week|month|year)s")
+_UNIT = re.compile(r"(?:^|[^a-z])(hour|day|week|month|year)\W?$|(hour|day|week|month|year)s")
 _MOST_WITHOUT_TIME = 0.1  # Of the rows with any one ending. Leaving out more would bias the risks.
 _SHARE_AT_RISK = 0.2  # At a horizon that is suggested.
 _ROUND_TIMES = {
@@ -178,7 +178,7 @@ def _times(frame: pd.DataFrame, row: Ints, name: str, entry: str | None) -> tupl
         fact = f"Of {entry!r} and {name!r}, one holds dates and the other does not."
         raise refusal("bad_time", fact, columns=columns)
     spans = ends if entry is None else ends - frame[entry]
-    unit = "".join(found.groups("")) + "s" if (found := _UNIT.search(name.casefold())) else ""
+    unit = unit_of(name)
     if spans.dtype.kind == "m":
         spans, unit = spans / pd.Timedelta(days=1), "days"
     time = spans.to_numpy(np.float64, na_value=np.nan, copy=True)
@@ -186,6 +186,12 @@ def _times(frame: pd.DataFrame, row: Ints, name: str, entry: str | None) -> tupl
     if (negative := time < 0).any():
         raise EvenfoldError(_negative_times(time[negative], row[negative], name, entry))
     return time, unit
+
+
+def unit_of(name: str) -> str:
+    """Return the unit of time that a column's name gives, if any."""
+    found = _UNIT.search(name.casefold())
+    return "".join(found.groups("")) + "s" if found else ""
 
 
 def _negative_times(times: Floats, row: Ints, name: str, entry: str | None) -> Notice:

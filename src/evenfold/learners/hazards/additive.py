@@ -28,8 +28,6 @@ from evenfold.model.equation import Equation
 from evenfold.model.hazards import Hazards, Score
 from evenfold.outcomes import FollowUp
 
-# Events up to this multiple of the last horizon still say much about the effects before it.
-REACH = 2.0
 _LUCK = 0.05
 _FEWEST_EVENTS_A_SIDE = 20
 
@@ -49,7 +47,7 @@ def additive_hazards(
     patients = Patients.of(np.ones(len(values)), unit)[0]
     table = Table(np.asfortranarray(values), is_category, patients)
     fit = partial(fit_equation, curves=curves, max_pairs=max_pairs, tolerance=tolerance)
-    exposure = Exposure.of(outcome, REACH)
+    exposure = Exposure.of(outcome)
     baseline, scores = np.zeros((len(exposure.periods.ends), len(outcome.labels))), []
     for cause in outcome.causes:
         own, baseline[:, cause] = _fit_cause(table, exposure, cause, fit)

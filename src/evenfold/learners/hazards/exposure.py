@@ -15,6 +15,8 @@ from evenfold.model.hazards import Periods
 from evenfold.outcomes import FollowUp
 from evenfold.outcomes.incidence import LifeTable
 
+# Events up to this multiple of the last horizon still say much about the effects before it.
+_REACH = 2.0
 _MOST_PERIODS = 6
 _EVENTS_A_PERIOD = 20
 
@@ -42,10 +44,10 @@ class Exposure:
     period: Ints
 
     @classmethod
-    def of(cls, outcome: FollowUp, reach: float) -> "Exposure":
-        """Cut up follow-up, which is censored at `reach` times the last horizon."""
+    def of(cls, outcome: FollowUp) -> "Exposure":
+        """Cut up follow-up, of which all that comes long after the horizons is ignored."""
         horizons = outcome.timing.horizons
-        last = reach * max(horizons)
+        last = _REACH * max(horizons)
         ending = np.where(outcome.time <= last, outcome.ending, outcome.free)
         time, is_event = np.minimum(outcome.time, last), ending != outcome.free
         predicted = np.union1d(_cuts(time[is_event & (time <= max(horizons))]), horizons)

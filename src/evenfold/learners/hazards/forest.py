@@ -22,7 +22,9 @@ from evenfold.trees.cart import Settings, grow_trees
 from evenfold.trees.nodes import Nodes
 from evenfold.trees.ranks import rank_rows
 
-P = dict(reach=1.5, c=1.0, leaf=0.3, share=0.5, feat=1 / 3, trees=100, prof=0)
+_TREES = 100
+# Leaves hold shares, whose mean over the trees is near a mean of rates only if events are the less.
+_EXPOSURE_WEIGHT = 3.0
 _MOST_ROWS = 10_000
 _TREES_AT_ONCE = 10
 
@@ -32,21 +34,23 @@ def forest_hazards(
 ) -> Step:
     """Grow the forest, each tree on a random part of the rows."""
     (rows, columns), free, states = values.shape, outcome.free, len(outcome.labels)
-    exposure, rng = Exposure.of(outcome, P["reach"]), np.random.default_rng(seed)
+    exposure, rng = Exposure.of(outcome), np.random.default_rng(seed)
     ended = np.flatnonzero(exposure.ending != free)
     source = np.append(np.arange(rows), ended)
     state = np.append(np.full(rows, free), exposure.ending[ended])
-    weight = np.append(P["c"] * exposure.lengths @ exposure.at_risk + 1e-9, np.ones(len(ended)))
+    weight = np.append(
+        _EXPOSURE_WEIGHT * exposure.lengths @ exposure.at_risk + 1e-9, np.ones(len(ended))
+    )
     present, labels = np.unique(state, return_inverse=True)
     data = rank_rows(values[source], labels, np.ones(len(source), dtype=bool), is_category, None)
 
-    drawn = min(round(P["share"] * rows), _MOST_ROWS)
+    drawn = min(rows // 2, _MOST_ROWS)
     # A row may be entered twice, so a leaf needs twice the entries to hold enough patients.
-    leaf = max(2 * FEWEST_PATIENTS_SHOWN, round(P["leaf"] * np.sqrt(drawn)))
-    tried = int(np.ceil(min(P["feat"] * columns, 2 * np.sqrt(columns))))
+    leaf = max(2 * FEWEST_PATIENTS_SHOWN, round(np.sqrt(drawn)))
+    tried = int(np.ceil(min(columns / 3, 2 * np.sqrt(columns))))
     settings = Settings(True, tried, len(source), len(source), 2 * leaf, leaf, 0.0, 0.0)
     parts = []
-    for _ in range(P["trees"] // _TREES_AT_ONCE):
+    for _ in range(_TREES // _TREES_AT_ONCE):
         taken = rng.random((_TREES_AT_ONCE, rows)) < drawn / rows
         weights = np.ascontiguousarray(taken[:, source[data.source]] * weight[data.source])
         seeds = rng.integers(2**64, size=_TREES_AT_ONCE, dtype=np.uint64)
@@ -61,11 +65,6 @@ def forest_hazards(
         hazard = (
             np.ones(len(at_risk)) if own == free else exposure.events(own).sum(axis=1) / at_risk
         )
-        if P["prof"] and own != free:
-            v = Nodes.concatenate(parts).predict(values)
-            f = present.tolist().index(free)
-            r = v[:, label] / v[:, f] * totals[f] / totals[label]
-            hazard = exposure.events(own).sum(axis=1) / (exposure.at_risk @ r + 1e-300)
         spread[label, :, own] = hazard[:kept] * totals.sum() / totals[label]
     to_periods = Linear(spread.reshape(len(present), -1), np.zeros(kept * states))
     return chain(Trees(Nodes.concatenate(parts)), to_periods, Incidence(exposure.periods))
