@@ -1,0 +1,100 @@
+"""Writing a model in a form that needs no Python."""
+
+import io
+import zipfile
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from evenfold._core.files import PathLike, check_writable, protect, recover, replacing
+from evenfold.api.folders import protect_results
+from evenfold.errors import refusal, remedy, unknown
+from evenfold.model import Model, load_model
+from evenfold.model.export.calculator import calculator_page
+from evenfold.model.export.excel import workbook_bytes
+from evenfold.model.export.page import mark
+from evenfold.model.export.points_page import points_page
+from evenfold.model.export.sql import sql_query
+
+_HEAD_BYTES = 200
+
+
+class _Form(NamedTuple):
+    write: Callable[[Model], str | bytes]
+    suffixes: tuple[str, ...]
+
+
+_FORMS = {
+    "calculator": _Form(calculator_page, (".html", ".htm")),
+    "excel": _Form(workbook_bytes, (".xlsx",)),
+    "sql": _Form(sql_query, (".sql", ".txt")),
+    "points": _Form(points_page, (".html", ".htm")),
+}
+
+
+def export_model(
+    model: Model | PathLike,
+    path: PathLike,
+    *,
+    to: Literal["calculator", "excel", "sql", "points"],
+    force: bool = False,
+) -> None:
+    """Write a model as a calculator, a workbook, a query or a points score.
+
+    Parameters
+    ----------
+    model : Model or path
+        A model, or its file.
+    path : path
+        The file to write: .html for a calculator or points, .xlsx for a workbook, or .sql.
+    to : {"calculator", "excel", "sql", "points"}
+        A calculator serves any model that holds no patients' rows. The others need an equation.
+    force : bool, default=False
+        Replace the file whatever it holds, and not only if it is an earlier export of this form.
+
+    Raises
+    ------
+    EvenfoldError
+        If the model cannot take that form, or the file cannot be written or is not ours to replace.
+    """
+    if to not in _FORMS:
+        raise unknown("form of export", to, _FORMS)
+    file, form = Path(path), _FORMS[to]
+    check_writable(file)
+    protect_results(file)
+    if not isinstance(model, Model):
+        protect([model], [file])
+        recover(Path(model).parent)
+        model = load_model(model)
+    made = form.write(model)
+    if file.suffix.lower() not in ("", *form.suffixes):
+        text = f"The name of this export should end in {form.suffixes[0]}, not {file.suffix}."
+        raise refusal(
+            "wrong_suffix", text, remedy("", path=str(file.with_suffix(form.suffixes[0])))
+        )
+    content = made.encode() if isinstance(made, str) else made
+    if not force and file.is_file() and file.stat().st_size and not _is_earlier(file, to, content):
+        raise refusal(
+            "file_taken",
+            f"{str(file)!r} exists, and is not an earlier export of this form as it was written.",
+            remedy("to write elsewhere", path=None),
+            remedy("if you no longer need that file", force=True),
+        )
+    with replacing(file) as draft:
+        draft.write_bytes(content)
+
+
+def _is_earlier(file: Path, to: str, content: bytes) -> bool:
+    if to != "excel":
+        with file.open("rb") as stream:
+            return mark(to).encode() in stream.read(_HEAD_BYTES)
+    # A workbook that has been saved again has a new date, and may hold patients.
+    with suppress(zipfile.BadZipFile, KeyError):
+        return _properties(file) == _properties(io.BytesIO(content))
+    return False
+
+
+def _properties(workbook: Path | io.BytesIO) -> bytes:
+    with zipfile.ZipFile(workbook) as archive:
+        return archive.read("docProps/core.xml")

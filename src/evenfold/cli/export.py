@@ -1,0 +1,33 @@
+"""`evenfold export`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from evenfold.cli import arguments as arg
+from evenfold.cli.terminal import notice
+
+
+class Form(StrEnum):
+    """What a model can be written as."""
+
+    CALCULATOR = "calculator"
+    EXCEL = "excel"
+    SQL = "sql"
+    POINTS = "points"
+
+
+def export(
+    model: arg.ModelFile,
+    *,
+    to: Annotated[Form, Option(help="All but the calculator need a model that is an equation.")],
+    out: Annotated[Path, Option(metavar="FILE", help="The .html, .xlsx or .sql file to write.")],
+    force: arg.ForceFile = False,
+) -> None:
+    """Write a model as an offline calculator, a workbook, SQL or a points score."""
+    from evenfold.api.export import export_model
+
+    export_model(model, out, to=to.value, force=force)
+    notice(f"Wrote {out}.")

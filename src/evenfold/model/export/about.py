@@ -1,0 +1,89 @@
+"""What every export says of its model: which risks it gives, for whom, and how well."""
+
+import math
+from typing import NamedTuple
+
+from evenfold._core.labels import label_text
+from evenfold._core.words import counted, joined, percent, ranged
+from evenfold.model.card import Card
+from evenfold.model.export.inputs import caption
+from evenfold.model.model import Model
+
+NOT_A_DEVICE = (
+    "This is a research tool, not a medical device. It does not replace clinical judgement. "
+    "Check it on your own patients before it guides their care."
+)
+
+
+class Risk(NamedTuple):
+    """One of the risks that an export gives: its place among the model's, and its names."""
+
+    position: int
+    title: str
+    column: str
+
+
+def risks_of(model: Model) -> list[Risk]:
+    """List the risks worth showing. The first is that of the class which the model detects."""
+    positive = model.rule.positive
+    others = [k for k in range(len(model.labels)) if k != positive and len(model.labels) > 2]
+    return [
+        Risk(k, class_title(model, k), f"p_{label_text(model.labels[k])}")
+        for k in (positive, *others)
+    ]
+
+
+def class_title(model: Model, position: int) -> str:
+    """Name a class with its outcome."""
+    return f"{caption(model, model.target)[0]} = {label_text(model.labels[position])}"
+
+
+def title_of(model: Model) -> str:
+    """Name the model by its first risk."""
+    return f"Risk of {risks_of(model)[0].title}"
+
+
+def description(model: Model) -> dict[str, str]:
+    """Say whom the model was made for and how well it did, as paragraphs under their headings."""
+    card = model.card
+    if card is None:
+        unrecorded = "The model's file does not record this. Read its study's report before use."
+        return {"Whom it is for, and how well it did": unrecorded}
+    paragraphs = {"Whom it is for": _patients(model, card), "How well it did": _scores(model, card)}
+    if card.updates:
+        paragraphs["What has changed since"] = " ".join(card.updates)
+    return paragraphs
+
+
+def _patients(model: Model, card: Card) -> str:
+    rows = sum(card.counts)
+    whom = counted(card.patients, "patient")
+    if rows != card.patients:
+        whom = f"{rows:,} records of {whom}"
+    classes = range(len(card.counts)) if len(card.counts) > 2 else [model.rule.positive]
+    shares = joined(
+        f"{card.counts[k]:,} ({percent(card.counts[k] / rows)}) had {class_title(model, k)}"
+        for k in classes
+    )
+    return (
+        f"It was built on {whom}, of whom {shares}. It is for patients like those, with values in "
+        "the ranges shown. In other patients, places or years its risks may be wrong."
+    )
+
+
+def _scores(model: Model, card: Card) -> str:
+    scores = {name: score for name, score in card.estimate.items() if math.isfinite(score.value)}
+    if "auroc" not in scores:
+        return "Its file holds no scores. Read its study's report before use."
+    averaged = "" if card.leads else ", averaged over the classes,"
+    sentences = [
+        f"On patients who were held out in its study, its AUROC{averaged} was "
+        f"{ranged(*scores['auroc'], digits=2)}, where 0.5 is a coin toss and 1 is perfect."
+    ]
+    if card.leads and {"sensitivity", "specificity"} <= scores.keys():
+        rule = "By its rule" if model.threshold is None else "At its threshold"
+        sentences.append(
+            f"{rule}, it picked out {percent(scores['sensitivity'].value)} of those with the "
+            f"outcome, and cleared {percent(scores['specificity'].value)} of those without."
+        )
+    return " ".join(sentences)

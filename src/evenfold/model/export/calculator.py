@@ -1,0 +1,112 @@
+"""A model as one page that gives a patient's risk, with no network and no storage.
+
+The page holds the predictor as the model file describes it. `pages/engine.js` runs those steps,
+and `pages/calculator.js` reads the inputs and shows the answer.
+"""
+
+import base64
+import math
+from collections.abc import Callable
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from evenfold._core.codec import Family, NotEncodableError, Writer
+from evenfold._core.schema import OTHER
+from evenfold._core.typing import Array
+from evenfold.errors import refusal, remedy
+from evenfold.model.cautions import Caution
+from evenfold.model.export.about import class_title, risks_of
+from evenfold.model.export.inputs import Input, inputs_of
+from evenfold.model.export.page import render
+from evenfold.model.file.archive import STEPS, _made_up_rows
+from evenfold.model.model import Model
+from evenfold.model.predictor import Predictor
+from evenfold.model.steps import Step
+from evenfold.model.undecided import trial_values
+
+# The steps that engine.js runs. None of them holds a patient's row.
+_RUN = ("activation", "chain", "encoder", "equation", "linear", "recoder", "sum", "take", "trees")
+
+
+def has_calculator(model: Model) -> bool:
+    """Tell whether `calculator_page` serves a model."""
+    try:
+        _described(model.predictor, lambda _: None)
+    except NotEncodableError:
+        return False
+    return True
+
+
+def calculator_page(model: Model) -> str:
+    """Return the text of a model's calculator.
+
+    Raises
+    ------
+    EvenfoldError
+        If the model holds patients' rows, or a step that the page cannot run.
+    """
+    if not has_calculator(model):
+        text = (
+            f"This model ({model.recipe}) cannot be a calculator. Either it holds patients' rows, "
+            "as nearest neighbours and radial SVMs do, or it has a step that a page cannot run."
+        )
+        raise refusal(
+            "no_calculator", text, remedy("to a study for one that can", models="additive")
+        )
+    inputs, probes, equation = inputs_of(model), _made_up_rows(model), model.predictor.equation
+    data = {
+        "predictor": _described(model.predictor, _packed),
+        "rule": asdict(model.rule),
+        "classes": [class_title(model, k) for k in range(len(model.labels))],
+        "risks": [risk._asdict() for risk in risks_of(model)],
+        "inputs": [_rules(one) for one in inputs],
+        "hasInterval": equation is not None,
+        "probes": {
+            "rows": _packed(probes),
+            "risks": model.risks(probes).tolist(),
+            "lows": equation.interval(probes).low.tolist() if equation else None,
+        },
+    }
+    return render("calculator", model, inputs=inputs, other=OTHER, data=data)
+
+
+def _described(predictor: Predictor, store: Callable[[Array], Any]) -> Any:
+    family = Family("step", {name: STEPS[name] for name in _RUN})
+    return Writer(store, {Step: family})(predictor, Predictor)
+
+
+def _packed(array: Array) -> dict[str, Any]:
+    """Write an array exactly, in few bytes: trees repeat their thresholds and their shares."""
+    flat = array.ravel()
+    distinct, positions = np.unique(flat, return_inverse=True)
+    index = positions.astype(np.min_scalar_type(len(distinct)).newbyteorder("<"))
+    if 8 * len(distinct) + index.nbytes >= 8 * len(flat):
+        return {"shape": array.shape, "floats": _base64(flat.astype("<f8"))}
+    floats = _base64(distinct.astype("<f8"))
+    return {"shape": array.shape, "floats": floats, "index": _base64(index)}
+
+
+def _base64(array: Array) -> str:
+    return base64.b64encode(array.tobytes()).decode("ascii")
+
+
+def _rules(one: Input) -> dict[str, Any]:
+    """Gather what the page needs to read one input, and to warn as `predict` does."""
+    profile, cautions = one.profile, [c for c in Caution if c is not Caution.NONE]
+    return {
+        "label": one.label,
+        "unit": one.unit,
+        "codes": list(one.choices.values()),
+        "other": None if math.isnan(one.column.other) else one.column.other,
+        "isDate": one.is_date,
+        "fractions": one.convention.fractions,
+        "missingCodes": [] if one.choices else one.missing_codes,
+        "typical": profile.typical,
+        "range": [profile.lowest, profile.highest],
+        "limits": [profile.low, profile.high],
+        "hasZero": profile.has_zero,
+        "trials": trial_values(one.column, profile).tolist() if profile.is_seldom_missing else [],
+        "warnings": {caution.name.lower(): one.warning(caution) for caution in cautions},
+    }

@@ -1,0 +1,174 @@
+"""A model's predictors as a person is asked for them."""
+
+from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.labels import label_text
+from evenfold._core.schema import Column, Kind
+from evenfold.model.cautions import Caution, assumption, expectation
+from evenfold.model.model import Model
+from evenfold.model.profile import Profile
+from evenfold.tables import Conventions, gaps, spellings
+from evenfold.tables.conform import Needed, conform
+from evenfold.tables.conventions import ColumnConvention, Form, scope
+
+_Cell = TypeVar("_Cell", str, float)
+
+_USUAL_GAPS = ("", "na", "n/a", "nan", "null", "?", ".")
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
+
+
+def caption(model: Model, name: str) -> tuple[str, str]:
+    """Return the label and the unit under which every export shows a column."""
+    return name.replace("_", " ").strip() or name, model.conventions.unit_of(name)
+
+
+def inputs_of(model: Model) -> list["Input"]:
+    """Describe each of a model's columns, in order."""
+    return [
+        Input(*caption(model, column.name), column, profile, model.conventions)
+        for column, profile in zip(model.schema.columns, model.profiles, strict=True)
+    ]
+
+
+@dataclass(frozen=True)
+class Input:
+    """One predictor, with its label, what it may hold, and what is said of an unusual value."""
+
+    label: str
+    unit: str
+    column: Column
+    profile: Profile
+    conventions: Conventions
+
+    @cached_property
+    def convention(self) -> ColumnConvention:
+        """How its cells were read in training."""
+        own = (known for known in self.conventions.columns if known.name == self.column.name)
+        return next(own, ColumnConvention(self.column.name))
+
+    @property
+    def title(self) -> str:
+        """The label with the unit."""
+        return f"{self.label} ({self.unit})" if self.unit else self.label
+
+    @property
+    def is_category(self) -> bool:
+        """Whether its values are levels."""
+        return self.column.kind is Kind.CATEGORY
+
+    @property
+    def is_date(self) -> bool:
+        """Whether its values are dates, which a model holds as seconds since 1970."""
+        return self.convention.form is Form.DATE
+
+    @property
+    def choices(self) -> dict[str, float]:
+        """A category's levels or a flag's codes, each with its encoded value; otherwise none."""
+        if self.column.kind is Kind.FLAG:
+            return {label_text(code): code for code in (self.profile.low, self.profile.high)}
+        return {level: float(code) for code, level in enumerate(self.column.levels)}
+
+    @property
+    def choice_labels(self) -> list[str]:
+        """Each choice as it is shown, with any label that the training file gave to its code."""
+        labels = {known.code: known.label for known in self.convention.labels}
+        shown = [f"{labels[code]} ({code})" if code in labels else code for code in self.choices]
+        return [*shown[:-1], "Something else"] if self.column.pooled else shown
+
+    @property
+    def usual(self) -> tuple[float, float]:
+        """The training range, or for a file of format 1 about three standard deviations."""
+        profile = self.profile
+        if profile.lowest is None or profile.highest is None:
+            reach = 3 * profile.sd
+            return max(profile.mean - reach, profile.low), min(profile.mean + reach, profile.high)
+        return profile.lowest, profile.highest
+
+    @property
+    def expected(self) -> str:
+        """What it held in training."""
+        if self.is_date:
+            return " to ".join(map(_day, self.usual))
+        return f"{expectation(self.column, self.profile)} {self.unit}".strip()
+
+    def warning(self, caution: Caution) -> str:
+        """Say what is unusual in a value, and what the model does about it."""
+        assumed = assumption(self.column, self.profile)
+        if self.is_date and self.profile.is_seldom_missing:
+            assumed = f"assumed typical, about {_day(self.profile.typical)}"
+        match caution:
+            case Caution.MISSING:
+                return f"Not known: {assumed}."
+            case Caution.UNREADABLE:
+                return f"Cannot be read as a number: {assumed}."
+            case Caution.UNSEEN_LEVEL if self.column.pooled:
+                return "Taken with the values that were too rare in the study to stand alone."
+            case Caution.UNSEEN_LEVEL:
+                return f"Not seen in the study: {assumed}."
+            case Caution.OUTSIDE_RANGE:
+                return f"Outside the study's range ({self.expected}): the risk is less sure."
+        check = "coding" if self.column.kind is Kind.FLAG else "units"
+        return f"Far outside the study's range ({self.expected}): check the {check}."
+
+    @cached_property
+    def missing_codes(self) -> list[float]:
+        """The numbers, such as 999, that stand for a missing value."""
+        stated = pd.to_numeric(pd.Series(self._stated_gaps, dtype=object), errors="coerce")
+        codes = stated[np.isfinite(stated)].astype(float).tolist()
+        return [code for code, value in self._read(codes).items() if np.isnan(value)]
+
+    @cached_property
+    def is_case_sensitive(self) -> bool:
+        """Whether letter case tells its levels apart."""
+        folded = {level.casefold() for level in self.column.levels}
+        return self.convention.form is Form.EXACT or len(folded) < len(self.column.levels)
+
+    @cached_property
+    def words(self) -> dict[str, float]:
+        """The texts that a cell may hold in place of a number, each with its encoded value."""
+        labels = self.convention.labels
+        tried = [*self.column.levels, *(known.label for known in labels)]
+        if self.is_category:
+            tried += [known.code for known in labels]
+            tried += spellings.vocabulary_of(self.column.levels)
+            # A database writes whole numbers so, once a gap has made their column a real one.
+            tried += [f"{text}.0" for text in tried if text.lstrip("-").isdecimal()]
+        elif self.column.kind is Kind.FLAG:
+            tried += ["true", "false", "yes", "no"]
+        blanks = sorted(gaps.ANYWHERE | gaps.DASHES) if self.column.pooled else list(_USUAL_GAPS)
+        if self.is_case_sensitive:
+            blanks += [text.upper() for text in blanks]
+        read = self._read([*tried, *blanks, *self._stated_gaps])
+        if not self.is_category:
+            return read
+        unseen = self.column.other
+        return {text: code for text, code in read.items() if code != unseen}
+
+    @property
+    def _stated_gaps(self) -> list[str]:
+        stated = [scope(spelling)[1] for spelling in self.conventions.missing]
+        return [*stated, *map(label_text, self.convention.missing_codes)]
+
+    def _read(self, cells: list[_Cell]) -> dict[_Cell, float]:
+        """Ask the model's own reader what some cells mean, so that no rule is written twice."""
+        if not cells:
+            return {}
+        name = self.column.name
+        distinct: list[_Cell] = list(dict.fromkeys(cells))
+        # Good cells among them, or the reader could refuse the column as unreadable throughout.
+        good: str | float = self.column.levels[0] if self.is_category else self.profile.typical
+        table = pd.DataFrame({name: pd.Series([*distinct, *[good] * len(distinct)], dtype=object)})
+        needed = Needed(self.column, self.profile.low, self.profile.high)
+        frame, unread = conform(table, [needed], self.conventions)
+        values, failed = self.column.encode(frame[name]).tolist(), {cell.row for cell in unread}
+        return {cell: values[row] for row, cell in enumerate(distinct) if row not in failed}
+
+
+def _day(seconds: float) -> str:
+    return (_EPOCH + timedelta(seconds=seconds)).date().isoformat()

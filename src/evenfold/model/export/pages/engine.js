@@ -1,0 +1,225 @@
+// A predictor's steps, for one encoded row. The manual's page on the model file defines each.
+
+const sum = (numbers) => numbers.reduce((total, x) => total + x, 0);
+const dot = (a, b) => a.reduce((total, x, i) => total + x * b[i], 0);
+const argmax = (numbers) => numbers.reduce((best, x, i) => (x > numbers[best] ? i : best), 0);
+const clip = (x, low, high) => Math.min(Math.max(x, low), high);
+const logistic = (x) => 1 / (1 + Math.exp(-x));
+
+function softmax(scores) {
+  const top = Math.max(...scores);
+  const powers = scores.map((score) => Math.exp(score - top));
+  const total = sum(powers);
+  return powers.map((power) => power / total);
+}
+
+function logSumExp(scores) {
+  const top = Math.max(...scores);
+  return top + Math.log(sum(scores.map((score) => Math.exp(score - top))));
+}
+
+// Turns a packed array into nested ones. It is a reviver for JSON.parse.
+function unpack(key, value) {
+  if (typeof value?.floats !== "string") return value;
+  const buffer = (text) => Uint8Array.from(atob(text), (letter) => letter.charCodeAt(0)).buffer;
+  const floats = new Float64Array(buffer(value.floats));
+  let flat = Array.from(floats);
+  if (value.index) {
+    const bytes = buffer(value.index);
+    const width = bytes.byteLength / value.shape.reduce((size, length) => size * length, 1);
+    const Index = { 1: Uint8Array, 2: Uint16Array, 4: Uint32Array }[width];
+    flat = Array.from(new Index(bytes), (position) => floats[position]);
+  }
+  const nest = (numbers, [length, ...rest]) => {
+    if (!rest.length) return numbers;
+    const size = numbers.length / length;
+    return Array.from({ length }, (_, i) => nest(numbers.slice(i * size, (i + 1) * size), rest));
+  };
+  return nest(flat, value.shape);
+}
+
+function factor({ column, shape, origin = 0, low = -Infinity, high = Infinity, shift = 0 }, row) {
+  const x = row[column];
+  if (shape === "missing") return Number(Number.isNaN(x));
+  if (shape === "level") return Number(x === origin);
+  const held = clip(Number.isNaN(x) ? origin : x, low, high);
+  return shape === "log" ? Math.log((held + shift) / (origin + shift)) : held - origin;
+}
+
+function design(terms, row) {
+  const product = (factors) => factors.reduce((total, one) => total * factor(one, row), 1);
+  return [1, ...terms.flatMap((term) => term.basis.map(product))];
+}
+
+function times(row, matrix, start) {
+  const out = start ? start.slice() : matrix[0].map(() => 0);
+  row.forEach((x, i) => matrix[i].forEach((weight, j) => (out[j] += x * weight)));
+  return out;
+}
+
+const byClass = (scores) => (scores.length === 1 ? [0, ...scores] : scores);
+
+function branchOf(nodes, node, x) {
+  if (Number.isNaN(x)) return -1;
+  if (!Number.isNaN(nodes.threshold[node])) return Number(x > nodes.threshold[node]);
+  for (let at = node ? nodes.route_end[node - 1] : 0; at < nodes.route_end[node]; at++) {
+    if (nodes.routes[at][0] === x) return nodes.routes[at][1];
+  }
+  return -1;
+}
+
+function addLeaves(nodes, node, row, part, total) {
+  while (nodes.column[node] >= 0) {
+    const first = nodes.child[node];
+    const branch = branchOf(nodes, node, row[nodes.column[node]]);
+    if (branch < 0) {
+      for (let child = first; child < first + nodes.branches[node]; child++) {
+        if (nodes.share[child] > 0) addLeaves(nodes, child, row, part * nodes.share[child], total);
+      }
+      return;
+    }
+    node = first + branch;
+  }
+  const leaf = nodes.value[nodes.child[node]];
+  for (let k = 0; k < leaf.length; k++) total[k] += part * leaf[k];
+}
+
+const FUNCTIONS = {
+  identity: (row) => row,
+  relu: (row) => row.map((x) => Math.max(x, 0)),
+  tanh: (row) => row.map(Math.tanh),
+  logistic: (row) => row.map((x) => (1 + Math.tanh(x / 2)) / 2),
+  log: (row) => row.map(Math.log),
+  softmax,
+  vote: (row) => row.map((_, i) => Number(i === argmax(row))),
+};
+
+const STEPS = {
+  activation: (step, row) => FUNCTIONS[step.function](row),
+  chain: ({ steps }, row) => steps.reduce((values, step) => run(step, values), row),
+  encoder: ({ source, role, value, low, high, center, scale }, row) =>
+    source.map((column, i) => {
+      const x = row[column];
+      const isGap = Number.isNaN(x);
+      const byRole = [clip(isGap ? value[i] : x, low[i], high[i]), isGap, x === value[i]];
+      return (Number(byRole[role[i]]) - center[i]) / scale[i];
+    }),
+  equation: ({ terms, coefficients }, row) =>
+    softmax(byClass(times(design(terms, row), coefficients))),
+  linear: ({ weights, bias }, row) => times(row, weights, bias),
+  recoder: ({ columns, codes }, row) => {
+    const out = row.slice();
+    columns.forEach((column, i) => (out[column] = codes[i][Math.floor(row[column])] ?? NaN));
+    return out;
+  },
+  sum: ({ members, weights }, row) => times(weights, members.map((member) => run(member, row))),
+  take: ({ columns }, row) => columns.map((column) => row[column]),
+  trees: ({ nodes }, row) => {
+    const total = nodes.value[0].map(() => 0);
+    for (const root of nodes.roots) addLeaves(nodes, root, row, 1, total);
+    return total.map((x) => x / nodes.roots.length);
+  },
+};
+
+const run = (step, row) => STEPS[step.step](step, row);
+
+function risksOf({ members, calibration }, row) {
+  const each = members.map((member) => run(member.classifier, run(member.preparation, row)));
+  const risks = times(members.map((member) => member.weight), each);
+  if (!calibration) return risks;
+  const { slope, intercepts, floor } = calibration;
+  return softmax(risks.map((risk, k) => slope * Math.log(risk + floor[k]) + intercepts[k]));
+}
+
+// Each class's 95% interval: normal on its log odds against the rest, by the delta method.
+function intervalsOf({ members: [member] }, row) {
+  const leaves = (step) => (step.step === "chain" ? step.steps.flatMap(leaves) : [step]);
+  const [equation] = [member.preparation, member.classifier].flatMap(leaves);
+  const x = design(equation.terms, row);
+  const scores = byClass(times(x, equation.coefficients));
+  const variances = byClass(
+    equation.covariance.map(
+      (matrix, k) => Math.max(dot(times(x, matrix), x), 0) + equation.omitted_variance[k],
+    ),
+  );
+  return scores.map((score, own) => {
+    const others = (values) => values.filter((_, k) => k !== own);
+    const squares = softmax(others(scores)).map((share) => share ** 2);
+    const margin = 1.959963984540054 * Math.sqrt(variances[own] + dot(squares, others(variances)));
+    const logOdds = score - logSumExp(others(scores));
+    return [logistic(logOdds - margin), logistic(logOdds + margin)];
+  });
+}
+
+function classOf({ prevalence, positive, threshold }, risks) {
+  const lift = prevalence.map((share, k) => risks[k] / share);
+  if (threshold !== null) lift[positive] = risks[positive] >= threshold ? Infinity : -Infinity;
+  return argmax(lift);
+}
+
+// Whether the class could change with values that are missing, and that training seldom lacked.
+// Each is tried alone, and then all at once, at the values that most raised each class's risk.
+function isUndecided({ predictor, rule, inputs }, row, decided) {
+  const differs = (risks) => classOf(rule, risks) !== decided;
+  const worst = rule.prevalence.map(() => row.slice());
+  const gaps = [...row.keys()].filter((at) => Number.isNaN(row[at]) && inputs[at].trials.length);
+  for (const at of gaps) {
+    const { trials } = inputs[at];
+    const tried = trials.map((trial) => risksOf(predictor, row.map((x, i) => (i === at ? trial : x))));
+    if (tried.some(differs)) return true;
+    worst.forEach((values, k) => (values[at] = trials[argmax(tried.map((risks) => risks[k]))]));
+  }
+  return gaps.length > 1 && worst.some((values) => differs(risksOf(predictor, values)));
+}
+
+// Shapley values of `worth(row) - worth(reference)`. They are exact if at most 10 columns differ,
+// and otherwise the mean over some fixed orders of the columns and their reverses.
+function shapleyValues(worth, row, reference) {
+  const players = [...row.keys()].filter((at) => row[at] !== reference[at]);
+  const count = players.length;
+  const values = row.map(() => 0);
+  if (count <= 10) {
+    const worths = Array.from({ length: 1 << count }, (_, coalition) => {
+      const mixed = reference.slice();
+      players.forEach((at, i) => coalition & (1 << i) && (mixed[at] = row[at]));
+      return worth(mixed);
+    });
+    const weights = [1 / count];
+    for (let size = 1; size < count; size++) weights.push((weights[size - 1] * size) / (count - size));
+    worths.forEach((without, coalition) => {
+      const absent = [...players.keys()].filter((i) => !(coalition & (1 << i)));
+      const weight = weights[count - absent.length];
+      for (const i of absent) values[players[i]] += weight * (worths[coalition | (1 << i)] - without);
+    });
+    return values;
+  }
+  const orders = 2 * Math.ceil(512 / count);
+  let state = 1;
+  for (let turn = 0; turn < orders; turn++) {
+    if (turn % 2) players.reverse();
+    else {
+      for (let i = count - 1; i > 0; i--) {
+        state = (state * 48271) % 2147483647;
+        const j = state % (i + 1);
+        [players[i], players[j]] = [players[j], players[i]];
+      }
+    }
+    const mixed = reference.slice();
+    let before = worth(mixed);
+    for (const at of players) {
+      mixed[at] = row[at];
+      const after = worth(mixed);
+      values[at] += (after - before) / orders;
+      before = after;
+    }
+  }
+  return values;
+}
+
+function passesItsCheck({ predictor, probes }) {
+  const agree = (found, saved) => saved.every((x, k) => Math.abs(found[k] - x) <= 1e-7);
+  const passes = (row, i) =>
+    agree(risksOf(predictor, row), probes.risks[i]) &&
+    (!probes.lows || agree(intervalsOf(predictor, row).map(([low]) => low), probes.lows[i]));
+  return probes.rows.length > 0 && probes.rows.every(passes);
+}

@@ -1,0 +1,214 @@
+"""An equation as a bedside score: whole points for bands of each predictor, and a table of risks.
+
+    log odds = base + unit x total points
+
+A predictor's effect is how far it moves the log odds of the first risk in an otherwise typical
+patient, and a pair's is what the two do together beyond that. A band gets the whole number of
+units nearest to the middle of the effects within it. With two classes those effects add up to
+the model's own score, so all the error comes from the bands and the rounding. With more they do
+not quite, which adds to the error.
+
+A model holds no patients, so the error is measured on simulated ones.
+
+References
+----------
+Sullivan, Massaro and D'Agostino (2004), Presentation of multivariate data for clinical use: the
+Framingham Study risk score functions, Statistics in Medicine 23:1631-1660.
+"""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+
+from evenfold._core.schema import Kind
+from evenfold._core.typing import Floats, Ints
+from evenfold.errors import refusal, remedy
+from evenfold.model.equation import TermKind
+from evenfold.model.export.expression import equation_of
+from evenfold.model.export.inputs import Input, inputs_of
+from evenfold.model.model import Model
+
+_POINTS_OF_THE_STRONGEST = 10
+_SMALLEST_UNIT, _LARGEST_UNIT = 0.05, 0.25  # Of log odds.
+_MOST_STEPS = 8  # From a predictor's lowest band to its highest.
+_GRID = 200
+
+_LogOdds: TypeAlias = Callable[[Floats], Floats]
+
+
+@dataclass(frozen=True)
+class Bands:
+    """A predictor's choices, or else the ranges between its `cuts`. Last comes a missing value.
+
+    `values` has an encoded value that stands for each band.
+    """
+
+    column: int
+    cuts: Floats | None
+    values: Floats
+
+    def of(self, rows: Floats) -> Ints:
+        """Return the band of each encoded row."""
+        x = rows[:, self.column]
+        if self.cuts is None:
+            found = np.abs(x[:, None] - self.values[:-1]).argmin(axis=1)
+        else:
+            found = np.searchsorted(self.cuts, x, side="right")
+        return np.where(np.isnan(x), len(self.values) - 1, found)
+
+
+@dataclass(frozen=True)
+class Item:
+    """The points of one predictor, or the extra points of a pair: an axis for each one's bands."""
+
+    bands: tuple[Bands, ...]
+    points: Ints
+
+
+@dataclass(frozen=True)
+class Score:
+    """Some items, and the line from their total to the log odds."""
+
+    items: tuple[Item, ...]
+    base: float
+    unit: float
+
+    @property
+    def most(self) -> int:
+        """A total that nobody can exceed."""
+        return sum(int(item.points.max()) for item in self.items)
+
+    def totals(self, rows: Floats) -> Ints:
+        """Add up the points of encoded rows."""
+        each = [item.points[tuple(bands.of(rows) for bands in item.bands)] for item in self.items]
+        return np.asarray(np.sum(each, axis=0))
+
+    def risks(self, totals: Ints) -> Floats:
+        """Return the risk of each total."""
+        return np.asarray(np.exp(-np.logaddexp(0, -self.base - self.unit * totals)))
+
+
+def score_of(model: Model) -> Score:
+    """Round an equation to points.
+
+    Raises
+    ------
+    EvenfoldError
+        If the model is not an equation, or no predictor is worth a point.
+    """
+    equation, inputs = equation_of(model, "a points score"), inputs_of(model)
+    typical = model.typical
+
+    def log_odds(rows: Floats) -> Floats:
+        logs = np.log(np.maximum(model.risks(rows), np.finfo(float).tiny))
+        rest = np.logaddexp.reduce(np.delete(logs, model.rule.positive, axis=1), axis=1)
+        return np.asarray(logs[:, model.rule.positive] - rest)
+
+    grids = {column: _grid(inputs[column]) for column in equation.columns}
+    curves = {at: _effects(log_odds, typical, {at: grid}) for at, grid in grids.items()}
+    strongest = max(map(np.ptp, curves.values()), default=0.0)
+    unit = float(np.clip(strongest / _POINTS_OF_THE_STRONGEST, _SMALLEST_UNIT, _LARGEST_UNIT))
+    pairs = dict.fromkeys(term.columns for term in equation.terms if term.kind is TermKind.PAIR)
+    banded = {at: _banded(at, inputs[at], grids[at], curves[at], unit) for at in grids}
+    effects: list[tuple[tuple[Bands, ...], Floats]]
+    effects = [((bands,), middles) for bands, middles in banded.values()]
+    for pair in pairs:
+        both = tuple(banded[column][0] for column in pair)
+        tried = {bands.column: bands.values for bands in both}
+        first, second = (_effects(log_odds, typical, {at: tried[at]}) for at in pair)
+        effects.append((both, _effects(log_odds, typical, tried) - first[:, None] - second))
+    items, base = [], float(log_odds(typical[None, :])[0])
+    for bands, effect in effects:
+        points = np.round(effect / unit).astype(np.int64)
+        base += unit * int(points.min())
+        if np.ptp(points):
+            items.append(_merged(Item(bands, points - points.min())))
+    if not items:
+        text = "No predictor moves this model's risk by enough to earn a point."
+        raise refusal("no_points", text, remedy("for its exact risks", to="calculator"))
+    return Score(tuple(items), base, unit)
+
+
+def simulated_patients(model: Model, count: int) -> Floats:
+    """Draw encoded rows, each column on its own, from the summaries that a model keeps."""
+    rng = np.random.default_rng(0)
+    return np.column_stack([_drawn(one, count, rng) for one in inputs_of(model)])
+
+
+def _drawn(one: Input, count: int, rng: np.random.Generator) -> Floats:
+    profile, (low, high) = one.profile, one.usual
+    values: Floats
+    if one.is_category:
+        shares = np.array(profile.shares)
+        values = rng.choice(len(shares), count, p=shares / shares.sum()).astype(np.float64)
+    elif one.choices:
+        share = (profile.mean - profile.low) / (profile.high - profile.low or 1)
+        values = np.where(rng.random(count) < share, profile.high, profile.low)
+    elif low >= 0 and profile.mean > profile.typical > 0:  # Skewed, as laboratory values are.
+        spread = math.sqrt(2 * math.log(profile.mean / profile.typical))
+        spread = max(spread, math.sqrt(math.log1p((profile.sd / profile.mean) ** 2)))
+        values = rng.lognormal(math.log(profile.typical), spread, count).clip(low, high)
+    else:
+        values = rng.normal(profile.mean, profile.sd, count).clip(low, high)
+    if one.column.kind is Kind.COUNT:
+        values = values.round()
+    return np.where(rng.random(count) < profile.missing, np.nan, values)
+
+
+def _grid(one: Input) -> Floats:
+    """Return a predictor's choices, or round values across its range, and then a missing value."""
+    if one.choices:
+        return np.array([*one.choices.values(), np.nan])
+    low, high = one.usual
+    values = np.linspace(low, high, _GRID)
+    if low >= 0 and high > 0:
+        values = np.append(values, np.geomspace(max(low, high / 1000), high, _GRID))
+    # Two digits, or more where the range is narrow beside its values, as that of a pH is.
+    sizes = np.minimum(np.abs(values), high - low).clip(min=(high - low or 1.0) / 1000)
+    decimals = 1 - np.floor(np.log10(sizes)).astype(np.int64)
+    if one.column.kind is Kind.COUNT:
+        decimals = np.minimum(decimals, 0)
+    return np.append(np.unique(list(map(round, values.tolist(), decimals.tolist()))), np.nan)
+
+
+def _effects(log_odds: _LogOdds, typical: Floats, tried: dict[int, Floats]) -> Floats:
+    """Return how far each combination of some columns' values moves a typical patient."""
+    mesh = np.meshgrid(*tried.values(), indexing="ij")
+    rows = np.tile(typical, (1 + mesh[0].size, 1))
+    rows[1:, list(tried)] = np.column_stack([axis.ravel() for axis in mesh])
+    found = log_odds(rows)
+    return np.asarray((found[1:] - found[0]).reshape(mesh[0].shape))
+
+
+def _banded(
+    column: int, one: Input, grid: Floats, curve: Floats, unit: float
+) -> tuple[Bands, Floats]:
+    """Cut a measurement where its effect passes from one step to the next."""
+    if one.choices:
+        return Bands(column, None, grid), curve
+    known = curve[:-1]
+    step = unit * max(math.ceil(np.ptp(known) / unit / _MOST_STEPS), 1)
+    starts = np.flatnonzero(np.diff(np.round(known / step))) + 1
+    parts = np.split(np.arange(len(known)), starts)
+    middles = [(known[part].min() + known[part].max()) / 2 for part in parts]
+    standing = [
+        part[np.abs(known[part] - m).argmin()] for part, m in zip(parts, middles, strict=True)
+    ]
+    return Bands(column, grid[starts], grid[[*standing, -1]]), np.append(middles, curve[-1])
+
+
+def _merged(item: Item) -> Item:
+    """Join neighbouring ranges that have the same points."""
+    points, merged = item.points, []
+    for axis, bands in enumerate(item.bands):
+        if bands.cuts is not None:
+            lines = np.moveaxis(points, axis, 0).reshape(len(bands.values), -1)
+            differs = (lines[1:-1] != lines[:-2]).any(axis=1)
+            kept = np.array([True, *differs, True])
+            points = points.compress(kept, axis=axis)
+            bands = Bands(bands.column, bands.cuts[differs], bands.values[kept])
+        merged.append(bands)
+    return Item(tuple(merged), points)

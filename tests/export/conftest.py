@@ -1,0 +1,149 @@
+"""Models with awkward names, and new patients with missing and out-of-range values."""
+
+import os
+import shutil
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pytest
+from support import clinic, lacking
+
+from evenfold import run_study
+from evenfold.model import Model, load_model
+from evenfold.model.calibration import Calibration
+from evenfold.model.cautions import Batch
+from evenfold.model.equation import Factor, Shape, Term, TermKind
+from evenfold.model.predictor import Predictor
+from evenfold.model.steps import chain
+from evenfold.tables.conventions import ColumnConvention
+
+GLUCOSE, AGE, WARD = (
+    '</script><b id="injected">glucose',
+    "=age\"; DROP TABLE patients; --'",
+    "{ward}",
+)
+NAMES = {"glucose": GLUCOSE, "age": AGE, "ward": WARD}
+WARDS = {"east": "=1+1", "north": 'O\'Neil "É" *\\', "west": '<r><i id="injected">&</r>'}
+ROWS = 200
+FORMAT_1 = Path(__file__).parents[1] / "model" / "format-1"
+
+
+class Case(NamedTuple):
+    """A model, some new patients' cells, and what `predict` makes of them."""
+
+    model: Model
+    cells: pd.DataFrame
+    batch: Batch
+    risks: np.ndarray
+
+    @classmethod
+    def of(cls, model, rows=ROWS):
+        cells = new_patients(model, rows)
+        batch = model.read(cells, accept="*")
+        return cls(model, cells, batch, model.risks(batch.values))
+
+
+def new_patients(model, rows):
+    rng, columns = np.random.default_rng(1), {}
+    for column, profile in zip(model.schema.columns, model.profiles, strict=True):
+        if column.levels:
+            cells = rng.choice(np.array([*column.levels, "unheard of"], dtype=object), rows)
+        elif column.kind == "flag":
+            cells = rng.choice([profile.low, profile.high], rows)
+        else:
+            cells = rng.normal(profile.mean, 2 * profile.sd, rows).round(1)
+            cells *= rng.choice([1, 18, 0.05, -1, 0], rows, p=[0.84, 0.04, 0.04, 0.04, 0.04])
+            cells[rng.random(rows) < 0.03] = 999
+        columns[column.name] = pd.Series(cells).mask(rng.random(rows) < 0.15)
+    frame = pd.DataFrame(columns)
+    # No export gives a risk for a patient of whom nothing is known.
+    numbers = frame.select_dtypes("number")
+    frame.loc[~(numbers.notna() & (numbers != 999)).any(axis=1), "smoker"] = 1
+    return frame
+
+
+def awkward(classes):
+    frame = clinic(400, classes).replace({"ward": WARDS, "outcome": {"ill": "<i>ill</i>'"}})
+    return frame.rename(columns=NAMES)
+
+
+def fitted(frame, model, **options):
+    return run_study(frame, "outcome", samplers="none", models=model, repeats=1, **options).model
+
+
+def with_every_term(model):
+    """Add the kinds of term that a small table does not earn, and a unit and a missing code."""
+    equation, at = model.predictor.equation, model.schema.names.index
+    glucose = Factor(at(GLUCOSE), Shape.LOG, 100.0, 70.0, 160.0, 5.0)
+    age = Factor(at(AGE), Shape.LINEAR, 55.0, 30.0, 80.0)
+    added = {
+        Term(TermKind.PAIR, ((glucose, age),)): 0.05,
+        Term(TermKind.MISSING, ((Factor(at(GLUCOSE), Shape.MISSING),),)): 0.4,
+        Term(TermKind.LEVELS, ((Factor(at(WARD), Shape.LEVEL, 1.0),),)): -0.5,
+        Term(TermKind.LINE, ((Factor(at("smoker"), Shape.LINEAR, low=-1.0),),)): 0.3,
+        Term(TermKind.LINE, ((Factor(at("smoker"), Shape.LINEAR, high=2.0),),)): 0.2,
+    }
+    by_score = np.outer(list(added.values()), 1 + np.arange(len(equation.intercepts)))
+    equation = replace(
+        equation,
+        terms=(*equation.terms, *added),
+        coefficients=np.vstack([equation.coefficients, by_score]),
+        covariance=np.pad(equation.covariance, [(0, 0), (0, len(added)), (0, len(added))]),
+    )
+    member = replace(model.predictor.members[0], preparation=chain(), classifier=equation)
+    known = ColumnConvention(GLUCOSE, unit="mg/dL", missing_codes=(999.0,))
+    conventions = replace(model.conventions, columns=(known,))
+    return replace(model, predictor=Predictor((member,)), conventions=conventions)
+
+
+def with_pooled_wards(model):
+    columns = [
+        replace(column, levels=(*column.levels[:-1], "(other)"), pooled=True)
+        if column.name == WARD
+        else column
+        for column in model.schema.columns
+    ]
+    return replace(model, schema=replace(model.schema, columns=tuple(columns)))
+
+
+@pytest.fixture(scope="session")
+def equations():
+    return {
+        "two classes": Case.of(with_every_term(fitted(awkward(2), "additive"))),
+        "three classes": Case.of(
+            with_pooled_wards(with_every_term(fitted(awkward(3), "additive")))
+        ),
+    }
+
+
+@pytest.fixture(scope="session")
+def equation(equations):
+    return equations["two classes"].model
+
+
+@pytest.fixture(scope="session")
+def blend(equation):
+    members = [*equation.predictor.members, *fitted(awkward(2), "forest").predictor.members]
+    calibration = Calibration(1.2, np.array([0.0, 0.3]), np.array([0.01, 0.002]))
+    predictor = Predictor(tuple(replace(member, weight=0.5) for member in members), calibration)
+    return Case.of(replace(equation, predictor=predictor, recipe="blend"))
+
+
+@pytest.fixture(scope="session")
+def format_1():
+    return {path.stem: Case.of(load_model(path), 30) for path in FORMAT_1.glob("*.evenfold")}
+
+
+@pytest.fixture(scope="session")
+def program():
+    """Find a program, on the PATH or in some other folders."""
+
+    def find(*names, folders=()):
+        path = os.pathsep.join([os.environ["PATH"], *map(str, folders)])
+        found = next(filter(None, (shutil.which(name, path=path) for name in names)), None)
+        return found or lacking(f"{names[0]} is not installed")
+
+    return find

@@ -1,0 +1,290 @@
+"""The calculator in a real browser, through its own inputs."""
+
+import html
+import json
+import os
+import re
+import shutil
+import subprocess
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evenfold import EvenfoldError
+from evenfold._core.labels import label_text
+from evenfold.model.cautions import Caution
+from evenfold.model.equation import Equation
+from evenfold.model.explain import contributions
+from evenfold.model.export.calculator import calculator_page, has_calculator
+from evenfold.model.predictor import Predictor
+from evenfold.tables.conventions import ColumnConvention, Form
+
+FLAGS = [
+    "--headless",
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+    "--allow-file-access-from-files",  # For the driver to reach into its frames.
+    "--virtual-time-budget=600000",
+    "--dump-dom",
+]
+WITH_ROWS = ("kernel", "neighbors")
+MAIN = ["two classes", "three classes", "blend"]
+EXPLAINED = 3
+
+
+def typed(cells):
+    return [
+        {name: None if pd.isna(cell) else label_text(cell) for name, cell in row.items()}
+        for row in cells.to_dict("records")
+    ]
+
+
+def by_hand(model, *rows):
+    return [dict(zip(model.schema.names, row, strict=True)) for row in rows]
+
+
+def widened(model, copies):
+    """Repeat a model's columns and terms, so that its explanation has to be an estimate."""
+    equation, width = model.predictor.equation, len(model.profiles)
+    terms = [
+        replace(
+            term,
+            basis=tuple(
+                tuple(replace(f, column=f.column + shift) for f in factors)
+                for factors in term.basis
+            ),
+        )
+        for shift in range(0, width * copies, width)
+        for term in equation.terms
+    ]
+    coefficients = np.vstack([equation.intercepts, *[equation.coefficients[1:] / copies] * copies])
+    size = len(coefficients)
+    wide = Equation(tuple(terms), coefficients, np.zeros((1, size, size)), np.zeros(1))
+    columns = [replace(c, name=f"{c.name}{k}") for k in range(copies) for c in model.schema.columns]
+    return replace(
+        model,
+        schema=replace(model.schema, columns=tuple(columns)),
+        profiles=model.profiles * copies,
+        predictor=Predictor((replace(model.predictor.members[0], classifier=wide),)),
+    )
+
+
+def with_conventions(model):
+    """Take glucose for a percentage, and age for a date."""
+    glucose, age, *_ = model.schema.names
+    known = ColumnConvention(glucose, unit="%", fractions=True), ColumnConvention(age, Form.DATE)
+    return replace(model, conventions=replace(model.conventions, columns=known))
+
+
+@pytest.fixture(scope="module")
+def cases(equations, blend, format_1):
+    old = {f"old {name}": case for name, case in format_1.items() if name not in WITH_ROWS}
+    return {**equations, "blend": blend, **old}
+
+
+@pytest.fixture(scope="module")
+def browsed(cases, equation, program, tmp_path_factory):
+    browser = program("chromium", "chromium-browser", "google-chrome")
+    pages = {name: (calculator_page(c.model), typed(c.cells)) for name, c in cases.items()}
+    page, ward = pages["two classes"][0], equation.schema.columns[3].levels[0]
+    pages["by hand"] = (
+        page,
+        by_hand(
+            equation,
+            ["120", "", "", ""],
+            ["120", "60", "", ""],
+            ["120,5", " 60 ", "1", ward],
+            ["1,205", "6o", "1", ward],
+            [None, None, None, None],
+            ["120", None, None, None],
+        ),
+    )
+    data = json.loads(re.search(r'id="model">(.*?)</script>', page)[1])
+    for name, part in (("coefficient", "coefficients"), ("covariance", "covariance")):
+        step = data["predictor"]["members"][0]["classifier"][part]
+        array = np.ones(step["shape"]).tolist()
+        damaged = page.replace(json.dumps(step, separators=(",", ":")), json.dumps(array))
+        pages[f"wrong {name}"] = damaged, pages["two classes"][1][:1]
+    wide = widened(equation, 3)
+    pages["wide"] = calculator_page(wide), by_hand(wide, ["140", "75", "1", None] * 3)
+    dated = with_conventions(equation)
+    pages["dated"] = calculator_page(dated), by_hand(dated, ["0.9", "1970-01-02", "1", ward])
+
+    folder, jobs = tmp_path_factory.mktemp("browser"), {}
+    for at, (name, (text, rows)) in enumerate(pages.items()):
+        (folder / f"{at}.html").write_text(text, "utf-8")
+        jobs[name] = {"file": f"{at}.html", "rows": rows, "explained": EXPLAINED}
+    (folder / "jobs.js").write_text(f"const JOBS = {json.dumps(jobs)};", "utf-8")
+    driver = Path(shutil.copy(Path(__file__).with_name("driver.html"), folder))
+    command = [browser, *FLAGS, f"--user-data-dir={folder / 'profile'}", driver.as_uri()]
+    if hasattr(os, "geteuid") and os.geteuid() == 0:
+        command.append("--no-sandbox")
+    dom = subprocess.run(command, capture_output=True, check=True, timeout=300).stdout.decode()
+    return json.loads(html.unescape(re.search(r'<pre id="found">(.*?)</pre>', dom, re.DOTALL)[1]))
+
+
+def risks_shown(rows, key="value"):
+    return np.array([float(row["risk"][key]) for row in rows])
+
+
+def test_it_gives_every_models_risks(cases, browsed):
+    assert len(cases) >= 12
+    for name, case in cases.items():
+        expected = case.risks[:, case.model.rule.positive]
+        assert risks_shown(browsed[name]["rows"]) == pytest.approx(expected, abs=1e-9), name
+
+
+def test_it_gives_the_risk_of_each_of_several_classes(cases, browsed):
+    model, _, _, risks = cases["three classes"]
+    for row, expected in zip(browsed["three classes"]["rows"], risks, strict=True):
+        shown = {line["text"].split("\t")[0]: float(line["value"]) for line in row["risks"]}
+        titles = [f"outcome = {label}" for label in model.labels]
+        assert shown == pytest.approx(dict(zip(titles, expected, strict=True)), abs=1e-9)
+
+
+@pytest.mark.parametrize("name", ["two classes", "three classes"])
+def test_an_equation_has_its_interval(cases, browsed, name):
+    model, _, batch, _ = cases[name]
+    interval = model.predictor.equation.interval(batch.values)
+    for end in ("low", "high"):
+        expected = getattr(interval, end)[:, model.rule.positive]
+        assert risks_shown(browsed[name]["rows"], end) == pytest.approx(expected, abs=1e-9)
+    assert not browsed["blend"]["rows"][0]["interval"]
+
+
+def test_it_warns_and_decides_as_predict_does(cases, browsed):
+    for name, (model, _, batch, _) in cases.items():
+        scored = model.score(batch)
+        for at, row in enumerate(browsed[name]["rows"]):
+            expected = [notice.code for notice in batch.notices_of_row(at)]
+            if np.isnan(batch.values[at]).mean() > 0.5:
+                expected.append("mostly_missing")
+            assert sorted(warning["code"] for warning in row["warnings"]) == sorted(expected), name
+            decision = "" if scored.undecided[at] else str(scored.predicted[at])
+            assert row["decision"]["value"] == decision, name
+    model, _, batch, _ = cases["two classes"]
+    assert set(np.unique(batch.cautions)) == set(Caution) - {Caution.UNREADABLE}
+    assert model.score(batch).undecided.any()
+
+
+def test_its_words_and_people_are_the_risk(cases, browsed):
+    threshold = cases["two classes"].model.threshold
+    for row in browsed["two classes"]["rows"]:
+        risk = float(row["risk"]["value"])
+        assert row["people"] == round(100 * risk)
+        if 0.01 < risk < 0.99:
+            assert float(row["risk"]["text"].rstrip("%")) == pytest.approx(100 * risk, abs=0.5)
+            assert f"about {round(100 * risk)} would have" in row["words"]
+        ends = [float(end) for end in re.findall(r"([\d.]+)%", row["interval"])[1:]]
+        expected = [100 * float(row["risk"][end]) for end in ("low", "high")]
+        assert ends == pytest.approx(expected, abs=0.5)
+        if row["decision"]["value"]:
+            assert row["decision"]["text"].startswith(
+                "At or above" if risk >= threshold else "Below"
+            )
+
+
+@pytest.mark.parametrize("name", MAIN)
+def test_what_drives_it_is_what_predict_explains(cases, browsed, name):
+    model, _, batch, _ = cases[name]
+    moves = contributions(model.predictor, batch.values[:EXPLAINED], model.typical)
+    for row, own in zip(browsed[name]["rows"], moves[:, :, model.rule.positive], strict=False):
+        expected = {n: m for n, m in zip(model.schema.names, own, strict=True) if abs(m) >= 0.0005}
+        assert {d["column"]: float(d["value"]) for d in row["drivers"]} == pytest.approx(expected)
+        for driver in row["drivers"]:
+            move = expected[driver["column"]]
+            assert f"{'adds' if move > 0 else 'takes off'} {100 * abs(move):.1f}" in driver["text"]
+
+
+def test_many_drivers_are_estimated_closely(equation, browsed, monkeypatch):
+    monkeypatch.setattr("evenfold.model.explain._MOST_DIFFERING", 12)
+    wide = widened(equation, 3)
+    exact = contributions(wide.predictor, np.array([[140, 75, 1, np.nan] * 3]), wide.typical)[0]
+    drivers = browsed["wide"]["rows"][0]["drivers"]
+    assert len(drivers) == 5
+    for driver in drivers:
+        expected = exact[wide.schema.names.index(driver["column"]), wide.rule.positive]
+        assert float(driver["value"]) == pytest.approx(expected, abs=0.003)
+
+
+def test_it_shows_no_risk_until_enough_is_entered(browsed):
+    found = browsed["by hand"]
+    one, half, full, _, nothing, rest_unknown = found["rows"]
+    for state in (found["opened"], one, nothing, found["cleared"]):
+        assert state["risk"] == {"text": None}
+        assert "at least 2 of the 4" in state["waiting"]
+    assert half["provisional"] == "Provisional: 2 of 4 still blank."
+    assert full["risk"]["text"]
+    assert not full["provisional"]
+    assert rest_unknown["warnings"][0]["text"] == "Mostly missing: 3 of 4 values."
+    assert found["cleared"]["values"] == [""] * 4
+
+
+def test_it_reads_a_decimal_comma_and_guesses_at_nothing_else(equation, browsed):
+    rows = browsed["by hand"]["rows"][2:4]
+    expected = equation.risks(np.array([[120.5, 60, 1, 0], [np.nan, np.nan, 1, 0]]))
+    assert risks_shown(rows) == pytest.approx(expected[:, equation.rule.positive])
+    assert [warning["code"] for warning in rows[1]["warnings"]] == ["unreadable"] * 2
+
+
+def test_it_reads_dates_and_fractions_as_the_model_does(equation, browsed):
+    model, ward = with_conventions(equation), equation.schema.columns[3].levels[0]
+    batch = model.read(pd.DataFrame(by_hand(model, ["0.9", "1970-01-02", "1", ward])), accept="*")
+    assert batch.values[0, :2].tolist() == [90, 86400]
+    expected = model.risks(batch.values)[:, model.rule.positive]
+    assert risks_shown(browsed["dated"]["rows"]) == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("name", ["wrong coefficient", "wrong covariance"])
+def test_a_page_that_fails_its_check_shows_no_risk(browsed, name):
+    (row,) = browsed[name]["rows"]
+    assert row["risk"] == {"text": None}
+    assert "failed its own check" in row["failed"]
+    assert row["checked"] is None
+    sound = browsed["two classes"]["opened"]
+    assert (sound["failed"], sound["unchecked"]) == (None, None)
+    assert "16 made-up patients" in sound["checked"]
+
+
+@pytest.mark.parametrize("name", MAIN)
+def test_names_stay_text_and_fit_a_phone(cases, browsed, name):
+    names, found = cases[name].model.schema.names, browsed[name]
+    assert found["labels"] == {**{name: name for name in names}, names[0]: f"{names[0]} (mg/dL)"}
+    assert not found["injected"]
+    assert not found["overflows"]
+
+
+def test_it_can_send_and_store_nothing(equation):
+    page = calculator_page(equation)
+    assert "content=\"default-src 'none'; script-src 'unsafe-inline'; style-src" in page
+    assert not re.search(r"https?:|src=|<form|Storage|cookie|indexedDB|fetch\(|innerHTML", page)
+
+
+def test_it_says_whom_it_is_for_and_how_well_it_did(equation, format_1):
+    page, scores = html.unescape(calculator_page(equation)), equation.card.estimate
+    assert "not a medical device" in page
+    assert "400 patients, of whom 100 (25%) had outcome = <i>ill</i>'" in page
+    assert "AUROC was {:.2f} ({:.2f} to {:.2f})".format(*scores["auroc"]) in page
+    assert f"picked out {scores['sensitivity'].value:.0%} of those with" in page
+    assert f"cleared {scores['specificity'].value:.0%} of those without" in page
+    assert "does not record this" in calculator_page(format_1["linear"].model)
+
+
+@pytest.mark.parametrize("name", WITH_ROWS)
+def test_a_model_that_holds_patients_is_refused(format_1, name):
+    assert not has_calculator(format_1[name].model)
+    with pytest.raises(EvenfoldError, match="holds patients' rows"):
+        calculator_page(format_1[name].model)
+
+
+def test_an_unknown_step_is_refused(equation):
+    member = replace(equation.predictor.members[0], classifier=np.tanh)
+    with pytest.raises(EvenfoldError, match="a step that a page cannot run"):
+        calculator_page(replace(equation, predictor=Predictor((member,))))

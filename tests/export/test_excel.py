@@ -1,0 +1,131 @@
+"""The workbook, filled in and then recalculated by LibreOffice."""
+
+import io
+import subprocess
+from dataclasses import replace
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+from evenfold import EvenfoldError
+from evenfold.model.cautions import Caution
+from evenfold.model.export.excel import workbook_bytes
+from evenfold.model.export.inputs import inputs_of
+
+WORDS = {
+    Caution.MISSING: "Not known",
+    Caution.UNSEEN_LEVEL: ("Not seen", "Taken with"),
+    Caution.OUTSIDE_RANGE: "Outside the study's range",
+    Caution.FAR_OUTSIDE_RANGE: "Far outside",
+}
+ODD = [["5 mmol/L", 60, 1, None], ["NA", 60, "Yes", " =1+1 "], [120, 60, 2, "*"]]
+
+
+def put(cell, value):
+    cell.value = None if pd.isna(value) else value
+    if isinstance(value, str):
+        cell.data_type = "s"
+
+
+def entries(sheet):
+    return [cell for cell in sheet["B"] if not cell.protection.locked]
+
+
+@pytest.fixture(scope="module")
+def recalculated(equations, program, tmp_path_factory):
+    office, folder = program("soffice", "libreoffice"), tmp_path_factory.mktemp("office")
+    for name, (model, cells, _, _) in equations.items():
+        book = openpyxl.load_workbook(io.BytesIO(workbook_bytes(model)))
+        for row, values in enumerate([*cells.to_numpy(object), *ODD], start=3):
+            for column, value in enumerate(values, start=2):
+                put(book["Patients"].cell(row, column), value)
+        alone = [120, 200, None, "=1+1"] if name == "two classes" else [120, None, None, None]
+        for cell, value in zip(entries(book["One patient"]), alone, strict=True):
+            put(cell, value)
+        book.save(folder / f"{name}.xlsx")
+    profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
+    command = [office, profile, "--headless", "--convert-to", "xlsx", "--outdir", folder / "out"]
+    subprocess.run([*command, *folder.glob("*.xlsx")], check=True, capture_output=True, timeout=300)
+    return {
+        name: pd.read_excel(
+            folder / "out" / f"{name}.xlsx", None, header=None, engine="calamine", na_filter=False
+        )
+        for name in equations
+    }
+
+
+def listed(sheets):
+    table = sheets["Patients"]
+    return table.iloc[2:].set_axis(table.iloc[0].tolist(), axis=1).reset_index(drop=True)
+
+
+def test_it_gives_the_models_risks(equations, recalculated):
+    for name, (model, cells, _, risks) in equations.items():
+        table = listed(recalculated[name])[: len(cells)]
+        classes = range(len(model.labels)) if len(model.labels) > 2 else [model.rule.positive]
+        for k in classes:
+            found = table[f"Risk of outcome = {model.labels[k]}"].to_numpy(float)
+            assert found == pytest.approx(risks[:, k], abs=1e-9)
+
+
+def test_it_warns_as_predict_does(equations, recalculated):
+    for name, (model, _, batch, _) in equations.items():
+        lines = listed(recalculated[name])["Warnings"]
+        for line, cautions, values in zip(lines, batch.cautions, batch.values, strict=False):
+            assert line.startswith("Mostly missing") == (np.isnan(values).mean() > 0.5)
+            for column, caution in zip(model.schema.names, cautions, strict=True):
+                _, named, said = line.partition(f"{column}. ")
+                assert said.startswith(WORDS[caution]) if caution else not named
+
+
+def test_odd_cells_are_read_as_the_model_does_or_get_no_risk(equations, recalculated):
+    model, cells, _, _ = equations["two classes"]
+    table = listed(recalculated["two classes"])[len(cells) :]
+    unreadable, *found, empty = table.iloc[: len(ODD) + 1, -2]
+    assert (unreadable, empty) == ("", "")
+    batch = model.read(pd.DataFrame(ODD[1:], columns=model.schema.names), accept="*")
+    assert found == pytest.approx(model.risks(batch.values)[:, model.rule.positive], abs=1e-9)
+    warnings = table["Warnings"].tolist()
+    assert "Cannot be read" in warnings[0]
+    assert "check the coding" in warnings[2]
+    assert warnings[3] == ""
+
+
+def test_one_patient_gets_a_risk_once_enough_is_entered(equation, recalculated):
+    sheet = recalculated["two classes"]["One patient"]
+    level = equation.schema.columns[3].levels
+    expected = equation.risks(np.array([[120, 200, np.nan, level.index("=1+1")]]))
+    assert sheet.iloc[3, 1] == pytest.approx(expected[0, equation.rule.positive], abs=1e-9)
+    assert sheet.iloc[3, 3].startswith("Read the warnings")
+    said = [text.split(":")[0].split(" (")[0] for text in sheet.iloc[7:11, 3]]
+    assert said == ["", "Far outside the study's range", "Not known", ""]
+    waiting = recalculated["three classes"]["One patient"]
+    assert waiting.iloc[3, [1, 3]].tolist() == ["", "No risk yet: enter at least 2 values."]
+
+
+def test_names_and_levels_are_text_and_in_no_formula(equation):
+    book = openpyxl.load_workbook(io.BytesIO(workbook_bytes(equation)))
+    cells = [cell for sheet in book for row in sheet.iter_rows(max_row=12) for cell in row]
+    texts = {cell.value for cell in cells if cell.data_type == "s"}
+    formulas = " ".join(cell.value for cell in cells if cell.data_type == "f")
+    for text in (*equation.schema.names, *inputs_of(equation)[3].choices):
+        assert text in texts
+        assert text not in formulas
+
+
+def test_the_widest_model_fits_excels_formulas_and_a_wider_is_refused(equation, monkeypatch):
+    monkeypatch.setattr("evenfold.model.export.excel.LIST_ROWS", 1)
+
+    def wide(width):
+        extra = [replace(equation.schema.columns[1], name=f"x{k}") for k in range(width - 4)]
+        schema = replace(equation.schema, columns=(*equation.schema.columns, *extra))
+        profiles = equation.profiles + equation.profiles[1:2] * len(extra)
+        return replace(equation, schema=schema, profiles=profiles)
+
+    book = openpyxl.load_workbook(io.BytesIO(workbook_bytes(wide(80))))
+    longest = max(len(str(cell)) for sheet in book for row in sheet.values for cell in row)
+    assert longest + 4 * 80 < 8192  # The last row's number has two more digits, twice for each.
+    with pytest.raises(EvenfoldError, match="81 predictors"):
+        workbook_bytes(wide(81))

@@ -1,0 +1,130 @@
+"""The points score, used as a nurse would use it: from its page alone."""
+
+import html
+import re
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from evenfold import EvenfoldError
+from evenfold.model.export.points import score_of, simulated_patients
+from evenfold.model.export.points_page import points_page
+from evenfold.model.predictor import Predictor
+
+
+def tables(page):
+    def cells(row):
+        found = re.findall(r"<t[hd](?: [^>]*)?>(.*?)</t[hd]>", row)
+        return [html.unescape(re.sub("<span.*", "", cell)) for cell in found]
+
+    for table in re.findall(r"<table.*?</table>", page, re.DOTALL):
+        caption = html.unescape("".join(re.findall("<caption>(.*)</caption>", table)))
+        yield caption, [cells(row) for row in re.findall(r"<tr.*?</tr>", table)]
+
+
+def holds(band, column, x):
+    if np.isnan(x) or band == "Not known":
+        return np.isnan(x) and band == "Not known"
+    if column.levels:
+        return band == column.levels[int(x)].replace("(other)", "Something else")
+    numbers = [float(number) for number in re.findall(r"-?[\d.]+", band.replace(",", ""))]
+    if band.startswith("Under"):
+        return x < numbers[0]
+    if band.endswith("or more"):
+        return x >= numbers[0]
+    if len(numbers) == 2:
+        return numbers[0] <= x < numbers[1]
+    return band == "Any value" or x == numbers[0]
+
+
+def added_up(page, model, rows):
+    def line(title, bands, row):
+        (at,) = (at for at, name in enumerate(model.schema.names) if name in title)
+        (found,) = (
+            k for k, band in enumerate(bands) if holds(band, model.schema.columns[at], row[at])
+        )
+        return found
+
+    totals = np.zeros(len(rows), dtype=int)
+    for caption, (header, *body) in tables(page):
+        down, _, across = (caption or header[0]).partition("(down)")
+        for at, row in enumerate(rows if down != "Total points" else ()):
+            points = body[line(down, [band for band, *_ in body], row)][1:]
+            totals[at] += int(points[line(across, header[1:], row) if across else 0])
+    return totals
+
+
+def with_equation(model, **changes):
+    member = model.predictor.members[0]
+    member = replace(member, classifier=replace(member.classifier, **changes))
+    return replace(model, predictor=Predictor((member,)))
+
+
+@pytest.mark.parametrize("name", ["two classes", "three classes"])
+def test_the_page_gives_risks_near_the_models_and_says_how_near(equations, name):
+    model = equations[name].model
+    page, score, rows = points_page(model), score_of(model), simulated_patients(model, 10_000)
+    assert "Extra points" in page
+    assert 'id="injected"' not in page
+    assert added_up(page, model, rows[:300]).tolist() == score.totals(rows[:300]).tolist()
+
+    exact, rounded = model.risks(rows)[:, model.rule.positive], score.risks(score.totals(rows))
+    errors = 100 * np.abs(exact - rounded)
+    cost = re.search(r'id="cost">(.*?)</p>', page)[1]
+    stated = re.findall(r"(?:within|difference was) (\d+(?:\.\d+)?)", cost)
+    assert list(map(float, stated)) == pytest.approx(np.quantile(errors, [0.5, 0.95, 1]), rel=0.05)
+    assert np.median(errors) < 3
+    assert ("does not round well" in page) == (np.quantile(errors, 0.95) > 15)
+    if model.threshold is not None:
+        crossed = np.mean((exact >= model.threshold) != (rounded >= model.threshold))
+        assert float(re.search(r"put ([\d.]+)%", cost)[1]) == pytest.approx(100 * crossed, abs=0.5)
+
+
+def test_every_total_has_its_risk(equation):
+    page, score, seen = points_page(equation), score_of(equation), []
+    lines = [
+        line for _, (head, *body) in tables(page) if head[0] == "Total points" for line in body
+    ]
+    marked = re.findall(r'class="reaches"><th scope="row">(\d+)', page)
+    for span, text in lines:
+        totals = np.arange(int(span.split()[0]), int(span.split()[-1]) + 1)
+        risks, stated = 100 * score.risks(totals), float(re.search(r"[\d.]+", text)[0])
+        if text.startswith("under"):
+            assert (risks < stated).all()
+        elif text.startswith("over"):
+            assert (risks > stated).all()
+        else:
+            assert risks[0] == pytest.approx(stated, abs=0.5)
+        assert (span.split()[0] in marked) == (risks[0] >= 100 * equation.threshold)
+        seen += totals.tolist()
+    assert seen == list(range(score.most + 1))
+    assert f"odds by {np.exp(score.unit):.2f}" in page
+
+
+def test_whole_units_of_effect_are_not_rounded_at_all(equation):
+    terms = equation.predictor.equation.terms[-4:-1]  # A missing value, a level and a flag.
+    model = with_equation(equation, terms=terms, coefficients=np.array([[-2], [0.75], [-1], [2.5]]))
+    score, rows = score_of(model), simulated_patients(model, 500)
+    assert [np.ptp(item.points) for item in score.items] == [3, 10, 4]
+    assert score.risks(score.totals(rows)) == pytest.approx(
+        model.risks(rows)[:, model.rule.positive]
+    )
+
+
+def test_simulated_patients_are_like_the_summaries(equation):
+    rows = simulated_patients(equation, 10_000)
+    for values, profile in zip(rows.T, equation.profiles, strict=True):
+        known = values[~np.isnan(values)]
+        assert np.isnan(values).mean() == pytest.approx(profile.missing, abs=0.01)
+        if profile.shares:
+            shares = np.bincount(known.astype(int)) / len(known)
+            assert shares == pytest.approx(profile.shares, abs=0.02)
+        else:
+            assert known.mean() == pytest.approx(profile.mean, abs=0.1 * profile.sd)
+            assert known.std() == pytest.approx(profile.sd, rel=0.2)
+
+
+def test_a_model_with_nothing_to_score_is_refused(equation):
+    with pytest.raises(EvenfoldError, match="to earn a point"):
+        points_page(with_equation(equation, terms=(), coefficients=np.array([[-1.0]])))
