@@ -105,7 +105,12 @@ def _on_dask(address: str, data: Data, tasks: list[Task], finish: _Finish) -> No
             work = {task: partial(_on_worker, code_version(), task) for task in tasks}
             futures = {client.submit(work[task], shared, pure=False): task for task in tasks}
             for future in _as_completed(client, list(futures)):
-                finish(futures.pop(future), future.result())
+                # With no limit, this would wait for ever for a result that died with the last
+                # worker.
+                fetch = partial(client.gather, future, asynchronous=True)
+                finish(
+                    futures.pop(future), client.sync(fetch, callback_timeout=2 * _WORKER_SECONDS)
+                )
     except EvenfoldError:
         raise
     except (OSError, ValueError, ImportError, RuntimeError, CancelledError, KilledWorker) as error:
