@@ -89,7 +89,7 @@ def test_odd_cells_are_read_as_the_model_does_or_get_no_risk(equations, recalcul
     assert found == pytest.approx(model.risks(batch.values)[:, model.rule.positive], abs=1e-9)
     warnings = table["Warnings"].tolist()
     assert "Cannot be read" in warnings[0]
-    assert "check the coding" in warnings[2]
+    assert "Check the coding" in warnings[2]
     assert warnings[3] == ""
 
 
@@ -99,7 +99,7 @@ def test_one_patient_gets_a_risk_once_enough_is_entered(equation, recalculated):
     expected = equation.risks(np.array([[120, 200, np.nan, level.index("=1+1")]]))
     assert sheet.iloc[3, 1] == pytest.approx(expected[0, equation.rule.positive], abs=1e-9)
     assert sheet.iloc[3, 3].startswith("Read the warnings")
-    said = [text.split(":")[0].split(" (")[0] for text in sheet.iloc[7:11, 3]]
+    said = [text.split(",")[0].split(" (")[0] for text in sheet.iloc[7:11, 3]]
     assert said == ["", "Far outside the study's range", "Not known", ""]
     waiting = recalculated["three classes"]["One patient"]
     assert waiting.iloc[3, [1, 3]].tolist() == ["", "No risk yet: enter at least 2 values."]

@@ -104,17 +104,17 @@ class Input:
             assumed = f"assumed typical, about {_day(self.profile.typical)}"
         match caution:
             case Caution.MISSING:
-                return f"Not known: {assumed}."
+                return f"Not known, so {assumed}."
             case Caution.UNREADABLE:
-                return f"Cannot be read as a number: {assumed}."
+                return f"Cannot be read as a number, so {assumed}."
             case Caution.UNSEEN_LEVEL if self.column.pooled:
                 return "Taken with the values that were too rare in the study to stand alone."
             case Caution.UNSEEN_LEVEL:
-                return f"Not seen in the study: {assumed}."
+                return f"Not seen in the study, so {assumed}."
             case Caution.OUTSIDE_RANGE:
-                return f"Outside the study's range ({self.expected}): the risk is less sure."
+                return f"Outside the study's range ({self.expected}), so the risk is less sure."
         check = "coding" if self.column.kind is Kind.FLAG else "units"
-        return f"Far outside the study's range ({self.expected}): check the {check}."
+        return f"Far outside the study's range ({self.expected}). Check the {check}."
 
     @cached_property
     def missing_codes(self) -> list[float]:

@@ -67,7 +67,7 @@ function showWarnings(found) {
   if (gaps > found.length / 2) add("mostly_missing", `Mostly missing: ${gaps} of ${found.length} values.`);
   for (const code of GRAVEST_FIRST) {
     for (const { input } of found.filter(({ caution }) => caution === code)) {
-      add(code, `${input.label}. ${input.warnings[code]}`);
+      add(code, `${input.label}: ${input.warnings[code].replace(/./, (first) => first.toLowerCase())}`);
     }
   }
   byId("warnings").replaceChildren(...items);
