@@ -45,6 +45,20 @@ class Case(NamedTuple):
         batch = model.read(cells, accept="*")
         return cls(model, cells, batch, model.risks(batch.values))
 
+    @property
+    def shown(self):
+        """The risks that an export should give, by their titles."""
+        labels, positive = list(self.model.labels), self.model.rule.positive
+        if self.model.timing:
+            sooner = self.model.by(12).risks(self.batch.values)
+            return {
+                "outcome = <i>ill</i>' by 24 months": self.risks[:, positive],
+                "outcome = <i>ill</i>' by 12 months": sooner[:, positive],
+                "outcome = worse by 24 months": self.risks[:, labels.index("worse")],
+            }
+        others = [k for k in range(len(labels)) if k != positive and len(labels) > 2]
+        return {f"outcome = {labels[k]}": self.risks[:, k] for k in (positive, *others)}
+
 
 def new_patients(model, rows):
     rng, columns = np.random.default_rng(1), {}
@@ -109,9 +123,33 @@ def with_pooled_wards(model):
     return replace(model, schema=replace(model.schema, columns=tuple(columns)))
 
 
+def followed(model):
+    """Fit a model of follow-up with a competing event, and two horizons with the later first."""
+    frame, rng = awkward(3), np.random.default_rng(2)
+    frame["months"] = rng.exponential(np.where(frame["outcome"] == "well", 60, 20)).round(1) + 0.1
+    options = {"positive": "<i>ill</i>'", "censored": "well"}
+    return fitted(frame, model, time="months", horizon=[24, 12], **options)
+
+
+def with_a_change_in_time(model):
+    member = model.predictor.members[0]
+    hazards = model.predictor.hazards
+    first = hazards.scores[0]
+    change = replace(first, multiplier=np.linspace(-0.1, 0.1, len(first.multiplier)))
+    hazards = replace(hazards, scores=(*hazards.scores, change))
+    member = replace(member, preparation=chain(), classifier=hazards)
+    return replace(model, predictor=Predictor((member,)))
+
+
+@pytest.fixture(scope="session")
+def forest_of_hazards():
+    return Case.of(followed("forest"), 30)
+
+
 @pytest.fixture(scope="session")
 def equations():
     return {
+        "follow-up": Case.of(with_a_change_in_time(followed("additive"))),
         "two classes": Case.of(with_every_term(fitted(awkward(2), "additive"))),
         "three classes": Case.of(
             with_pooled_wards(with_every_term(fitted(awkward(3), "additive")))

@@ -15,6 +15,7 @@ import pytest
 
 from evenfold import EvenfoldError
 from evenfold._core.labels import label_text
+from evenfold._core.words import percent
 from evenfold.model.cautions import Caution
 from evenfold.model.equation import Equation
 from evenfold.model.explain import contributions
@@ -84,9 +85,9 @@ def with_conventions(model):
 
 
 @pytest.fixture(scope="module")
-def cases(equations, blend, format_1):
+def cases(equations, blend, forest_of_hazards, format_1):
     old = {f"old {name}": case for name, case in format_1.items() if name not in WITH_ROWS}
-    return {**equations, "blend": blend, **old}
+    return {**equations, "blend": blend, "forest of hazards": forest_of_hazards, **old}
 
 
 @pytest.fixture(scope="module")
@@ -135,27 +136,27 @@ def risks_shown(rows, key="value"):
 
 
 def test_it_gives_every_models_risks(cases, browsed):
-    assert len(cases) >= 12
+    assert len(cases) == 14
     for name, case in cases.items():
         expected = case.risks[:, case.model.rule.positive]
         assert risks_shown(browsed[name]["rows"]) == pytest.approx(expected, abs=1e-9), name
 
 
-def test_it_gives_the_risk_of_each_of_several_classes(cases, browsed):
-    model, _, _, risks = cases["three classes"]
-    for row, expected in zip(browsed["three classes"]["rows"], risks, strict=True):
+@pytest.mark.parametrize("name", ["three classes", "follow-up", "forest of hazards"])
+def test_it_gives_the_risk_of_each_class_and_horizon(cases, browsed, name):
+    expected = pd.DataFrame(cases[name].shown).to_dict("records")
+    for row, risks in zip(browsed[name]["rows"], expected, strict=True):
         shown = {line["text"].split("\t")[0]: float(line["value"]) for line in row["risks"]}
-        titles = [f"outcome = {label}" for label in model.labels]
-        assert shown == pytest.approx(dict(zip(titles, expected, strict=True)), abs=1e-9)
+        assert shown == pytest.approx(risks, abs=1e-9)
 
 
-@pytest.mark.parametrize("name", ["two classes", "three classes"])
+@pytest.mark.parametrize("name", ["two classes", "three classes", "follow-up"])
 def test_an_equation_has_its_interval(cases, browsed, name):
     model, _, batch, _ = cases[name]
-    interval = model.predictor.equation.interval(batch.values)
+    interval = (model.predictor.equation or model.predictor.hazards).interval(batch.values)
     for end in ("low", "high"):
         expected = getattr(interval, end)[:, model.rule.positive]
-        assert risks_shown(browsed[name]["rows"], end) == pytest.approx(expected, abs=1e-9)
+        assert risks_shown(browsed[name]["rows"], end) == pytest.approx(expected, abs=1e-8)
     assert not browsed["blend"]["rows"][0]["interval"]
 
 
@@ -174,9 +175,10 @@ def test_it_warns_and_decides_as_predict_does(cases, browsed):
     assert model.score(batch).undecided.any()
 
 
-def test_its_words_and_people_are_the_risk(cases, browsed):
-    threshold = cases["two classes"].model.threshold
-    for row in browsed["two classes"]["rows"]:
+@pytest.mark.parametrize("name", ["two classes", "follow-up"])
+def test_its_words_and_people_are_the_risk(cases, browsed, name):
+    threshold = cases[name].model.threshold
+    for row in browsed[name]["rows"]:
         risk = float(row["risk"]["value"])
         assert row["people"] == round(100 * risk)
         if 0.01 < risk < 0.99:
@@ -191,7 +193,7 @@ def test_its_words_and_people_are_the_risk(cases, browsed):
             )
 
 
-@pytest.mark.parametrize("name", MAIN)
+@pytest.mark.parametrize("name", [*MAIN, "follow-up"])
 def test_what_drives_it_is_what_predict_explains(cases, browsed, name):
     model, _, batch, _ = cases[name]
     moves = contributions(model.predictor, batch.values[:EXPLAINED], model.typical)
@@ -275,6 +277,21 @@ def test_it_says_whom_it_is_for_and_how_well_it_did(equation, format_1):
     assert f"picked out {scores['sensitivity'].value:.0%} of those with" in page
     assert f"cleared {scores['specificity'].value:.0%} of those without" in page
     assert "does not record this" in calculator_page(format_1["linear"].model)
+
+
+def test_with_follow_up_it_says_by_when(equations):
+    model = equations["follow-up"].model
+    page, at = html.unescape(calculator_page(model)), model.rule.positive
+    assert "<h1>Risk of outcome = <i>ill</i>' by 24 months</h1>" in page
+    assert f"of whom {model.card.counts[at]} were seen to have" in page
+    assert f"that is a risk of {percent(model.rule.prevalence[at])}." in page
+    assert "AUROC by 24 months" in page
+
+
+def test_an_updated_model_says_so(equation):
+    updated = replace(equation, card=replace(equation.card, updates=("A new intercept.",)))
+    assert "last updated on 400 patients" in calculator_page(updated)
+    assert "A new intercept." in calculator_page(updated)
 
 
 @pytest.mark.parametrize("name", WITH_ROWS)

@@ -2,6 +2,7 @@
 
 import io
 import subprocess
+from contextlib import closing
 from dataclasses import replace
 
 import numpy as np
@@ -33,6 +34,17 @@ def entries(sheet):
     return [cell for cell in sheet["B"] if not cell.protection.locked]
 
 
+def sheets_of(path):
+    with closing(openpyxl.load_workbook(path, read_only=True, data_only=True)) as book:
+        names = ("One patient", "Patients")
+        return {
+            name: pd.DataFrame(book[name].values, dtype=object).map(
+                lambda cell: "" if cell is None else cell
+            )
+            for name in names
+        }
+
+
 @pytest.fixture(scope="module")
 def recalculated(equations, program, tmp_path_factory):
     office, folder = program("soffice", "libreoffice"), tmp_path_factory.mktemp("office")
@@ -48,12 +60,7 @@ def recalculated(equations, program, tmp_path_factory):
     profile = f"-env:UserInstallation={(folder / 'profile').as_uri()}"
     command = [office, profile, "--headless", "--convert-to", "xlsx", "--outdir", folder / "out"]
     subprocess.run([*command, *folder.glob("*.xlsx")], check=True, capture_output=True, timeout=300)
-    return {
-        name: pd.read_excel(
-            folder / "out" / f"{name}.xlsx", None, header=None, engine="calamine", na_filter=False
-        )
-        for name in equations
-    }
+    return {name: sheets_of(folder / "out" / f"{name}.xlsx") for name in equations}
 
 
 def listed(sheets):
@@ -62,12 +69,10 @@ def listed(sheets):
 
 
 def test_it_gives_the_models_risks(equations, recalculated):
-    for name, (model, cells, _, risks) in equations.items():
-        table = listed(recalculated[name])[: len(cells)]
-        classes = range(len(model.labels)) if len(model.labels) > 2 else [model.rule.positive]
-        for k in classes:
-            found = table[f"Risk of outcome = {model.labels[k]}"].to_numpy(float)
-            assert found == pytest.approx(risks[:, k], abs=1e-9)
+    for name, case in equations.items():
+        table = listed(recalculated[name])[: len(case.cells)]
+        for title, risks in case.shown.items():
+            assert table[f"Risk of {title}"].to_numpy(float) == pytest.approx(risks, abs=1e-9)
 
 
 def test_it_warns_as_predict_does(equations, recalculated):

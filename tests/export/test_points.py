@@ -10,6 +10,7 @@ import pytest
 from evenfold import EvenfoldError
 from evenfold.model.export.points import score_of, simulated_patients
 from evenfold.model.export.points_page import points_page
+from evenfold.model.hazards import Score
 from evenfold.model.predictor import Predictor
 
 
@@ -61,45 +62,69 @@ def with_equation(model, **changes):
     return replace(model, predictor=Predictor((member,)))
 
 
-@pytest.mark.parametrize("name", ["two classes", "three classes"])
+@pytest.mark.parametrize("name", ["two classes", "three classes", "follow-up"])
 def test_the_page_gives_risks_near_the_models_and_says_how_near(equations, name):
     model = equations[name].model
     page, score, rows = points_page(model), score_of(model), simulated_patients(model, 10_000)
-    assert "Extra points" in page
+    assert ("Extra points" in page) == (name != "follow-up")
     assert 'id="injected"' not in page
     assert added_up(page, model, rows[:300]).tolist() == score.totals(rows[:300]).tolist()
 
-    exact, rounded = model.risks(rows)[:, model.rule.positive], score.risks(score.totals(rows))
-    errors = 100 * np.abs(exact - rounded)
-    cost = re.search(r'id="cost">(.*?)</p>', page)[1]
-    stated = re.findall(r"(?:within|difference was) (\d+(?:\.\d+)?)", cost)
-    assert list(map(float, stated)) == pytest.approx(np.quantile(errors, [0.5, 0.95, 1]), rel=0.05)
-    assert np.median(errors) < 3
-    assert ("does not round well" in page) == (np.quantile(errors, 0.95) > 15)
+    sources = [model.by(horizon) for horizon in (24, 12)] if model.timing else [model]
+    exact = np.column_stack([source.risks(rows)[:, model.rule.positive] for source in sources])
+    rounded = score.risks(score.totals(rows))
+    errors, costs = 100 * np.abs(exact - rounded), re.findall(r'class="cost">(.*?)</p>', page)
+    for cost, own in zip(costs, errors.T, strict=True):
+        *within, worst = map(float, re.findall(r"(?:within|more than) (\d+(?:\.\d+)?)", cost))
+        assert within == pytest.approx(np.quantile(own, [0.5, 0.95]), rel=0.05)
+        assert worst == np.ceil(own.max())
+        assert np.median(own) < 3
+    assert ("does not round well" in page) == (np.quantile(errors, 0.95, axis=0).max() > 15)
     if model.threshold is not None:
-        crossed = np.mean((exact >= model.threshold) != (rounded >= model.threshold))
-        assert float(re.search(r"put ([\d.]+)%", cost)[1]) == pytest.approx(100 * crossed, abs=0.5)
+        crossed = np.mean((exact[:, 0] >= model.threshold) != (rounded[:, 0] >= model.threshold))
+        stated = float(re.search(r"put ([\d.]+)%", costs[0])[1])
+        assert stated == pytest.approx(100 * crossed, abs=0.5)
 
 
-def test_every_total_has_its_risk(equation):
-    page, score, seen = points_page(equation), score_of(equation), []
+@pytest.mark.parametrize("name", ["two classes", "follow-up"])
+def test_every_total_has_its_risks(equations, name):
+    model = equations[name].model
+    page, score, seen = points_page(model), score_of(model), []
     lines = [
         line for _, (head, *body) in tables(page) if head[0] == "Total points" for line in body
     ]
     marked = re.findall(r'class="reaches"><th scope="row">(\d+)', page)
-    for span, text in lines:
+    for span, *texts in lines:
         totals = np.arange(int(span.split()[0]), int(span.split()[-1]) + 1)
-        risks, stated = 100 * score.risks(totals), float(re.search(r"[\d.]+", text)[0])
-        if text.startswith("under"):
-            assert (risks < stated).all()
-        elif text.startswith("over"):
-            assert (risks > stated).all()
-        else:
-            assert risks[0] == pytest.approx(stated, abs=0.5)
-        assert (span.split()[0] in marked) == (risks[0] >= 100 * equation.threshold)
+        for text, risks in zip(texts, 100 * score.risks(totals).T, strict=True):
+            stated = float(re.search(r"[\d.]+", text)[0])
+            if text.startswith("under"):
+                assert (risks < stated).all()
+            elif text.startswith("over"):
+                assert (risks > stated).all()
+            else:
+                assert risks.item() == pytest.approx(stated, abs=0.5)
+        assert (span.split()[0] in marked) == (score.risks(totals)[0, 0] >= model.threshold)
         seen += totals.tolist()
     assert seen == list(range(score.most + 1))
-    assert f"odds by {np.exp(score.unit):.2f}" in page
+    assert f"{'hazard' if model.timing else 'odds'} by {np.exp(score.unit):.2f}" in page
+
+
+def test_proportional_hazards_in_whole_units_are_not_rounded_at_all(equations, equation):
+    model = equations["follow-up"].model
+    hazards, (member,) = model.predictor.hazards, model.predictor.members
+    flag = replace(
+        equation.predictor.equation,
+        terms=equation.predictor.equation.terms[-1:],
+        coefficients=np.array([[-1.0], [2.5]]),
+    )
+    baseline = hazards.baseline * (np.arange(3) == model.rule.positive)
+    score = Score(model.rule.positive, flag, np.ones(len(baseline)))
+    member = replace(member, classifier=replace(hazards, baseline=baseline, scores=(score,)))
+    model = replace(model, predictor=Predictor((member,)))
+    points, rows = score_of(model), simulated_patients(model, 50)
+    expected = [model.by(horizon).risks(rows)[:, model.rule.positive] for horizon in (24, 12)]
+    assert points.risks(points.totals(rows)) == pytest.approx(np.column_stack(expected))
 
 
 def test_whole_units_of_effect_are_not_rounded_at_all(equation):
@@ -107,7 +132,7 @@ def test_whole_units_of_effect_are_not_rounded_at_all(equation):
     model = with_equation(equation, terms=terms, coefficients=np.array([[-2], [0.75], [-1], [2.5]]))
     score, rows = score_of(model), simulated_patients(model, 500)
     assert [np.ptp(item.points) for item in score.items] == [3, 10, 4]
-    assert score.risks(score.totals(rows)) == pytest.approx(
+    assert score.risks(score.totals(rows))[:, 0] == pytest.approx(
         model.risks(rows)[:, model.rule.positive]
     )
 

@@ -96,13 +96,18 @@ TYPED = ["DOUBLE PRECISION", "NUMERIC", "INTEGER", "TEXT"]
 
 @pytest.mark.parametrize("types", [TYPED, ["TEXT"] * 4])
 def test_it_gives_the_models_risks(equations, scored, types):
-    for model, cells, _, risks in equations.values():
-        expected = {"risk": risks[:, model.rule.positive]}
-        if len(model.labels) > 2:
-            others = [k for k in range(len(model.labels)) if k != model.rule.positive]
-            expected |= {f"p_{model.labels[k]}": risks[:, k] for k in others}
-        found = scored(model, cells, types)
-        pd.testing.assert_frame_equal(found, pd.DataFrame(expected), rtol=0, atol=1e-9)
+    columns = {
+        "two classes": ["risk"],
+        "three classes": [
+            "risk",
+            *(f"p_{t.removeprefix('outcome = ')}" for t in [*equations["three classes"].shown][1:]),
+        ],
+        "follow-up": ["risk", "p_<i>ill</i>'_by_12", "p_worse"],
+    }
+    for name, case in equations.items():
+        expected = pd.DataFrame(case.shown).set_axis(columns[name], axis=1)
+        found = scored(case.model, case.cells, types)
+        pd.testing.assert_frame_equal(found, expected, rtol=0, atol=1e-9)
 
 
 def test_it_reads_cells_as_the_model_does(equation, scored):

@@ -16,20 +16,37 @@ NOT_A_DEVICE = (
 
 
 class Risk(NamedTuple):
-    """One of the risks that an export gives: its place among the model's, and its names."""
+    """One of the risks that an export gives: of which class, by when, and under which names."""
 
     position: int
+    horizon: float | None
     title: str
     column: str
 
+    def source(self, model: Model) -> Model:
+        """Return the model whose risks are by this one's horizon."""
+        return model if self.horizon is None else model.by(self.horizon)
+
 
 def risks_of(model: Model) -> list[Risk]:
-    """List the risks worth showing. The first is that of the class which the model detects."""
-    positive = model.rule.positive
-    others = [k for k in range(len(model.labels)) if k != positive and len(model.labels) > 2]
+    """List the risks worth showing, starting with the one on which the model decides.
+
+    With follow-up, those are the event's by each horizon, and each competing event's by the first.
+    """
+    positive, timing, texts = model.rule.positive, model.timing, list(map(label_text, model.labels))
+    others = [k for k in range(len(texts)) if k != positive and len(texts) > 2]
+    if timing is None:
+        return [Risk(k, None, class_title(model, k), f"p_{texts[k]}") for k in (positive, *others)]
+
+    def by(k: int, horizon: float, suffix: str = "") -> Risk:
+        title = f"{class_title(model, k)} by {timing.spelt(horizon)}"
+        return Risk(k, horizon, title, f"p_{texts[k]}{suffix}")
+
+    first, *later = timing.horizons
     return [
-        Risk(k, class_title(model, k), f"p_{label_text(model.labels[k])}")
-        for k in (positive, *others)
+        by(positive, first),
+        *(by(positive, horizon, f"_by_{label_text(horizon)}") for horizon in later),
+        *(by(k, first) for k in others if texts[k] != timing.censored[0]),
     ]
 
 
@@ -51,7 +68,7 @@ def description(model: Model) -> dict[str, str]:
         return {"Whom it is for, and how well it did": unrecorded}
     paragraphs = {"Whom it is for": _patients(model, card), "How well it did": _scores(model, card)}
     if card.updates:
-        paragraphs["What has changed since"] = " ".join(card.updates)
+        paragraphs["How it has been updated"] = " ".join(card.updates)
     return paragraphs
 
 
@@ -60,14 +77,21 @@ def _patients(model: Model, card: Card) -> str:
     whom = counted(card.patients, "patient")
     if rows != card.patients:
         whom = f"{rows:,} records of {whom}"
-    classes = range(len(card.counts)) if len(card.counts) > 2 else [model.rule.positive]
-    shares = joined(
-        f"{card.counts[k]:,} ({percent(card.counts[k] / rows)}) had {class_title(model, k)}"
-        for k in classes
-    )
+    positive = model.rule.positive
+    if model.timing:
+        shares = (
+            f"{card.counts[positive]:,} were seen to have {risks_of(model)[0].title}. Allowing for "
+            f"those who left sooner, that is a risk of {percent(model.rule.prevalence[positive])}"
+        )
+    else:
+        shares = joined(
+            f"{card.counts[k]:,} ({percent(card.counts[k] / rows)}) had {class_title(model, k)}"
+            for k in (range(len(card.counts)) if len(card.counts) > 2 else [positive])
+        )
     return (
-        f"It was built on {whom}, of whom {shares}. It is for patients like those, with values in "
-        "the ranges shown. In other patients, places or years its risks may be wrong."
+        f"It was {'last updated' if card.updates else 'built'} on {whom}, of whom {shares}. It is "
+        "for patients like those, with values in the ranges shown. In other patients, places or "
+        "years its risks may be wrong."
     )
 
 
@@ -75,9 +99,11 @@ def _scores(model: Model, card: Card) -> str:
     scores = {name: score for name, score in card.estimate.items() if math.isfinite(score.value)}
     if "auroc" not in scores:
         return "Its file holds no scores. Read its study's report before use."
-    averaged = "" if card.leads else ", averaged over the classes,"
+    which = "" if card.leads else ", averaged over the classes,"
+    if model.timing:
+        which = f" by {model.timing.spelt(model.timing.horizons[0])}"
     sentences = [
-        f"On patients who were held out in its study, its AUROC{averaged} was "
+        f"On patients who were held out from its fitting, its AUROC{which} was "
         f"{ranged(*scores['auroc'], digits=2)}, where 0.5 is a coin toss and 1 is perfect."
     ]
     if card.leads and {"sensitivity", "specificity"} <= scores.keys():

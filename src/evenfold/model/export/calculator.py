@@ -14,7 +14,7 @@ import numpy as np
 
 from evenfold._core.codec import Family, NotEncodableError, Writer
 from evenfold._core.schema import OTHER
-from evenfold._core.typing import Array
+from evenfold._core.typing import Array, Floats
 from evenfold.errors import refusal, remedy
 from evenfold.model.cautions import Caution
 from evenfold.model.export.about import class_title, risks_of
@@ -27,7 +27,19 @@ from evenfold.model.steps import Step
 from evenfold.model.undecided import trial_values
 
 # The steps that engine.js runs. None of them holds a patient's row.
-_RUN = ("activation", "chain", "encoder", "equation", "linear", "recoder", "sum", "take", "trees")
+_RUN = (
+    "activation",
+    "chain",
+    "encoder",
+    "equation",
+    "hazards",
+    "incidence",
+    "linear",
+    "recoder",
+    "sum",
+    "take",
+    "trees",
+)
 
 
 def has_calculator(model: Model) -> bool:
@@ -55,21 +67,25 @@ def calculator_page(model: Model) -> str:
         raise refusal(
             "no_calculator", text, remedy("to a study for one that can", models="additive")
         )
-    inputs, probes, equation = inputs_of(model), _made_up_rows(model), model.predictor.equation
+    inputs, probes, risks = inputs_of(model), _made_up_rows(model), risks_of(model)
     data = {
         "predictor": _described(model.predictor, _packed),
         "rule": asdict(model.rule),
         "classes": [class_title(model, k) for k in range(len(model.labels))],
-        "risks": [risk._asdict() for risk in risks_of(model)],
+        "risks": [risk._asdict() for risk in risks],
+        "hasTwoSides": len(model.labels) == 2 or model.timing is not None,
         "inputs": [_rules(one) for one in inputs],
-        "hasInterval": equation is not None,
-        "probes": {
-            "rows": _packed(probes),
-            "risks": model.risks(probes).tolist(),
-            "lows": equation.interval(probes).low.tolist() if equation else None,
-        },
+        "probeRows": _packed(probes),
+        "probeRisks": [_expected(risk.source(model), probes, risk.position) for risk in risks],
     }
-    return render("calculator", model, inputs=inputs, other=OTHER, data=data)
+    return render("calculator", model, inputs=inputs, other=OTHER, probes=len(probes), data=data)
+
+
+def _expected(model: Model, rows: Floats, position: int) -> list[list[float]]:
+    """Return each row's risk of a class, and then its interval's ends if the model gives them."""
+    written = model.predictor.equation or model.predictor.hazards
+    found = written.interval(rows) if written else [model.risks(rows)]
+    return [list(row) for row in zip(*(part[:, position].tolist() for part in found), strict=True)]
 
 
 def _described(predictor: Predictor, store: Callable[[Array], Any]) -> Any:

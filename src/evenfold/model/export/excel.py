@@ -114,11 +114,18 @@ class _Writer:
         """Give each input four columns: its warnings, its choices, its words and their values."""
         for at, one in enumerate(self.inputs):
             warnings = [_UNREADABLE if c is Caution.UNREADABLE else one.warning(c) for c in _WARNED]
-            texts = {"warnings": warnings, "choices": one.choices, "words": one.words, "values": []}
+            texts = {
+                "warnings": warnings,
+                "choices": one.column.levels,
+                "words": one.words,
+                "values": [],
+            }
             for column, (title, cells) in enumerate(texts.items(), start=4 * at):
                 self._text(self.lists, 0, column, f"{one.label}: {title}", "heading")
                 for row, text in enumerate(cells, start=1):
                     self._text(self.lists, row, column, text, "warning")
+            if not one.is_category:  # A flag's codes are picked as numbers.
+                self.lists.write_column(1, 4 * at + 1, one.choices.values())
             for row, value in enumerate(one.words.values(), start=1):
                 if not math.isnan(value):
                     self.lists.write_number(row, 4 * at + 3, value)
@@ -165,7 +172,7 @@ class _Writer:
         """Return the formulas of a cell's place among its words, its value, and its caution."""
         one = self.inputs[at]
         words, values = (self._list(at, part, len(one.words)) for part in (2, 3))
-        text = f'TRIM({cell}&"")'
+        text, words = f'TRIM({cell}&"")', f"TRIM({words})"
         if not one.is_case_sensitive:
             text, words = f"LOWER({text})", f"LOWER({words})"
         # MATCH would ignore letter case, and take * and ? in a cell for wildcards.

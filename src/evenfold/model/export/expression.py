@@ -1,23 +1,25 @@
 """An equation as arithmetic, built once and spelt in the language of a workbook or a database.
 
 The arithmetic comes in stages of named quantities, each of which reads only the stages before it:
-the terms, the scores and the risks.
+the terms, the scores, any hazards, and the risks.
 """
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
+from evenfold._core.schema import Schema
 from evenfold.errors import listed, refusal, remedy
 from evenfold.model.equation import Equation, Factor, Shape
-from evenfold.model.export.about import class_title, risks_of
+from evenfold.model.export.about import Risk, class_title, risks_of
 from evenfold.model.export.inputs import inputs_of
+from evenfold.model.hazards import LARGEST_SCORE, Hazards
 from evenfold.model.model import Model
 
 # Excel takes 8,192 characters in a formula. SQLite nests 1,000 deep; PostgreSQL has 1,664 columns.
 _FUNCTIONS_EACH = 20
 _MOST_TERMS = 500
-_LARGEST_POWER = 500.0  # Where exp overflows or underflows, both give an error and not a limit.
+_LARGEST_POWER = 200.0  # Where exp overflows or underflows, both give an error and not a limit.
 
 
 @dataclass(frozen=True)
@@ -59,52 +61,51 @@ def input_name(column: int) -> str:
     return f"x{column + 1}"
 
 
-def equation_of(model: Model, form: str) -> Equation:
-    """Return the equation that a model is, or refuse to write it in a `form` that needs one."""
-    equation = model.predictor.equation
-    if equation is None:
+def equations_of(model: Model, form: str) -> list[Equation]:
+    """Return the equations that a model is, or refuse to write it in a `form` that needs them."""
+    equation, hazards = model.predictor.equation, model.predictor.hazards
+    if not (equation or hazards):
         text = f"Only an equation can be written as {form}, and this model is {model.recipe}."
         raise refusal("no_equation", text, remedy("to a study to get one", models="additive"))
     if dates := [one.column.name for one in inputs_of(model) if one.is_date]:
         text = f"A model that takes dates ({listed(dates)}) cannot be written as {form}."
         raise refusal("dates", text, remedy("for a form that takes them", to="calculator"))
-    return equation
+    return (
+        [score.equation for score in hazards.scores] if hazards else list(filter(None, [equation]))
+    )
 
 
 def arithmetic_of(model: Model, form: str, most_predictors: int = _MOST_TERMS) -> Arithmetic:
-    """Write out a model's equation, or refuse one that is too large for the `form`."""
-    equation = equation_of(model, form)
-    classes = range(len(model.labels))
-    scored = classes if len(equation.intercepts) > 1 else classes[1:]
-    terms: list[Quantity] = []
-    scores: list[Quantity] = []
-    for score, k in enumerate(scored):
-        whose = f", for {class_title(model, k)}" if len(scored) > 1 else ""
-        first = len(terms)
-        for term, coefficients in equation.items():
-            products = [
-                _call("multiply", number, *map(_factor, factors))
-                for number, factors in zip(coefficients[:, score].tolist(), term.basis, strict=True)
-            ]
-            for start in range(0, len(products), _FUNCTIONS_EACH):
-                part = _call("add", *products[start : start + _FUNCTIONS_EACH])
-                terms.append(Quantity(f"t{len(terms) + 1}", term.name(model.schema) + whose, part))
-        total = _call("add", float(equation.intercepts[score]), *(t.name for t in terms[first:]))
-        scores.append(Quantity(f"s{score + 1}", f"Score for {class_title(model, k)}", total))
+    """Write out a model's equations, or refuse a model that is too large for the `form`."""
+    equations, hazards = equations_of(model, form), model.predictor.hazards
+    if hazards:
+        titles = [
+            f"{class_title(model, score.cause)}{', change with time' if score.changes else ''}"
+            for score in hazards.scores
+        ]
+    else:
+        # The first of two classes has no score.
+        titles = [class_title(model, k) for k in range(len(model.labels))]
+        titles = titles[-len(equations[0].intercepts) :]
+    terms, scores = _scores(equations, titles, model.schema)
     if len(terms) > _MOST_TERMS or len(model.profiles) > most_predictors:
         text = (
             f"This equation has {len(model.profiles):,} predictors and {len(terms):,} terms. As "
             f"{form}, it may have {most_predictors} and {_MOST_TERMS}."
         )
         raise refusal("too_wide", text, remedy("for a form that has no limit", to="calculator"))
-    by_class: list[Expression] = [score.name for score in scores]
-    if len(by_class) == 1:
-        by_class.insert(0, 0.0)
+    names, stages = [score.name for score in scores], [terms, scores]
+    if hazards:
+        stages += _periods(hazards, names, model)
     risks = [
-        Quantity(risk.column, risk.title, _softmax(by_class, risk.position))
+        Quantity(
+            risk.column,
+            risk.title,
+            _incidence(hazards, risk) if hazards else _softmax(names, risk.position),
+        )
         for risk in risks_of(model)
     ]
-    return Arithmetic(equation.columns, [terms, scores], risks)
+    return Arithmetic(sorted({at for one in equations for at in one.columns}), stages, risks)
 
 
 def spell(expression: Expression, dialect: Dialect, place: Callable[[str], str]) -> str:
@@ -138,6 +139,28 @@ def _plus(x: Expression, amount: float) -> Expression:
     return _call("add" if amount > 0 else "subtract", x, abs(amount)) if amount else x
 
 
+def _scores(
+    equations: list[Equation], titles: list[str], schema: Schema
+) -> tuple[list[Quantity], list[Quantity]]:
+    """Return the terms of every score, and the scores that add them up."""
+    terms: list[Quantity] = []
+    scores: list[Quantity] = []
+    each = [(equation, k) for equation in equations for k in range(len(equation.intercepts))]
+    for (equation, k), title in zip(each, titles, strict=True):
+        first, whose = len(terms), f", for {title}" if len(titles) > 1 else ""
+        for term, coefficients in equation.items():
+            products = [
+                _call("multiply", number, *map(_factor, factors))
+                for number, factors in zip(coefficients[:, k].tolist(), term.basis, strict=True)
+            ]
+            for start in range(0, len(products), _FUNCTIONS_EACH):
+                part = _call("add", *products[start : start + _FUNCTIONS_EACH])
+                terms.append(Quantity(f"t{len(terms) + 1}", term.name(schema) + whose, part))
+        total = _call("add", float(equation.intercepts[k]), *(t.name for t in terms[first:]))
+        scores.append(Quantity(f"s{len(scores) + 1}", f"Score for {title}", total))
+    return terms, scores
+
+
 def _factor(factor: Factor) -> Expression:
     name = input_name(factor.column)
     if factor.shape is Shape.MISSING:
@@ -156,10 +179,45 @@ def _factor(factor: Factor) -> Expression:
     return _plus(x, -factor.origin)
 
 
-def _exp(power: Expression) -> Expression:
-    return _call("exp", _call("between", power, -_LARGEST_POWER, _LARGEST_POWER))
+def _exp(power: Expression, largest: float = _LARGEST_POWER) -> Expression:
+    return _call("exp", _call("between", power, -largest, largest))
 
 
-def _softmax(scores: Sequence[Expression], own: int) -> Expression:
+def _softmax(names: Sequence[str], own: int) -> Expression:
+    scores: list[Expression] = [0.0, *names] if len(names) == 1 else [*names]
     odds = (_exp(_call("subtract", s, scores[own])) for k, s in enumerate(scores) if k != own)
     return _call("divide", 1.0, _call("add", 1.0, *odds))
+
+
+def _periods(hazards: Hazards, names: Sequence[str], model: Model) -> list[list[Quantity]]:
+    """Follow the formula of `hazards`: each cause's in each period, their totals, who leaves."""
+    causes = [k for k in range(len(model.labels)) if k != hazards.periods.free]
+    each, totals, leaving = [], list[Quantity](), []
+    for j, end in enumerate(hazards.periods.ends.tolist()):
+        when = f"in the period to {end:.10g}"
+        for k in causes:
+            logs = [
+                _call("multiply", float(score.multiplier[j]), name) if score.changes else name
+                for score, name in zip(hazards.scores, names, strict=True)
+                if score.cause == k
+            ]
+            ratio = _exp(_call("add", *logs), LARGEST_SCORE) if logs else 1.0
+            hazard = _call("multiply", float(hazards.baseline[j, k]), ratio)
+            each.append(Quantity(f"h{j}_{k}", f"Hazard of {class_title(model, k)} {when}", hazard))
+        free = _exp(_call("subtract", 0.0, *(total.name for total in totals))) if totals else 1.0
+        total = Quantity(
+            f"h{j}", f"All hazards {when}", _call("add", *(f"h{j}_{k}" for k in causes))
+        )
+        ending = _call("subtract", 1.0, _exp(_call("subtract", 0.0, total.name)))
+        rate = _call(
+            "divide", _call("multiply", free, ending), _call("at_least", total.name, 1e-100)
+        )
+        totals.append(total)
+        leaving.append(Quantity(f"r{j}", f"Risk for each unit of hazard {when}", rate))
+    return [each, totals, leaving]
+
+
+def _incidence(hazards: Hazards, risk: Risk) -> Expression:
+    assert risk.horizon is not None
+    periods = range(int((hazards.periods.ends <= risk.horizon).sum()))
+    return _call("add", *(_call("multiply", f"r{j}", f"h{j}_{risk.position}") for j in periods))

@@ -2,11 +2,13 @@
 
     log odds = base + unit x total points
 
+With follow-up, ln(-ln(1 - risk)) takes the place of the log odds, and each horizon has its base.
+
 A predictor's effect is how far it moves the log odds of the first risk in an otherwise typical
 patient, and a pair's is what the two do together beyond that. A band gets the whole number of
-units nearest to the middle of the effects within it. With two classes those effects add up to
-the model's own score, so all the error comes from the bands and the rounding. With more they do
-not quite, which adds to the error.
+units nearest to the middle of the effects within it. With two classes, or proportional
+hazards of one cause, those effects add up to the model's own score, so all the error comes from
+the bands and the rounding. Otherwise they do not quite, which adds to the error.
 
 A model holds no patients, so the error is measured on simulated ones.
 
@@ -19,6 +21,7 @@ Framingham Study risk score functions, Statistics in Medicine 23:1631-1660.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import TypeAlias
 
 import numpy as np
@@ -27,8 +30,10 @@ from evenfold._core.schema import Kind
 from evenfold._core.typing import Floats, Ints
 from evenfold.errors import refusal, remedy
 from evenfold.model.equation import TermKind
-from evenfold.model.export.expression import equation_of
+from evenfold.model.export.about import Risk, risks_of
+from evenfold.model.export.expression import equations_of
 from evenfold.model.export.inputs import Input, inputs_of
+from evenfold.model.hazards import LARGEST_SCORE
 from evenfold.model.model import Model
 
 _POINTS_OF_THE_STRONGEST = 10
@@ -70,10 +75,10 @@ class Item:
 
 @dataclass(frozen=True)
 class Score:
-    """Some items, and the line from their total to the log odds."""
+    """Some items, and the line from their total to each of the risks in `bases`."""
 
     items: tuple[Item, ...]
-    base: float
+    bases: dict[Risk, float]
     unit: float
 
     @property
@@ -87,8 +92,16 @@ class Score:
         return np.asarray(np.sum(each, axis=0))
 
     def risks(self, totals: Ints) -> Floats:
-        """Return the risk of each total."""
-        return np.asarray(np.exp(-np.logaddexp(0, -self.base - self.unit * totals)))
+        """Return the risks of some totals: (totals, horizons)."""
+        scores = self.unit * totals[:, None] + list(self.bases.values())
+        if self.is_of_hazards:
+            return np.asarray(-np.expm1(-np.exp(scores.clip(max=LARGEST_SCORE))))
+        return np.asarray(np.exp(-np.logaddexp(0, -scores)))
+
+    @property
+    def is_of_hazards(self) -> bool:
+        """Whether a point multiplies a hazard, and not the odds."""
+        return next(iter(self.bases)).horizon is not None
 
 
 def score_of(model: Model) -> Score:
@@ -99,19 +112,15 @@ def score_of(model: Model) -> Score:
     EvenfoldError
         If the model is not an equation, or no predictor is worth a point.
     """
-    equation, inputs = equation_of(model, "a points score"), inputs_of(model)
-    typical = model.typical
-
-    def log_odds(rows: Floats) -> Floats:
-        logs = np.log(np.maximum(model.risks(rows), np.finfo(float).tiny))
-        rest = np.logaddexp.reduce(np.delete(logs, model.rule.positive, axis=1), axis=1)
-        return np.asarray(logs[:, model.rule.positive] - rest)
-
-    grids = {column: _grid(inputs[column]) for column in equation.columns}
+    equations, inputs = equations_of(model, "a points score"), inputs_of(model)
+    risks = [risk for risk in risks_of(model) if risk.position == model.rule.positive]
+    typical, log_odds = model.typical, partial(_linked, model, risks[0])
+    terms = [term for equation in equations for term in equation.terms]
+    grids = {at: _grid(inputs[at]) for at in sorted({at for t in terms for at in t.columns})}
     curves = {at: _effects(log_odds, typical, {at: grid}) for at, grid in grids.items()}
     strongest = max(map(np.ptp, curves.values()), default=0.0)
     unit = float(np.clip(strongest / _POINTS_OF_THE_STRONGEST, _SMALLEST_UNIT, _LARGEST_UNIT))
-    pairs = dict.fromkeys(term.columns for term in equation.terms if term.kind is TermKind.PAIR)
+    pairs = dict.fromkeys(term.columns for term in terms if term.kind is TermKind.PAIR)
     banded = {at: _banded(at, inputs[at], grids[at], curves[at], unit) for at in grids}
     effects: list[tuple[tuple[Bands, ...], Floats]]
     effects = [((bands,), middles) for bands, middles in banded.values()]
@@ -120,16 +129,24 @@ def score_of(model: Model) -> Score:
         tried = {bands.column: bands.values for bands in both}
         first, second = (_effects(log_odds, typical, {at: tried[at]}) for at in pair)
         effects.append((both, _effects(log_odds, typical, tried) - first[:, None] - second))
-    items, base = [], float(log_odds(typical[None, :])[0])
+    items, lowest = [], 0
     for bands, effect in effects:
         points = np.round(effect / unit).astype(np.int64)
-        base += unit * int(points.min())
+        lowest += int(points.min())
         if np.ptp(points):
             items.append(_merged(Item(bands, points - points.min())))
     if not items:
         text = "No predictor moves this model's risk by enough to earn a point."
         raise refusal("no_points", text, remedy("for its exact risks", to="calculator"))
-    return Score(tuple(items), base, unit)
+    bases = {r: float(_linked(model, r, typical[None, :])[0]) + unit * lowest for r in risks}
+    return Score(tuple(items), bases, unit)
+
+
+def _linked(model: Model, risk: Risk, rows: Floats) -> Floats:
+    """Return some rows' risk on the scale on which points add up."""
+    risks = np.maximum(risk.source(model).risks(rows), np.finfo(float).tiny)
+    odds = np.log(risks[:, risk.position]) - np.log(np.delete(risks, risk.position, 1).sum(axis=1))
+    return np.asarray(odds if risk.horizon is None else np.log(np.logaddexp(0, odds)))
 
 
 def simulated_patients(model: Model, count: int) -> Floats:

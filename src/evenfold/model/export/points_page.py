@@ -1,13 +1,14 @@
 """A points score as a page to print, with what its rounding costs."""
 
 import math
+from collections.abc import Iterator
 from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from evenfold._core.schema import Kind
-from evenfold._core.typing import Floats, Ints
+from evenfold._core.typing import Ints
 from evenfold._core.words import percent
 from evenfold.model.export.inputs import Input, inputs_of
 from evenfold.model.export.page import render
@@ -21,7 +22,7 @@ _ROUGH = 0.15
 
 class _Line(NamedTuple):
     totals: str
-    risk: str
+    risks: list[str]
     reaches_threshold: bool
 
 
@@ -37,6 +38,10 @@ def points_page(model: Model) -> str:
         }
         for item in score.items
     ]
+    timing = model.timing
+    headings = (
+        [f"By {timing.spelt(horizon)}" for horizon in timing.horizons] if timing else ["Risk"]
+    )
     return render(
         "points",
         model,
@@ -44,8 +49,11 @@ def points_page(model: Model) -> str:
         unscored=[one.label for at, one in enumerate(inputs) if at not in scored],
         lines=_lines(score, model.threshold),
         threshold=None if model.threshold is None else percent(model.threshold),
-        odds_ratio=f"{math.exp(score.unit):.2f}",
-        cost=_cost(model, score),
+        ratio=f"{math.exp(score.unit):.2f}",
+        is_of_hazards=score.is_of_hazards,
+        headings=headings,
+        simulated=f"{_SIMULATED:,}",
+        costs=list(_costs(model, score)),
     )
 
 
@@ -68,18 +76,24 @@ def _range(one: Input, low: float, high: float) -> str:
 def _lines(score: Score, threshold: float | None) -> list[_Line]:
     totals = np.arange(score.most + 1)
     risks = score.risks(totals)
-    reaches = np.zeros(len(totals), dtype=bool) if threshold is None else risks >= threshold
+    reaches = risks[:, 0] >= (math.inf if threshold is None else threshold)
     # A rare outcome needs its small risks told apart.
-    least = min(_LEAST_RISK, (threshold or 1) / 4)
-    low, high = risks < least, (risks > _MOST_RISK) & (reaches | (threshold is None))
+    least, horizons = min(_LEAST_RISK, (threshold or 1) / 4), risks.shape[1]
+    low = risks.max(axis=1) < least
+    high = (risks.min(axis=1) > _MOST_RISK) & (reaches | (threshold is None))
+    over = f"over {percent(_MOST_RISK)}"
     lines = [
-        _Line(str(total), percent(risks[total]), bool(reaches[total]))
+        _Line(
+            str(total),
+            [over if risk > _MOST_RISK else percent(risk) for risk in risks[total].tolist()],
+            bool(reaches[total]),
+        )
         for total in totals[~low & ~high].tolist()
     ]
     if low.any():
-        lines.insert(0, _Line(_span(totals[low]), f"under {percent(least)}", False))
+        lines.insert(0, _Line(_span(totals[low]), [f"under {percent(least)}"] * horizons, False))
     if high.any():
-        lines.append(_Line(_span(totals[high]), f"over {percent(_MOST_RISK)}", bool(reaches[-1])))
+        lines.append(_Line(_span(totals[high]), [over] * horizons, bool(reaches[-1])))
     return lines
 
 
@@ -87,22 +101,21 @@ def _span(totals: Ints) -> str:
     return f"{totals[0]} to {totals[-1]}" if len(totals) > 1 else str(totals[0])
 
 
-def _cost(model: Model, score: Score) -> dict[str, object]:
-    """Compare the score's risks with the model's, on simulated patients."""
-    rows = simulated_patients(model, _SIMULATED)
-    exact: Floats = model.risks(rows)[:, model.rule.positive]
-    rounded = score.risks(score.totals(rows))
-    half, nearly_all, worst = np.quantile(np.abs(rounded - exact), [0.5, 0.95, 1]).tolist()
-    crossed = None
-    if model.threshold is not None:
-        crossed = percent(
-            float(np.mean((rounded >= model.threshold) != (exact >= model.threshold)))
-        )
-    return {
-        "patients": f"{len(rows):,}",
-        "half": f"{100 * half:.2g}",
-        "nearly_all": f"{100 * nearly_all:.2g}",
-        "worst": f"{100 * worst:.2g}",
-        "crossed": crossed,
-        "is_rough": nearly_all > _ROUGH,
-    }
+def _costs(model: Model, score: Score) -> Iterator[dict[str, object]]:
+    """Compare each of the score's risks with the model's, on simulated patients."""
+    rows, threshold = simulated_patients(model, _SIMULATED), model.threshold
+    for at, (risk, rounded) in enumerate(
+        zip(score.bases, score.risks(score.totals(rows)).T, strict=True)
+    ):
+        exact = risk.source(model).risks(rows)[:, risk.position]
+        half, nearly_all, worst = np.quantile(np.abs(rounded - exact), [0.5, 0.95, 1]).tolist()
+        crossed = None
+        if threshold is not None and at == 0:
+            crossed = percent(float(np.mean((rounded >= threshold) != (exact >= threshold))))
+        yield {
+            "half": f"{100 * half:.2g}",
+            "nearly_all": f"{100 * nearly_all:.2g}",
+            "worst": f"{math.ceil(100 * worst)}",
+            "crossed": crossed,
+            "is_rough": nearly_all > _ROUGH,
+        }

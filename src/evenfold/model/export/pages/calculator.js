@@ -82,13 +82,13 @@ function showPeople(risk, title) {
   [...byId("people").children].forEach((person, i) => person.classList.toggle("has", i < people));
 }
 
-function showDecision(model, row, risks) {
-  const decided = classOf(model.rule, risks);
+function showDecision(model, row) {
+  const decided = classOf(model.rule, risksOf(model.predictor, row));
   const { positive, threshold } = model.rule;
   const undecided = isUndecided(model, row, decided);
   let text = `For how common it is, the model's rule points to ${model.classes[decided]}.`;
   if (undecided) text = "No decision: it could depend on what is missing.";
-  else if (threshold !== null && (decided === positive || model.classes.length === 2)) {
+  else if (threshold !== null && (decided === positive || model.hasTwoSides)) {
     const side = decided === positive ? "At or above" : "Below";
     text = `${side} the model's threshold of ${percent(threshold)}.`;
   }
@@ -96,13 +96,14 @@ function showDecision(model, row, risks) {
   byId("decision").dataset.value = undecided ? "" : decided;
 }
 
-function showEveryRisk(model, risks, intervals) {
-  const rows = model.risks.map(({ position, title }) => {
+function showEveryRisk(model, estimates) {
+  const rows = estimates.map(([risk, ...ends], k) => {
     const row = element("tr");
-    const ends = intervals ? ` (${intervals[position].map(percent).join(" to ")})` : "";
-    row.append(element("th", title), element("td", percent(risks[position]) + ends));
+    const cell = element("td", percent(risk));
+    if (ends.length) cell.append(element("span", ends.map(percent).join(" to "), "note"));
+    row.append(element("th", model.risks[k].title), cell);
     row.firstChild.scope = "row";
-    row.dataset.value = risks[position];
+    row.dataset.value = risk;
     return row;
   });
   byId("risks").replaceChildren(...rows);
@@ -153,25 +154,23 @@ function update(model) {
     pending = setTimeout(() => (byId("spoken").textContent = ""), 300);
     return;
   }
-  const risks = risksOf(model.predictor, row);
-  const intervals = model.hasInterval ? intervalsOf(model.predictor, row) : null;
-  const [{ position, title }] = model.risks;
-  const risk = risks[position];
-  if (!risks.every(Number.isFinite)) {
+  const estimates = model.risks.map((risk) => estimate(model, risk, row));
+  const [[risk, ...ends]] = estimates;
+  if (!estimates.flat().every(Number.isFinite)) {
     byId("glance").textContent = "No risk: check the values";
     return;
   }
   const output = byId("risk");
   output.value = percent(risk);
   output.dataset.value = risk;
-  if (intervals) {
-    [output.dataset.low, output.dataset.high] = intervals[position];
-    byId("interval").textContent = `95% interval: ${intervals[position].map(percent).join(" to ")}`;
+  if (ends.length) {
+    [output.dataset.low, output.dataset.high] = ends;
+    byId("interval").textContent = `95% interval: ${ends.map(percent).join(" to ")}`;
   }
   byId("provisional").textContent = blank ? `Provisional: ${blank} of ${row.length} still blank.` : "";
-  showPeople(risk, title);
-  showDecision(model, row, risks);
-  showEveryRisk(model, risks, intervals);
+  showPeople(risk, model.risks[0].title);
+  showDecision(model, row);
+  showEveryRisk(model, estimates);
   const warnings = showWarnings(found);
   const counted = `${warnings} ${warnings === 1 ? "warning" : "warnings"}`;
   byId("glance").textContent = `Risk: ${percent(risk)}${warnings ? `, with ${counted}` : ""}`;

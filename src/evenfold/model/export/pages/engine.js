@@ -84,6 +84,29 @@ function addLeaves(nodes, node, row, part, total) {
   for (let k = 0; k < leaf.length; k++) total[k] += part * leaf[k];
 }
 
+// From each period's hazards, by state, to the risk of each state by the horizon.
+function incidence({ ends, horizon, free }, hazards) {
+  const risks = hazards[0].map(() => 0);
+  let passed = 0;
+  for (const period of hazards.filter((_, j) => ends[j] <= horizon)) {
+    const total = sum(period);
+    const leaving = (Math.exp(-passed) * -Math.expm1(-total)) / Math.max(total, 1e-300);
+    period.forEach((hazard, k) => (risks[k] += leaving * hazard));
+    passed += total;
+  }
+  risks[free] = Math.exp(-passed);
+  return risks;
+}
+
+const evaluated = (scores, row) =>
+  scores.map(({ equation }) => times(design(equation.terms, row), equation.coefficients)[0]);
+
+function risksOfScores({ periods, baseline, scores }, values) {
+  const log = (j, k) => sum(scores.map((s, i) => (s.cause === k ? s.multiplier[j] * values[i] : 0)));
+  const hazard = (base, j, k) => base * Math.exp(clip(log(j, k), -30, 30));
+  return incidence(periods, baseline.map((period, j) => period.map((base, k) => hazard(base, j, k))));
+}
+
 const FUNCTIONS = {
   identity: (row) => row,
   relu: (row) => row.map((x) => Math.max(x, 0)),
@@ -106,6 +129,14 @@ const STEPS = {
     }),
   equation: ({ terms, coefficients }, row) =>
     softmax(byClass(times(design(terms, row), coefficients))),
+  hazards: (step, row) => risksOfScores(step, evaluated(step.scores, row)),
+  incidence: ({ periods }, row) => {
+    const { ends, free } = periods;
+    const states = row.length / ends.length;
+    const counts = ends.map((_, j) => row.slice(j * states, (j + 1) * states));
+    const rates = (own) => own.map((count, k) => (k === free ? 0 : count / Math.max(own[free], 1e-12)));
+    return incidence(periods, counts.map(rates));
+  },
   linear: ({ weights, bias }, row) => times(row, weights, bias),
   recoder: ({ columns, codes }, row) => {
     const out = row.slice();
@@ -131,24 +162,53 @@ function risksOf({ members, calibration }, row) {
   return softmax(risks.map((risk, k) => slope * Math.log(risk + floor[k]) + intercepts[k]));
 }
 
-// Each class's 95% interval: normal on its log odds against the rest, by the delta method.
-function intervalsOf({ members: [member] }, row) {
-  const leaves = (step) => (step.step === "chain" ? step.steps.flatMap(leaves) : [step]);
-  const [equation] = [member.preparation, member.classifier].flatMap(leaves);
-  const x = design(equation.terms, row);
-  const scores = byClass(times(x, equation.coefficients));
-  const variances = byClass(
-    equation.covariance.map(
-      (matrix, k) => Math.max(dot(times(x, matrix), x), 0) + equation.omitted_variance[k],
-    ),
-  );
-  return scores.map((score, own) => {
+function byHorizon(predictor, horizon) {
+  const moved = (step) => {
+    if (step.step === "chain") return { ...step, steps: step.steps.map(moved) };
+    return step.periods ? { ...step, periods: { ...step.periods, horizon } } : step;
+  };
+  const members = predictor.members.map((one) => ({ ...one, classifier: moved(one.classifier) }));
+  return { ...predictor, members };
+}
+
+const scoreVariances = ({ covariance, omitted_variance }, x) =>
+  covariance.map((matrix, k) => Math.max(dot(times(x, matrix), x), 0) + omitted_variance[k]);
+
+// The log odds of one class against the rest, and their variance by the delta method.
+const LOG_ODDS = {
+  equation: (step, row, own) => {
+    const x = design(step.terms, row);
+    const scores = byClass(times(x, step.coefficients));
+    const variances = byClass(scoreVariances(step, x));
     const others = (values) => values.filter((_, k) => k !== own);
     const squares = softmax(others(scores)).map((share) => share ** 2);
-    const margin = 1.959963984540054 * Math.sqrt(variances[own] + dot(squares, others(variances)));
-    const logOdds = score - logSumExp(others(scores));
-    return [logistic(logOdds - margin), logistic(logOdds + margin)];
-  });
+    return [scores[own] - logSumExp(others(scores)), variances[own] + dot(squares, others(variances))];
+  },
+  hazards: (step, row, own) => {
+    const values = evaluated(step.scores, row);
+    const logOdds = (scores) => {
+      const held = clip(risksOfScores(step, scores)[own], 1e-12, 1 - 1e-12);
+      return Math.log(held / (1 - held));
+    };
+    const centre = logOdds(values);
+    const parts = step.scores.map(({ equation }, i) => {
+      const slope = (logOdds(values.map((x, j) => (j === i ? x + 1e-4 : x))) - centre) / 1e-4;
+      return slope ** 2 * scoreVariances(equation, design(equation.terms, row))[0];
+    });
+    return [centre, sum(parts)];
+  },
+};
+
+// One of the model's risks, and then the ends of its 95% interval if the predictor is written down.
+function estimate(model, { position, horizon }, row) {
+  const predictor = horizon === null ? model.predictor : byHorizon(model.predictor, horizon);
+  const risk = risksOf(predictor, row)[position];
+  const leaves = (step) => (step.step === "chain" ? step.steps.flatMap(leaves) : [step]);
+  const [step, ...others] = predictor.members.flatMap((m) => [m.preparation, m.classifier]).flatMap(leaves);
+  if (others.length || predictor.calibration || !LOG_ODDS[step.step]) return [risk];
+  const [logOdds, variance] = LOG_ODDS[step.step](step, row, position);
+  const margin = 1.959963984540054 * Math.sqrt(variance);
+  return [risk, logistic(logOdds - margin), logistic(logOdds + margin)];
 }
 
 function classOf({ prevalence, positive, threshold }, risks) {
@@ -216,10 +276,10 @@ function shapleyValues(worth, row, reference) {
   return values;
 }
 
-function passesItsCheck({ predictor, probes }) {
-  const agree = (found, saved) => saved.every((x, k) => Math.abs(found[k] - x) <= 1e-7);
+function passesItsCheck(model) {
+  const agree = (found, saved) =>
+    found.length === saved.length && saved.every((x, i) => Math.abs(found[i] - x) <= 1e-7);
   const passes = (row, i) =>
-    agree(risksOf(predictor, row), probes.risks[i]) &&
-    (!probes.lows || agree(intervalsOf(predictor, row).map(([low]) => low), probes.lows[i]));
-  return probes.rows.length > 0 && probes.rows.every(passes);
+    model.risks.every((risk, k) => agree(estimate(model, risk, row), model.probeRisks[k][i]));
+  return model.probeRows.length > 0 && model.probeRows.every(passes);
 }
