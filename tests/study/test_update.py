@@ -298,6 +298,9 @@ def test_validation_against_a_stated_risk(model, there):
     assert "50 rows with no 'old'" in " ".join(notice.text for notice in found.findings)
     for name in ("roc", "calibration", "decision_curve"):
         assert "Existing score" in set(found.figures[name].data["series"])
+    few = there.index.isin(there.groupby("died").head(4).index)
+    with pytest.raises(EvenfoldError, match="too few to compare"):
+        validate_model(model, there.assign(old=there["age"].where(few)), score="old")
 
 
 @pytest.mark.parametrize("sign", [1, -1])

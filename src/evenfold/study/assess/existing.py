@@ -5,9 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold.cohort import Cohort
+from evenfold.errors import refusal
 from evenfold.metrics import Predictions, Tally
 from evenfold.study.assess.comparisons import Comparison, compare_with
+from evenfold.study.assess.groups import scarcest
 from evenfold.study.assess.rivals import CONVERSION, SCORE_TITLE, stated_risks, with_score_alone
 from evenfold.study.designs import CrossValidation
 from evenfold.study.fit.training import Rows, TrainingSet
@@ -22,6 +25,12 @@ def against_existing(
     """Compare on the rows that have the score. Points become risks by cross-validation."""
     alone, known = with_score_alone(cohort, score), score.notna().to_numpy()
     ours = tally.predictions.take(known)
+    if scarcest(ours) < FEWEST_PATIENTS_SHOWN:
+        text = (
+            f"Of the patients who have a {score.name!r}, under {FEWEST_PATIENTS_SHOWN} have the "
+            "outcome, or do not. That is too few to compare with; validate without a score."
+        )
+        raise refusal("too_few_events", text, columns=[str(score.name)])
 
     def compared(mine: Predictions, theirs: Predictions, how: str) -> Comparison:
         own, description = Tally(mine, tally.draws), f"{score.name} ({how})"
@@ -51,7 +60,7 @@ def against_existing(
 def _converted(rows: Rows, ours: Predictions, seed: int) -> Predictions:
     """Return each row's risks by a regression on the score, fitted to the other folds."""
     unit = pd.factorize(rows.unit)[0]
-    design = CrossValidation.deal(rows.outcome.strata, unit, min(_FOLDS, unit.max() + 1), 1, seed)
+    design = CrossValidation.deal(rows.outcome.strata, unit, _FOLDS, 1, seed)
     risks, fold = np.empty_like(ours.risks), np.empty_like(ours.fold)
     for number, split in enumerate(design.outer()):
         training = TrainingSet(rows.take(design.train(split)), (), CONVERSION.sampler, (seed,))
