@@ -11,6 +11,7 @@ from . import selection as selection
 from . import simulate as simulate
 from . import stats as stats
 from . import trees as trees
+from .api.export import export_model as export_model
 from .api.manuscript import write_manuscript as write_manuscript
 from .api.size import SampleSize as SampleSize
 from .api.size import sample_size as sample_size

@@ -338,3 +338,27 @@ def test_validation_by_site(model, there):
     assert "A new site can expect" in found.html
     with pytest.raises(EvenfoldError, match="of 1 site"):
         validate_model(model, there.assign(centre="a"), site="centre")
+
+
+def test_a_model_of_follow_up_is_scored_with_its_censoring():
+    def followed(rows, seed):
+        table, risk = hospital(rows, seed)
+        rng = np.random.default_rng(seed + 1)
+        event, lost = rng.exponential(-5 / np.log1p(-risk)), rng.uniform(0.5, 9, rows)
+        ended = np.minimum(event, lost).round(3) + 0.001
+        return table.assign(years=ended, died=(event < lost).astype(int)), risk
+
+    options = {"time": "years", "horizon": 5, "models": "linear", "repeats": 1, "folds": 2}
+    model = run_study(followed(400, 0)[0], "died", **options).model
+    other, truth = followed(1500, 7)
+    table = other.assign(old=other["age"] // 10, centre=other.index % 3)
+    found = validate_model(model, table, score="old", site="centre")
+    assert np.mean((other["died"] == 1) & (other["years"] <= 5)) < truth.mean() - 0.04
+    assert found.summary["observed_risk"] == pytest.approx(truth.mean(), abs=0.03)
+    assert found.summary["comparisons"]["score"]["auroc"]["low"] > 0
+    assert "by 5 years" in found.report.subtitle
+    moved = update_model(model, other, threshold=0.5)
+    assert moved.report.subtitle == found.report.subtitle
+    assert moved.estimate["auroc"].value == pytest.approx(found.estimate["auroc"].value)
+    with pytest.raises(EvenfoldError, match="follow-up cannot"):
+        update_model(model, other)

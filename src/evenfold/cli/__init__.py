@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from evenfold.cli import manuscript, models, papers, size, studies, tables
+from evenfold.cli import export, manuscript, models, papers, size, studies, tables
 from evenfold.cli.flags import as_flag
 from evenfold.cli.streams import guarded_streams
 from evenfold.cli.terminal import Notices, notice
@@ -23,6 +23,7 @@ for command in (
     models.validate,
     models.update,
     size.size,
+    export.export,
     manuscript.manuscript,
     tables.resample,
     papers.reproduce,

@@ -14,7 +14,7 @@ from evenfold.cohort import Cohort, Roles, match_cohort
 from evenfold.cohort.sample import Sample
 from evenfold.cohort.shifts import measure_shifts, shift_findings
 from evenfold.errors import Notice, refusal, stop_on
-from evenfold.metrics import METRICS, Predictions, Tally
+from evenfold.metrics import Predictions, Tally, metrics_for
 from evenfold.metrics.draws import draw_units
 from evenfold.model import Card, Model
 from evenfold.model.cautions import Batch
@@ -79,7 +79,7 @@ def validate(
     if cohort.score is not None:
         threshold = model.threshold or model.rule.prevalence[model.rule.positive]
         comparisons["score"] = against_existing(tally, cohort, cohort.score, threshold, seed)
-    estimate = {name: metric.estimate(tally) for name, metric in METRICS.items()}
+    estimate = {name: metric.estimate(tally) for name, metric in metrics_for(outcome).items()}
     found = measure(tally, estimate, model.threshold, cohort.subgroups, small_counts=small_counts)
     shifts = measure_shifts(batch, cohort.position, cohort.patient_unit)
     overlap = training_overlap(model, cohort)
@@ -98,7 +98,7 @@ def validate(
     external = False if overlap else True if can_tell else None
     methods = _methods(model, cohort, found.draws, comparisons)
     predictions = model.tabulate(scored, patient=cohort.patient, target=outcome.target)
-    observed = np.array(outcome.names, dtype=object)[outcome.y]
+    observed = np.array(outcome.names, dtype=object)[outcome.recorded.y]
     return (
         Validation(
             model.recipe, model.card, external, sample, found, shifts, methods, comparisons, sites
@@ -112,6 +112,9 @@ def checked_cohort(model: Model, batch: Batch, roles: Roles) -> tuple[Cohort, Ba
     frame, numbers = batch.table.frame, batch.table.row
     if roles.patient is None and label_key(model.patient) in map(label_key, frame.columns):
         roles = replace(roles, patient=model.patient)
+    if timing := model.timing:
+        roles = replace(roles, time=timing.time, entry=timing.entry)
+        roles = replace(roles, horizon=timing.horizons, censored=timing.censored)
     leads = model.card.leads if model.card else model.threshold is not None
     known = Classes(model.target, model.labels, np.empty(0, np.int64), model.rule.positive, leads)
     cohort, mended = match_cohort(frame, numbers, roles, known, model.schema, model.conventions)

@@ -15,7 +15,7 @@ from evenfold.cohort.patients import count_patients
 from evenfold.cohort.sample import Sample
 from evenfold.cohort.shifts import measure_shifts, shift_findings
 from evenfold.errors import Notice, listed, refusal, remedy
-from evenfold.metrics import METRICS, Predictions, Tally
+from evenfold.metrics import Predictions, Tally, metrics_for
 from evenfold.metrics.compare import difference
 from evenfold.metrics.draws import draw_units
 from evenfold.model import Card, Model
@@ -54,6 +54,14 @@ class Change(NamedTuple):
         if threshold is not None and not (isinstance(threshold, Real) and 0 < threshold < 1):
             text = f"The threshold cannot be {threshold!r}."
             raise refusal("bad_option", text, remedy("as a risk between 0 and 1", threshold=None))
+        if self.method and model.timing:
+            text = (
+                "A model of follow-up cannot have its risks updated, since a correction by one "
+                "horizon would be wrong by another. Develop a new model on this cohort."
+            )
+            raise refusal(
+                "has_follow_up", text, remedy("alone, to flag at another risk", threshold=None)
+            )
         if self.method is not Method.REFIT:
             return
         instead = remedy("to recalibrate it", method=Method.SLOPE.value)
@@ -142,7 +150,7 @@ def update(
     after = Tally(held_out(model, change, cohort, design), draws)
     risks = scored.risks[cohort.position]
     before = Tally(replace(after.predictions, risks=risks, predicted=model.rule(risks)), draws)
-    estimate = {name: metric.estimate(after) for name, metric in METRICS.items()}
+    estimate = {name: metric.estimate(after) for name, metric in metrics_for(outcome).items()}
     found = measure(after, estimate, revised.threshold, cohort.subgroups, small_counts=small_counts)
 
     shifts = measure_shifts(batch, cohort.position, cohort.patient_unit)
@@ -167,7 +175,7 @@ def update(
         card=card,
         old_rule=model.rule,
         sample=sample,
-        before={name: metric.estimate(before) for name, metric in METRICS.items()},
+        before={name: metric.estimate(before) for name, metric in metrics_for(outcome).items()},
         performance=found,
         comparison=_compared(after, before, revised.rule),
         equations=tuple(filter(None, (specify(each, cohort) for each in (model, revised)))),
@@ -220,7 +228,8 @@ def _check_classes(cohort: Cohort) -> None:
 def _compared(after: Tally, before: Tally, rule: DecisionRule) -> Comparison:
     threshold, description = rule.threshold or rule.prevalence[rule.positive], "the model as it was"
     found = compare_with(after, before.predictions, threshold, "Before", description, drawn=True)
-    others = {name: metric for name, metric in METRICS.items() if name not in found.difference}
+    metrics = metrics_for(after.predictions.outcome)
+    others = {name: metric for name, metric in metrics.items() if name not in found.difference}
     return replace(
         found,
         difference=found.difference | {n: difference(m, after, before) for n, m in others.items()},

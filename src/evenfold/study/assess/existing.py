@@ -9,9 +9,11 @@ from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold.cohort import Cohort
 from evenfold.errors import refusal
 from evenfold.metrics import Predictions, Tally
+from evenfold.outcomes import FollowUp
 from evenfold.study.assess.comparisons import Comparison, compare_with
 from evenfold.study.assess.groups import scarcest
 from evenfold.study.assess.rivals import CONVERSION, SCORE_TITLE, stated_risks, with_score_alone
+from evenfold.study.candidates import follow_up
 from evenfold.study.designs import CrossValidation
 from evenfold.study.fit.training import Rows, TrainingSet
 
@@ -61,9 +63,12 @@ def _converted(rows: Rows, ours: Predictions, seed: int) -> Predictions:
     """Return each row's risks by a regression on the score, fitted to the other folds."""
     unit = pd.factorize(rows.unit)[0]
     design = CrossValidation.deal(rows.outcome.strata, unit, _FOLDS, 1, seed)
+    learner = CONVERSION.learner
+    if isinstance(rows.outcome, FollowUp):
+        learner = follow_up.model("linear")
     risks, fold = np.empty_like(ours.risks), np.empty_like(ours.fold)
     for number, split in enumerate(design.outer()):
         training = TrainingSet(rows.take(design.train(split)), (), CONVERSION.sampler, (seed,))
         test = design.test(split)
-        risks[test], fold[test] = training.fit(CONVERSION.learner)(rows.values[test]), number
+        risks[test], fold[test] = training.fit(learner)(rows.values[test]), number
     return replace(ours, risks=risks, fold=fold)
