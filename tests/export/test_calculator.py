@@ -283,8 +283,8 @@ def test_with_follow_up_it_says_by_when(equations):
     model = equations["follow-up"].model
     page, at = html.unescape(calculator_page(model)), model.rule.positive
     assert "<h1>Risk of outcome = <i>ill</i>' by 24 months</h1>" in page
-    assert f"of whom {model.card.counts[at]} were seen to have" in page
-    assert f"that is a risk of {percent(model.rule.prevalence[at])}." in page
+    assert "400 patients, of whom 50 had outcome = <i>ill</i>' while they were followed." in page
+    assert f"by 24 months was {percent(model.rule.prevalence[at])}." in page
     assert "AUROC by 24 months" in page
 
 

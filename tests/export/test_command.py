@@ -2,12 +2,10 @@
 
 import openpyxl
 import pytest
-import typer
 from typer.testing import CliRunner
 
-from evenfold import EvenfoldError
-from evenfold.api.export import export_model
-from evenfold.cli.export import export
+from evenfold import EvenfoldError, export_model
+from evenfold.cli import app
 from evenfold.model import save_model
 from evenfold.model.export.sql import sql_query
 
@@ -26,12 +24,13 @@ def code_of(*arguments, **options):
 
 
 def test_the_command_writes_what_the_function_does(equation, tmp_path):
-    app = typer.Typer()
-    app.command()(export)
     save_model(equation, saved := tmp_path / "model.evenfold")
     for to, name in FILES.items():
         out = tmp_path / to / name
-        assert CliRunner().invoke(app, [str(saved), "--to", to, "--out", str(out)]).exit_code == 0
+        assert (
+            CliRunner().invoke(app, ["export", str(saved), "--to", to, "--out", str(out)]).exit_code
+            == 0
+        )
         export_model(equation, tmp_path / name, to=to, force=True)
         assert out.read_bytes() == (tmp_path / name).read_bytes()
     assert (tmp_path / "a.sql").read_text("utf-8") == sql_query(equation)

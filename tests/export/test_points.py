@@ -107,7 +107,6 @@ def test_every_total_has_its_risks(equations, name):
         assert (span.split()[0] in marked) == (score.risks(totals)[0, 0] >= model.threshold)
         seen += totals.tolist()
     assert seen == list(range(score.most + 1))
-    assert f"{'hazard' if model.timing else 'odds'} by {np.exp(score.unit):.2f}" in page
 
 
 def test_proportional_hazards_in_whole_units_are_not_rounded_at_all(equations, equation):

@@ -162,6 +162,13 @@ def test_an_absent_column_is_an_error(equation):
         sqlite(["CREATE TABLE patients (other)", sql_query(equation)])
 
 
+def test_a_predictor_named_risk_is_pointed_out(equation):
+    first, *others = equation.schema.columns
+    schema = replace(equation.schema, columns=(replace(first, name="Risk"), *others))
+    assert "also named risk" in sql_query(replace(equation, schema=schema))
+    assert "also named risk" not in sql_query(equation)
+
+
 def test_only_an_equation_without_dates_is_written(equation, blend):
     with pytest.raises(EvenfoldError, match="Only an equation can be written as SQL"):
         sql_query(blend.model)

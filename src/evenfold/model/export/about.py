@@ -80,8 +80,9 @@ def _patients(model: Model, card: Card) -> str:
     positive = model.rule.positive
     if model.timing:
         shares = (
-            f"{card.counts[positive]:,} were seen to have {risks_of(model)[0].title}. Allowing for "
-            f"those who left sooner, that is a risk of {percent(model.rule.prevalence[positive])}"
+            f"{card.counts[positive]:,} had {class_title(model, positive)} while they were followed"
+            f". Their risk of it by {model.timing.spelt(model.timing.horizons[0])} was "
+            f"{percent(model.rule.prevalence[positive])}"
         )
     else:
         shares = joined(

@@ -48,11 +48,17 @@ _ENTRY = {"locked": False, "bg_color": "#FFFBE6", "border": 1, "border_color": "
 _RISK = {"num_format": '[<0.001]"under 0.1%";[>0.999]"over 99.9%";0.0%', "bg_color": "#EEF5FA"}
 _STYLES: dict[str, dict[str, Any]] = {
     "title": {"bold": True, "font_size": 16, **_WRAPPED},
-    "heading": {"bold": True, "font_color": "#FFFFFF", "bg_color": "#00629B", **_WRAPPED},
+    "heading": {
+        "bold": True,
+        "indent": 1,
+        "font_color": "#FFFFFF",
+        "bg_color": "#00629B",
+        **_WRAPPED,
+    },
     "bold": {"bold": True, **_WRAPPED},
     "text": _WRAPPED,
     "note": {"font_color": "#4D5965", "indent": 1, **_WRAPPED},
-    "warning": {"font_color": "#8A5300", "valign": "vcenter"},
+    "warning": {"font_color": "#8A5300", "indent": 1, "valign": "vcenter"},
     "wrapped warning": {"font_color": "#8A5300", "font_size": 10, **_WRAPPED},
     "number": {"align": "center", "valign": "vcenter", **_ENTRY},
     # As text, or Excel would take a level such as 1-2 for a date, and =A for a formula.
@@ -290,7 +296,7 @@ class _Writer:
             self._formula(sheet, row, len(headings) - 1, formula, "warning")
         sheet.set_column(0, len(headings) - 2, 16)
         sheet.set_column(len(headings) - 1, len(headings) - 1, 90)
-        sheet.set_row(0, 48)
+        sheet.set_row(0, 62)
         sheet.set_row(1, 32)
         sheet.freeze_panes(2, 1)
         sheet.set_landscape()

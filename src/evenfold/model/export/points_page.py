@@ -49,7 +49,6 @@ def points_page(model: Model) -> str:
         unscored=[one.label for at, one in enumerate(inputs) if at not in scored],
         lines=_lines(score, model.threshold),
         threshold=None if model.threshold is None else percent(model.threshold),
-        ratio=f"{math.exp(score.unit):.2f}",
         is_of_hazards=score.is_of_hazards,
         headings=headings,
         simulated=f"{_SIMULATED:,}",

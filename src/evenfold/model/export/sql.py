@@ -52,6 +52,8 @@ def sql_query(model: Model) -> str:
         _READING,
         *(f"{one.column.name}: {one.expected}" for one in inputs.values()),
     ]
+    if "risk" in map(str.lower, model.schema.names):
+        notes.append("A predictor is also named risk: rename the one below before you select it.")
     columns = [
         f"(SELECT CAST({_spelt(risk)} AS DOUBLE PRECISION)\n{source})"
         f" AS {'risk' if risk is risks[0] else _identifier(risk.name)}"
