@@ -41,7 +41,13 @@ UNSEEN = {
     "flchain": ("names(d)[c(1:2, 4:8)]", "futime", "death", "TRUE", 3652),
     "nwtco": ("c('instit', 'histol', 'stage', 'age')", "edrel", "rel", "TRUE", 1096),
     "myeloid": ("c('trt', 'sex')", "futime", "death", "TRUE", 730),
-    "nafld1": ("c('age', 'male', 'weight', 'height', 'bmi')", "futime", "status", "id < 6000", 3652),
+    "nafld1": (
+        "c('age', 'male', 'weight', 'height', 'bmi')",
+        "futime",
+        "status",
+        "id < 6000",
+        3652,
+    ),
     "retinopathy": ("c('laser', 'age', 'type', 'risk')", "futime", "status", "trt == 0", 36),
 }
 
@@ -63,14 +69,20 @@ def public_cohorts():
         table = pd.read_csv(folder / entry["file"]).drop(columns=entry["drop"])
         ending, followed = table.pop(entry["target"]), table.pop(entry["time"])
         status = np.select([ending == entry["censored"], ending == entry["positive"]], [0, 1], 2)
-        yield entry["file"][:-4], table.assign(time=followed, status=status), entry["horizon"], ending
+        yield (
+            entry["file"][:-4],
+            table.assign(time=followed, status=status),
+            entry["horizon"],
+            ending,
+        )
 
 
 def unseen_cohorts():
     for name, (predictors, followed, status, rows, horizon) in UNSEEN.items():
         table = in_r(
             f"d <- subset({name}, {rows}); "
-            f"out <- cbind(d[{predictors}], with(d, data.frame(time = {followed}, status = {status})))"
+            f"ends <- with(d, data.frame(time = {followed}, status = {status})); "
+            f"out <- cbind(d[{predictors}], ends)"
         )
         yield name, table, horizon, table["status"]
 
@@ -205,19 +217,20 @@ def oracles():
             f"w <- rttright(f, d, times = {horizon}); y <- d$status == 1 & d$time <= {horizon}; "
             "uno <- concordance(Surv(time, status == 1) ~ risk, d, reverse = TRUE, "
             f"timewt = 'n/G2', ymax = {horizon})$concordance; "
-            "auroc <- concordance(y ~ risk, d, weights = w, subset = w > 0)$concordance; "
+            "auroc <- concordance(Surv(y + 1) ~ risk, d, weights = w, subset = w > 0)$concordance; "
             "brier <- weighted.mean((y - d$risk)^2, w); out <- data.frame(risk, brier, auroc, uno)",
             table[["time", "status"]].assign(risk=risk),
         ).iloc[0]
-        steps, curves = nonparametric.cumulative_incidence_competing_risks(status, outcome.time)
         line = {
             "observed risk, R": observed - theirs["risk"],
             "observed over expected, R": ours["observed_expected"] - theirs["risk"] / risk.mean(),
             "Brier, R": ours["brier"] - theirs["brier"],
             "AUROC, R": ours["auroc"] - theirs["auroc"],
-            "observed risk, scikit-survival": observed - curves[1][steps <= horizon][-1],
         }
-        if status.max() == 1:
+        if status.max() > 1:
+            steps, curves = nonparametric.cumulative_incidence_competing_risks(status, outcome.time)
+            line["observed risk, scikit-survival"] = observed - curves[1][steps <= horizon][-1]
+        else:
             y = Surv.from_arrays(status == 1, outcome.time)
             free = KaplanMeierFitter().fit(outcome.time, status).predict(horizon)
             line |= {
@@ -250,11 +263,16 @@ def speed():
     from sksurv.util import Surv
 
     table = followed_cohort(5000).table
-    X, y = table.drop(columns=["time", "status"]), Surv.from_arrays(table["status"] == 1, table["time"])
+    X, y = (
+        table.drop(columns=["time", "status"]),
+        Surv.from_arrays(table["status"] == 1, table["time"]),
+    )
     study(table[:1000], HORIZON)
     jobs = {
         "evenfold, the default study": lambda: study(table, HORIZON),
-        "scikit-survival, one forest": lambda: RandomSurvivalForest(100, n_jobs=-1, min_samples_leaf=15).fit(X, y),
+        "scikit-survival, one forest": lambda: RandomSurvivalForest(
+            100, n_jobs=-1, min_samples_leaf=15
+        ).fit(X, y),
     }
     for name, job in jobs.items():
         wall, cpu = time.perf_counter(), time.process_time()
@@ -268,8 +286,12 @@ def memory():
 
 
 if __name__ == "__main__":
-    JOBS = {job.__name__: job for job in (risks, unseen, simulate, oracles, external, speed, memory)}
-    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    JOBS = {
+        job.__name__: job for job in (risks, unseen, simulate, oracles, external, speed, memory)
+    }
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
     parser.add_argument("job", choices=JOBS)
     warnings.simplefilter("ignore")
     JOBS[parser.parse_args().job]()

@@ -112,10 +112,14 @@ class Hazards:
 
     def risks_of(self, evaluated: Floats) -> Floats:
         """Return the risks that follow from the scores' values."""
+        return self.periods.risks(self.baseline * self.relative(evaluated))
+
+    def relative(self, evaluated: Floats) -> Floats:
+        """Return the hazards over the baseline: (rows, periods, states)."""
         logs = np.zeros((len(evaluated), *self.baseline.shape))
         for score, own in zip(self.scores, evaluated.T, strict=True):
             logs[:, :, score.cause] += np.outer(own, score.multiplier)
-        return self.periods.risks(self.baseline * np.exp(logs.clip(-LARGEST_SCORE, LARGEST_SCORE)))
+        return np.exp(logs.clip(-LARGEST_SCORE, LARGEST_SCORE))
 
     def interval(self, values: Floats) -> Interval:
         """Return the risks with their intervals: normal on the log odds, by the delta method."""
@@ -142,10 +146,14 @@ class Incidence:
 
     def __call__(self, values: Floats) -> Floats:
         """Return the risks: (rows, states)."""
+        return self.periods.risks(self.hazards(values))
+
+    def hazards(self, values: Floats) -> Floats:
+        """Return the hazards: (rows, periods, states)."""
         free, counts = self.periods.free, values.reshape(len(values), len(self.periods.ends), -1)
         hazards = counts / np.maximum(counts[:, :, [free]], 1e-12)
         hazards[:, :, free] = 0
-        return self.periods.risks(hazards)
+        return np.asarray(hazards)
 
 
 def by_horizon(step: Step, horizon: float) -> Step:

@@ -31,7 +31,10 @@ def followed_cohort(
     smoker, treated = rng.random((2, rows)) < 0.4
     entered = rng.uniform(0, 8, rows)
     rates = np.array(
-        [0.004 * np.exp(0.7 * marker + 0.3 * age + 0.5 * smoker - 0.4 * treated), 0.003 * np.exp(0.6 * age)]
+        [
+            0.004 * np.exp(0.7 * marker + 0.3 * age + 0.5 * smoker - 0.4 * treated),
+            0.003 * np.exp(0.6 * age),
+        ]
     )
     # Both hazards rise with time, as a Weibull's of shape 1.3 does.
     times = HORIZON * (rng.exponential(1 / rates) / HORIZON) ** (1 / 1.3)

@@ -54,6 +54,7 @@ def fit_equation(
     curves: bool,
     max_pairs: int,
     tolerance: float,
+    rare_curves: bool = False,
 ) -> Equation:
     """Fit the likelihood that `weighted` makes, given a weight for each row."""
     patients = table.patients
@@ -68,7 +69,7 @@ def fit_equation(
         return Equation((), likelihood.start()[None], variance[:, None, None], 0 * variance)
 
     posterior = Posterior(_design(table, blocks), likelihood.start())
-    prior = _prior(blocks, unfitted)
+    prior = _prior(blocks, unfitted, 0, rare_curves)
     posterior.refine(likelihood, prior)
     if prior.chance_of_nothing > _DOUBTFUL:
         max_pairs = 0
@@ -76,7 +77,7 @@ def fit_equation(
     if pairs:
         blocks += pairs
         posterior.widen(_design(table, blocks))
-        prior = _prior(blocks, unfitted, candidates)
+        prior = _prior(blocks, unfitted, candidates, rare_curves)
     if pairs or patients.groups is not None:
         # What the predictors explain no longer makes a patient's rows alike.
         residuals = likelihood.derivatives(*posterior.scores())[0]
@@ -90,9 +91,13 @@ def _design(table: Table, blocks: list[Block]) -> Design:
     return Design(len(table.values), [block.columns for block in blocks])
 
 
-def _prior(blocks: list[Block], unfitted: Unfitted, candidate_pairs: int = 0) -> Shrinkage:
+def _prior(
+    blocks: list[Block], unfitted: Unfitted, candidate_pairs: int, rare_curves: bool
+) -> Shrinkage:
     sizes = np.array([len(block.means) for block in blocks])
-    return Shrinkage([block.term for block in blocks], sizes, unfitted, candidate_pairs)
+    return Shrinkage(
+        [block.term for block in blocks], sizes, unfitted, candidate_pairs, rare_curves=rare_curves
+    )
 
 
 def _screen(table: Table, gradient: Floats, curvature: Floats) -> tuple[Ints, Unfitted]:

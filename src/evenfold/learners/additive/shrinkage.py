@@ -31,6 +31,7 @@ _FEWEST_ACTIVE = 2
 # The ratio of a term's scale to its predictor's, the spread of its logarithm, and its chance of 0.
 _LINE = (1.0, 0.3, 0.0)
 _CURVE = (0.3, 1.0, 0.3)
+_RARE_CURVE = (0.15, 1.0, 0.8)
 _MISSING = (0.8, 0.8, 0.0)
 _PAIR_SCALE = 0.3
 _PAIRS_EXPECTED = 1.0
@@ -61,9 +62,10 @@ def _tables(predictors: int) -> tuple[Floats, Floats]:
 
 
 @cache
-def _term_scales(kind: TermKind) -> Floats:
+def _term_scales(kind: TermKind, rare_curves: bool = False) -> Floats:
     """Return the distribution of a term's scale (across), given its predictor's (down)."""
-    ratio, spread, none = {TermKind.CURVE: _CURVE, TermKind.MISSING: _MISSING}.get(kind, _LINE)
+    curve = _RARE_CURVE if rare_curves else _CURVE
+    ratio, spread, none = {TermKind.CURVE: curve, TermKind.MISSING: _MISSING}.get(kind, _LINE)
     rows = [_or_zero(_about(ratio * scale, spread), none) for scale in _SCALES[1:]]
     return np.array([_SCALES == 0, *rows])
 
@@ -116,6 +118,8 @@ class Shrinkage:
     unfitted
     candidate_pairs
         How many pairs those among `terms` were picked from.
+    rare_curves
+        Whether a curve needs more evidence than usual.
 
     Attributes
     ----------
@@ -128,13 +132,19 @@ class Shrinkage:
     """
 
     def __init__(
-        self, terms: Sequence[Term], sizes: Ints, unfitted: Unfitted, candidate_pairs: int = 0
+        self,
+        terms: Sequence[Term],
+        sizes: Ints,
+        unfitted: Unfitted,
+        candidate_pairs: int = 0,
+        *,
+        rare_curves: bool = False,
     ) -> None:
         owners = [term.columns for term in terms]
         first = np.array([a != b for a, b in zip(owners, [None, *owners], strict=False)])
         self._first_term, self._predictor = np.flatnonzero(first), first.cumsum() - 1
         self._first_coefficient, self._sizes = sizes.cumsum() - sizes, sizes
-        self._given = np.array([_term_scales(term.kind) for term in terms])
+        self._given = np.array([_term_scales(term.kind, rare_curves) for term in terms])
         self._single = np.array([len(owners[term]) == 1 for term in self._first_term])
         self._in_single = self._single[self._predictor].repeat(sizes)
         self._pair = _pair_scales(candidate_pairs)

@@ -40,13 +40,13 @@ def additive_hazards(
     seed: int,
     *,
     curves: bool = True,
-    max_pairs: int = 5,
     tolerance: float = 0.03,
 ) -> Hazards:
     """Fit an equation to each cause. The keywords are those of `AdditiveClassifier`."""
     patients = Patients.of(np.ones(len(values)), unit)[0]
     table = Table(np.asfortranarray(values), is_category, patients)
-    fit = partial(fit_equation, curves=curves, max_pairs=max_pairs, tolerance=tolerance)
+    # On public cohorts, pairs and ready curves each made the risks by a horizon worse.
+    fit = partial(fit_equation, curves=curves, max_pairs=0, tolerance=tolerance, rare_curves=True)
     exposure = Exposure.of(outcome)
     baseline, scores = np.zeros((len(exposure.periods.ends), len(outcome.labels))), []
     for cause in outcome.causes:
@@ -99,7 +99,7 @@ def _change(
     if not len(failed):
         return None
     few = Table(table.values[:, failed], table.is_category[failed], table.patients)
-    change = fit(few, lambda weights: replace(likelihood, weights=weights), max_pairs=0)
+    change = fit(few, lambda weights: replace(likelihood, weights=weights))
     return _centred(change.reading(dict(enumerate(failed.tolist())))) if change.terms else None
 
 

@@ -44,13 +44,14 @@ class Exposure:
     period: Ints
 
     @classmethod
-    def of(cls, outcome: FollowUp) -> "Exposure":
-        """Cut up follow-up, of which all that comes long after the horizons is ignored."""
+    def of(cls, outcome: FollowUp, predicted: Floats | None = None) -> "Exposure":
+        """Cut up follow-up, afresh or at a model's ends. What comes long after those is ignored."""
         horizons = outcome.timing.horizons
         last = _REACH * max(horizons)
         ending = np.where(outcome.time <= last, outcome.ending, outcome.free)
         time, is_event = np.minimum(outcome.time, last), ending != outcome.free
-        predicted = np.union1d(_cuts(time[is_event & (time <= max(horizons))]), horizons)
+        if predicted is None:
+            predicted = np.union1d(_cuts(time[is_event & (time <= max(horizons))]), horizons)
         ends = np.union1d(predicted, last)
 
         table = LifeTable.of(time, is_event)

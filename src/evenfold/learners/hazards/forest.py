@@ -46,8 +46,8 @@ def forest_hazards(
 
     drawn = min(rows // 2, _MOST_ROWS)
     # A row may be entered twice, so a leaf needs twice the entries to hold enough patients.
-    leaf = max(2 * FEWEST_PATIENTS_SHOWN, round(np.sqrt(drawn)))
-    tried = int(np.ceil(min(columns / 3, 2 * np.sqrt(columns))))
+    leaf = max(2 * FEWEST_PATIENTS_SHOWN, round(np.sqrt(drawn) / 2))
+    tried = int(np.ceil(min(columns / 4, 2 * np.sqrt(columns))))
     settings = Settings(True, tried, len(source), len(source), 2 * leaf, leaf, 0.0, 0.0)
     parts = []
     for _ in range(_TREES // _TREES_AT_ONCE):

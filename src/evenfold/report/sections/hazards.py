@@ -48,8 +48,6 @@ def _ratios(written: HazardSpecification, target: str) -> Table:
         "towards 1. An effect that is not a straight line is given from about the lower quartile "
         "to the upper. These are not causal effects."
     )
-    if any(" x " in term for score in written.scores for term in score.terms["term"]):
-        caption += " Where two predictors interact, the other is at its typical value."
     return Table("hazard_ratios", data, cells, caption, range(cells.shape[1] - 1))
 
 

@@ -11,8 +11,8 @@ _HAZARDS = "cause-specific hazards, constant within periods"
 _CHANGE = "and a change with time in any effect that fails a test of proportional hazards"
 _ADDITIVE = Learner(
     "additive",
-    f"A Bayesian regression of {_HAZARDS}, with a line, curve or levels for each predictor, a few "
-    f"interactions, {_CHANGE}.",
+    f"A Bayesian regression of {_HAZARDS}, with a line, curve or levels for each predictor, "
+    f"{_CHANGE}.",
     None,
     Encoding.CODES,
     is_equation=True,
@@ -25,7 +25,7 @@ _LINEAR = Learner(
     None,
     Encoding.CODES,
     is_equation=True,
-    hazards=partial(additive_hazards, curves=False, max_pairs=0, tolerance=0),
+    hazards=partial(additive_hazards, curves=False, tolerance=0),
 )
 _FOREST = Learner(
     "forest",
@@ -36,9 +36,9 @@ _FOREST = Learner(
 )
 _BLEND = Learner(
     "blend",
-    "A weighted mean of the risks from the additive model of hazards and from a random forest.",
+    "A weighted mean of the risks from the additive and linear models of hazards, and a forest.",
     None,
-    members=(_ADDITIVE, _FOREST),
+    members=(_ADDITIVE, _LINEAR, _FOREST),
 )
 MODELS = {learner.name: learner for learner in (_ADDITIVE, _LINEAR, _BLEND, _FOREST)}
 
