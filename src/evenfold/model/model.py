@@ -290,8 +290,11 @@ class Model:
 
     def importance(self, values: Floats) -> Floats:
         """Estimate the mean size of each column's contribution to the risks of encoded rows."""
+        moves = np.abs(attribute(self.predictor, values, self.typical))
+        if self.timing:
+            return np.asarray(moves[:, :, self.rule.positive].mean(axis=0))
         # Halved, because what one class gains the others lose.
-        sizes = np.abs(attribute(self.predictor, values, self.typical)).sum(axis=2) / 2
+        sizes = moves.sum(axis=2) / 2
         return np.asarray(sizes.mean(axis=0))
 
     def encode(self, frame: pd.DataFrame) -> Floats:

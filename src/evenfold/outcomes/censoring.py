@@ -44,6 +44,11 @@ class Covariates(NamedTuple):
     values: Floats
     is_category: Bools
 
+    @classmethod
+    def none(cls, rows: int) -> "Covariates":
+        """Return no columns at all."""
+        return cls((), np.empty((rows, 0)), np.empty(0, dtype=bool))
+
 
 class Strata(NamedTuple):
     """Each row's stratum, or -1 if that is left out; each one's table; and the columns used."""

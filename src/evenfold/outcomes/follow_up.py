@@ -73,7 +73,7 @@ class FollowUp(Outcome):
     def of(cls, endings: Outcome, time: Floats, timing: Timing) -> "FollowUp":
         """Make it from how and when each row's follow-up ended."""
         free, horizon = endings.names.index(timing.censored[0]), timing.horizons[0]
-        nothing = Covariates((), np.empty((len(time), 0)), np.empty(0, dtype=bool))
+        nothing = Covariates.none(len(time))
         return cls(
             endings.target,
             endings.labels,
@@ -89,6 +89,10 @@ class FollowUp(Outcome):
     def given(self, covariates: Covariates) -> Self:
         """Return it with weights that allow for some columns, which have every row of its table."""
         return replace(self, censoring=replace(self.censoring, covariates=covariates))
+
+    def given_nothing(self) -> Self:
+        """Return it with the weights whose share of events is Aalen and Johansen's estimate."""
+        return self.given(Covariates.none(len(self.censoring.time)))
 
     def take(self, rows: Bools | Ints) -> Self:
         """Return the outcome of some of the rows."""

@@ -29,7 +29,7 @@ def course(performance: Performance) -> list[Section]:
         Text(f"{in_words(found)} {observed(performance)}"),
         _curves(found, event, _estimator(performance)),
         _at_risk(found),
-        _groups(found, performance.event),
+        _groups(found, performance.event, _estimator(performance)),
     )
     return [Section("Follow-up", blocks)]
 
@@ -86,7 +86,7 @@ def _at_risk(course: Course) -> Table:
     return Table("at_risk", data, pd.DataFrame(lines, columns=["Predicted risk", *times]), caption)
 
 
-def _groups(course: Course, event: str) -> Table:
+def _groups(course: Course, event: str, estimator: str) -> Table:
     data = course.groups
     cells = pd.DataFrame(
         {
@@ -100,7 +100,7 @@ def _groups(course: Course, event: str) -> Table:
             ],
         }
     )
-    caption = f"Predicted and observed risk of {event}, corrected for censoring."
+    caption = f"Predicted and observed ({estimator}) risk of {event}."
     if data["events"].isna().any():
         caption += f" {WHY_WITHHELD}"
     return Table("risk_groups", data, cells, caption)

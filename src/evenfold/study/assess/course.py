@@ -58,9 +58,8 @@ def follow(tally: Tally, *, small_counts: bool) -> Course | None:
     if not isinstance(every.outcome, FollowUp):
         return None
     once = np.arange(len(every.risks)) < len(every.risks) // every.repeats
-    rows = replace(every.take(once), repeats=1)
-    outcome = rows.outcome
-    assert isinstance(outcome, FollowUp)
+    outcome = every.outcome.take(once).given_nothing()
+    rows = replace(every.take(once), outcome=outcome, repeats=1)
     event, table, horizons = (
         outcome.y == outcome.positive,
         outcome.life_table,
@@ -108,7 +107,7 @@ def _risk_groups(rows: Predictions) -> dict[str, Bools]:
     """Cut the rows into equal groups by their risk: more of them, the more events there are."""
     outcome = rows.outcome
     events = rows.everyone(outcome.y == outcome.positive)
-    names = _GROUPS[int(np.clip(events // (4 * FEWEST_EVENTS_SCORED), 2, 4))]
+    names = _GROUPS[int(np.clip(events // (3 * FEWEST_EVENTS_SCORED), 2, 4))]
     risk = rows.risks[:, outcome.positive]
     group = np.searchsorted(np.quantile(risk, np.arange(1, len(names)) / len(names)), risk)
     return {name: group == k for k, name in enumerate(names) if (group == k).any()}
@@ -117,7 +116,7 @@ def _risk_groups(rows: Predictions) -> dict[str, Bools]:
 def _round_times(horizons: tuple[float, ...]) -> Floats:
     """Return even steps from 0 to the last horizon, and the other horizons."""
     last = max(horizons)
-    count = next((count for count in _STEPS if last % count == 0), _STEPS[0])
+    count = min(_STEPS, key=lambda n: (last % n > 0, any(h * n % last for h in horizons)))
     even = np.arange(1, count) * last / count
     if last % count:
         even = np.array([roundest(0.998 * time, 1.002 * time, time) for time in even.tolist()])
