@@ -58,11 +58,13 @@ def test_an_effect_that_reverses_is_given_a_change():
     patients = np.array([[0.0, 0], [0, 1]])
     average, turn = (np.diff(s.equation.scores(patients)[:, 0]).item() for s in (main, change))
     cut, flag = hazards.periods.ends[change.multiplier < 0][-1], values[:, 1].astype(int)
-    for multiplier, (start, end) in zip(
-        change.multiplier[[0, -1]], [(0, cut), (cut, 4)], strict=True
-    ):
+    logs = []
+    for start, end in (0, cut), (cut, 4):
         events = np.bincount(flag, (start < time) & (time <= end))
         rates = events / np.bincount(flag, time.clip(start, end) - start)
-        assert average + turn * multiplier == pytest.approx(np.diff(np.log(rates)).item(), abs=0.1)
+        logs.append(np.log(rates[1] / rates[0]))
+    assert turn == pytest.approx(logs[1] - logs[0], rel=0.05)
+    # The average effect is too small to keep, which moves both sides alike.
+    assert average + turn * change.multiplier[[0, -1]] == pytest.approx(logs, abs=0.15)
     observed = [np.mean(time[values[:, 1] == flag] <= 2) for flag in (0, 1)]
     assert hazards(patients)[:, 1] == pytest.approx(observed, abs=0.02)

@@ -18,6 +18,7 @@ from support import QUICK, clinic
 from threadpoolctl import threadpool_info
 
 from evenfold import EvenfoldError, run_study
+from evenfold.simulate.follow_up import followed_cohort
 from evenfold.study.candidates.catalogue import MODELS
 from evenfold.study.candidates.lineup import Lineup
 from evenfold.study.fit import checkpoint, executors
@@ -128,7 +129,15 @@ def test_a_dask_cluster_that_loses_a_worker(expected, tmp_path):
 
         found = everything(scheduler=address, progress=kill_midway)
         assert workers[0].poll() is not None
+        remote = with_follow_up(scheduler=address)
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
+    pd.testing.assert_frame_equal(remote, with_follow_up(), check_exact=True)
+
+
+def with_follow_up(**options):
+    asked = {"time": "time", "horizon": 60, "positive": 1, "folds": 2, "repeats": 1}
+    result = run_study(followed_cohort(300).table, "status", **asked, **options)
+    return result.predictions_of("none + blend")
 
 
 def test_a_scheduler_that_is_not_there(monkeypatch):

@@ -119,7 +119,7 @@ class Hazards:
         logs = np.zeros((len(evaluated), *self.baseline.shape))
         for score, own in zip(self.scores, evaluated.T, strict=True):
             logs[:, :, score.cause] += np.outer(own, score.multiplier)
-        return np.exp(logs.clip(-LARGEST_SCORE, LARGEST_SCORE))
+        return np.asarray(np.exp(logs.clip(-LARGEST_SCORE, LARGEST_SCORE)))
 
     def interval(self, values: Floats) -> Interval:
         """Return the risks with their intervals: normal on the log odds, by the delta method."""

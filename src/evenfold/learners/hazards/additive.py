@@ -2,7 +2,7 @@
 
 Hazards are first taken to be proportional. Then each predictor has a score test of a change in its
 effect, at the end of the period that best halves the cause's events. Those that fail it, after
-Bonferroni's correction, get a second equation for the change.
+Bonferroni's correction, get a second equation for the change, and the first is fitted again.
 
 References
 ----------
@@ -64,26 +64,28 @@ def _fit_cause(
     likelihood = PiecewiseExponential(
         events, exposure.at_risk, np.ones(len(events)), table.patients.weights
     )
-    main = _centred(fit(table, lambda weights: replace(likelihood, weights=weights)))
-    # The baseline up to the horizon rests on fewer events than the intercept's variance supposes.
-    early = counts[:kept][exposure.periods.ends <= exposure.periods.horizon].sum()
-    doubt = 1 / max(early, 1) - 1 / max(counts.sum(), 1)
-    main = replace(main, omitted_variance=main.omitted_variance + doubt)
-    scores, scaled = (
-        [Score(cause, main, np.ones(kept))],
-        likelihood.scaled(main.scores(table.values).T),
-    )
+    main, changes = fit(table, likelihood.weighted), []
 
     before = counts.cumsum()
     cut = int(np.abs(before[:kept] - counts.sum() / 2).argmin())
     if min(before[cut], counts.sum() - before[cut]) >= _FEWEST_EVENTS_A_SIDE:
         # Centred over the events, so that the main score stays the average effect.
         step = (np.arange(len(counts)) > cut) - round(1 - before[cut] / counts.sum(), 2)
-        changing = replace(likelihood, exposure=scaled, multiplier=step)
-        if change := _change(table, changing, fit):
-            scores.append(Score(cause, change, step[:kept]))
-            scaled = changing.scaled(change.scores(table.values).T)
-    return scores, likelihood.baseline(scaled)[:kept]
+        changing = replace(likelihood, multiplier=step)
+        offset = replace(changing, exposure=likelihood.scaled(main.scores(table.values).T))
+        if change := _change(table, offset, fit):
+            changes.append(Score(cause, change, step[:kept]))
+            likelihood = replace(
+                likelihood, exposure=changing.scaled(change.scores(table.values).T)
+            )
+            main = fit(table, likelihood.weighted)
+
+    # The baseline up to the horizon rests on fewer events than the intercept's variance supposes.
+    early = counts[:kept][exposure.periods.ends <= exposure.periods.horizon].sum()
+    doubt = 1 / max(early, 1) - 1 / max(counts.sum(), 1)
+    main = replace(_centred(main), omitted_variance=main.omitted_variance + doubt)
+    baseline = likelihood.baseline(likelihood.scaled(main.scores(table.values).T))
+    return [Score(cause, main, np.ones(kept)), *changes], baseline[:kept]
 
 
 def _change(
@@ -99,7 +101,7 @@ def _change(
     if not len(failed):
         return None
     few = Table(table.values[:, failed], table.is_category[failed], table.patients)
-    change = fit(few, lambda weights: replace(likelihood, weights=weights))
+    change = fit(few, likelihood.weighted)
     return _centred(change.reading(dict(enumerate(failed.tolist())))) if change.terms else None
 
 

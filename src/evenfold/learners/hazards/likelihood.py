@@ -11,7 +11,7 @@ Holford (1980), The analysis of rates and of survivorship using log-linear model
 36:299-305.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -29,6 +29,10 @@ class PiecewiseExponential:
     exposure: Floats
     multiplier: Floats
     weights: Floats
+
+    def weighted(self, weights: Floats) -> "PiecewiseExponential":
+        """Return it with other weights."""
+        return replace(self, weights=weights)
 
     def start(self) -> Floats:
         """Return 0, since the baseline does an intercept's work."""
