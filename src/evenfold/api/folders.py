@@ -16,7 +16,7 @@ _MARKS = {
     "model update": "update",
     "validation": "shifts",
 }
-_RESULTS = (SUMMARY, "report.html", "predictions.csv", "scores.csv", "record.zip", "model.evenfold")
+_RESULTS = (SUMMARY, "report.html", "predictions.csv", "scores.csv", "record.zip", "model.evenfold", "calculator.html")
 
 
 def kind_in(folder: Path) -> str | None:
@@ -26,7 +26,7 @@ def kind_in(folder: Path) -> str | None:
         if "classes" in summary:
             return next((kind for kind, mark in _MARKS.items() if mark in summary), None)
     # A study that has lost its summary is still worth keeping. A model alone is only a copy.
-    left = present(folder, _RESULTS)
+    left = present(folder, _RESULTS[:-1])
     return "study" if "model.evenfold" in left and len(left) > 1 else None
 
 

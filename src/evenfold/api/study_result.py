@@ -13,6 +13,7 @@ from evenfold._core.typing import Interval
 from evenfold.api.result import Result, Writers
 from evenfold.errors import EvenfoldError, EvenfoldWarning, Notice
 from evenfold.model import Model, load_model, save_model
+from evenfold.model.export.calculator import calculator_page, has_calculator
 from evenfold.report.document import Document
 from evenfold.report.study import study_report
 from evenfold.report.summary import study_summary
@@ -26,6 +27,7 @@ _MODEL, _RECORD, _PREDICTIONS, _PLAN = (
     "predictions.csv",
     "plan.toml",
 )
+_CALCULATOR = "calculator.html"
 
 
 @dataclass(frozen=True, repr=False)
@@ -39,8 +41,8 @@ class StudyResult(Result):
     """
 
     KIND: ClassVar = "study"
-    DERIVED: ClassVar = ("calculator.html", "manuscript.docx", "figures", "tables")
-    FILES: ClassVar = (*Result.FILES, _MODEL, "scores.csv", _PREDICTIONS, _RECORD, _PLAN)
+    DERIVED: ClassVar = ("manuscript.docx", "figures", "tables")
+    FILES: ClassVar = (*Result.FILES, _MODEL, "scores.csv", _PREDICTIONS, _RECORD, _PLAN, _CALCULATOR)
 
     record: Record
     _model: Model | None
@@ -119,6 +121,9 @@ class StudyResult(Result):
         }
         if self._model is not None and self.record.selection.savable:
             files[_MODEL] = partial(save_model, self._model)
+            if has_calculator(self._model):
+                page = calculator_page(self._model)
+                files[_CALCULATOR] = lambda draft: draft.write_bytes(page.encode())
         elif self._model is not None:
             text = f"{self.chosen} cannot be saved as plain arrays, so there is no {_MODEL}."
             warnings.warn(f"{text} It works in memory, as `result.model`.", EvenfoldWarning, 3)

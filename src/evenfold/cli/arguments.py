@@ -59,6 +59,9 @@ Censored: TypeAlias = Annotated[
 RealRows: TypeAlias = Annotated[
     bool, Option("--real-rows", help="Every row is real, though the table looks resampled.")
 ]
+Dictionary: TypeAlias = Annotated[
+    Path | None, Option(metavar="FILE", help="Labels, units and level names, or REDCap's own file.")
+]
 Patient: TypeAlias = Annotated[
     str | None, column_option("Says whose row it is. A patient's rows stay together.")
 ]

@@ -51,6 +51,7 @@ def study(
     keep: arg.Keep = None,
     categorical: arg.Categorical = None,
     real_rows: arg.RealRows = False,
+    dictionary: arg.Dictionary = None,
     samplers: Annotated[arg.Names, _names("Compared with none. [default: one quick check]")] = None,
     models: Annotated[
         arg.Names, _names("See `evenfold methods`. [default: additive, blend and its trees]")
@@ -89,20 +90,20 @@ def study(
 ) -> None:
     """Compare models, and write a report and the best model.
 
-    Writes report.html, model.evenfold, scores.csv, predictions.csv, summary.json, plan.toml and
-    record.zip into DIR.
+    Writes report.html, calculator.html, model.evenfold, scores.csv, predictions.csv, summary.json,
+    plan.toml and record.zip into DIR.
     """
     arguments = dict(locals())
     from evenfold.study.plan import planned, read_plan, write_plan
 
     saved = None if plan is None else read_plan(plan)
     options, reader = planned(arguments, saved), reader.after(saved.file if saved else {})
-    text = write_plan(options, reader.given)
+    text, inputs = write_plan(options, reader.given), [table, *filter(None, [dictionary])]
     if plan_only:
-        _register(text, out, [table], force=force)
+        _register(text, out, inputs, force=force)
     else:
         frame = reader.read_for(table, options)
-        _run(frame, out, [table], force=force, options=vars(options), plan=text)
+        _run(frame, out, inputs, force=force, options=vars(options), plan=text)
 
 
 def _register(plan: str, out: Path, inputs: list[Path], *, force: bool) -> None:
@@ -146,6 +147,7 @@ def check(
     keep: arg.Keep = None,
     categorical: arg.Categorical = None,
     real_rows: arg.RealRows = False,
+    dictionary: arg.Dictionary = None,
     reader: arg.Reader,
 ) -> None:
     """Look for leaks and other faults, without fitting.

@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 
 from evenfold._core import limits
+from evenfold._core.captions import Captions
 from evenfold._core.labels import label_text, unused
 from evenfold._core.names import of_part_of_name, of_patient
 from evenfold._core.schema import Kind, Schema, is_frame
 from evenfold._core.typing import Bools, Floats, Ints, TableLike
 from evenfold.cohort import (
+    captions,
     follow_up,
     missing_codes,
     oversampling,
@@ -89,6 +91,13 @@ class Cohort:
         """The name of the patient column, if there is one."""
         return None if self.patients is None else str(self.patients.name)
 
+    @property
+    def captions(self) -> Captions:
+        """The words for the outcome, the predictors, the subgroups and the sites."""
+        site = [] if self.site is None else [str(self.site.name)]
+        names = [self.outcome.target, *self.schema.names, *self.subgroups, *site]
+        return self.conventions.captions.only(names)
+
 
 class NoCohortError(EvenfoldError):
     """A table's faults leave nothing to study. Its notices are all that was found until then."""
@@ -107,11 +116,15 @@ def make_cohort(table: TableLike, asked: Roles) -> Cohort:
         missing=asked.missing,
         not_missing=asked.not_missing,
     )
-    roles, conventions = asked.spelt_as_in(frame.columns), conventions_of(frame)
+    roles, dictionary = asked.spelt_as_in(frame.columns), asked.dictionary or {}
+    shown = captions.captions_of(frame.columns, dictionary, conventions_of(frame))
+    if blanks := list(captions.named_gaps(frame, shown)):
+        frame = tidy(frame, used=asked.read_columns, missing=blanks)
+    conventions = replace(conventions_of(frame), captions=shown)
     draft = _Draft(frame, row_numbers(table), roles, conventions)
     survey, outcome = draft.survey, draft.outcome
     kept = survey.among([*roles.keep, *roles.categorical])
-    codes = survey.among(roles.categorical) | (screening.coded(survey) & ~kept)
+    codes = survey.among(roles.categorical) | (screening.coded(survey, shown) & ~kept)
     used = ~draft.dropped & ~draft.aside & ~survey.among(draft.marks)
 
     found = draft.blank_codes((used | survey.among(filter(None, [roles.score]))) & ~codes)
@@ -127,6 +140,7 @@ def make_cohort(table: TableLike, asked: Roles) -> Cohort:
         way = remedy("if its numbers are amounts", keep=name)
         draft.notices.append(Notice("category_code", fact, (name,), remedies=(way,)))
     draft.notices += [*notices, *amounts(survey, used & ~codes & ~kept)]
+    draft.notices += captions.mismatches(frame, dictionary, shown, [roles.target, *schema.names])
     if not schema.columns:
         fact = f"No column is left to predict {roles.target!r} from."
         stop = Notice("no_predictors", fact, stops=True)
@@ -154,8 +168,10 @@ def match_cohort(
     rows, in which missing codes are gaps and a long table's values are joined.
     """
     roles, names = asked.spelt_as_in(frame.columns), schema.names
+    scores = list(filter(None, [roles.score]))
     if roles.missing:
         numbers = [c.name for c in schema.columns if c.kind is not Kind.CATEGORY]
+        numbers = list(dict.fromkeys([*numbers, *scores]))
         frame = frame.assign(**tidy(frame[[roles.target, *numbers]], missing=roles.missing))
     real = map(label_text, [*conventions_of(frame).not_missing, *roles.not_missing])
     conventions = replace(conventions, not_missing=(*conventions.not_missing, *real))
@@ -165,7 +181,7 @@ def match_cohort(
     predictors = survey.among(names)
     codes = survey.among(np.array(names, dtype=object)[schema.is_category])
 
-    found = draft.blank_codes(predictors & ~codes)
+    found = draft.blank_codes((predictors | survey.among(scores)) & ~codes)
     draft.notices += [notice for each in found for notice in each.notices]
     draft.repeated_patients(~predictors & ~survey.among(roles.keep))
     cells = survey.frame[names]

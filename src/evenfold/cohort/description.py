@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evenfold._core.captions import Captions
 from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.schema import Column, Kind
 from evenfold._core.typing import Bools, Floats, Ints
@@ -38,7 +39,7 @@ def describe(cohort: Cohort, *, small_counts: bool = False) -> pd.DataFrame:
     There is a row for each `predictor`, `level` and `group`. Its `kind` is "measurement", "count"
     or, for a column that could identify, "private". What is withheld or undefined is NaN.
     """
-    titles, group = _groups(cohort.outcome.recorded)
+    titles, group = _groups(cohort.outcome.recorded, cohort.captions)
     describer = _Describer(group, len(titles), cohort.patient_unit, small_counts)
     sizes = [len(group), *np.bincount(group, minlength=len(titles)).tolist()]
     lines = []
@@ -66,7 +67,7 @@ def describe(cohort: Cohort, *, small_counts: bool = False) -> pd.DataFrame:
     return frame.astype(dict.fromkeys(_NUMBERS[1:], float))
 
 
-def _groups(outcome: Outcome) -> tuple[list[str], Ints]:
+def _groups(outcome: Outcome, captions: Captions) -> tuple[list[str], Ints]:
     """Share the rows out by class, with the smallest classes together."""
     counts = np.array(list(outcome.counts.values()))
     ranked = [k for k in np.argsort(-counts, kind="stable").tolist() if counts[k]]
@@ -75,7 +76,7 @@ def _groups(outcome: Outcome) -> tuple[list[str], Ints]:
         alone -= 1
     pooled = ranked[alone:] if len(ranked) - alone > 1 else []
     apart = sorted(set(ranked) - set(pooled))
-    titles = [f"{outcome.target} = {outcome.names[k]}" for k in apart]
+    titles = [captions.pair(outcome.target, outcome.names[k]) for k in apart]
     group = np.full(len(counts), len(apart))
     group[apart] = np.arange(len(apart))
     if pooled:
@@ -99,7 +100,9 @@ class _Describer:
         shares = np.append(gaps.mean(), np.bincount(group, minlength=self.groups) / rows)
         if not self.small_counts and gaps.any():
             patients = _distinct(self.unit[gaps], group, self.groups)
-            shares[np.append(is_small(patients.sum()), withheld(patients[:, None]))] = np.nan
+            # Where only a few have a gap, a group with none would say which group they are in.
+            few = is_small(patients.sum())
+            shares[np.append(few, few | withheld(patients[:, None]).ravel())] = np.nan
         return shares
 
     def quartiles(self, cells: Floats) -> _Lines:

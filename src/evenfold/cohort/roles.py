@@ -9,6 +9,7 @@ from typing import Any, Self
 from evenfold._core.labels import find, find_all, whole_and_split
 from evenfold._core.limits import Limit
 from evenfold.errors import listed, refusal, remedy
+from evenfold.tables.dictionary import as_dictionary
 
 _HORIZONS = Limit(20, "horizons")
 _LISTS = ("drop", "keep", "categorical", "subgroup", "predictors")
@@ -38,6 +39,7 @@ class Roles:
     missing: Sequence[str | float] = ()
     not_missing: Sequence[str | float] = ()
     real_rows: bool = False
+    dictionary: Any = None
 
     def __post_init__(self) -> None:
         for name in (*_LISTS, "classes", "horizon", "censored", "missing", "not_missing"):
@@ -45,6 +47,8 @@ class Roles:
             several = isinstance(given, Iterable) and not isinstance(given, str)
             setattr(self, name, tuple(given) if several else () if given is None else (given,))
         self.horizon = _horizons(self.horizon)
+        if self.dictionary is not None:
+            self.dictionary = as_dictionary(self.dictionary)
         if self.time is None and (self.entry is not None or self.horizon or self.censored):
             text = "A horizon, an entry or a label of censoring needs the time of follow-up."
             raise refusal("bad_option", text, remedy("to name its column", time=None))

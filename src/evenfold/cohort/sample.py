@@ -1,9 +1,10 @@
 """What may be kept and shown of a cohort."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import pandas as pd
 
+from evenfold._core.captions import Captions
 from evenfold.cohort.cohort import Cohort
 from evenfold.cohort.description import describe
 from evenfold.errors import Notice
@@ -29,6 +30,7 @@ class Sample:
         A line on where the table came from.
     table_rows : int
         The rows of the table, before any were joined or left out.
+    captions : Captions
     """
 
     target: str
@@ -40,6 +42,7 @@ class Sample:
     notices: tuple[Notice, ...]
     source: str
     table_rows: int
+    captions: Captions = field(default_factory=Captions)
 
     @classmethod
     def of(cls, cohort: Cohort, *, small_counts: bool = False) -> "Sample":
@@ -54,7 +57,13 @@ class Sample:
             notices=tuple(replace(notice, detail="") for notice in cohort.notices),
             source=cohort.simulated,
             table_rows=cohort.table_rows,
+            captions=cohort.captions,
         )
+
+    @property
+    def outcome(self) -> str:
+        """The target, as it is shown."""
+        return self.captions.label(self.target)
 
     @property
     def rows(self) -> int:

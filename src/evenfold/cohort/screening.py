@@ -10,6 +10,8 @@ import numpy as np
 from evenfold._core import names
 from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.typing import Bools
+from evenfold._core.captions import Captions
+from evenfold.cohort.captions import names_its_values
 from evenfold.cohort.survey import Survey
 from evenfold.errors import Notice, remedy
 from evenfold.tables import looks_like_dates
@@ -60,9 +62,11 @@ def left_out(code: str, name: str) -> Notice:
     return Notice(code, fact, (name,), remedies=(remedy("to use it", keep=name),))
 
 
-def coded(survey: Survey) -> Bools:
-    """Mark the columns whose numbers are, by their name, the codes of a category."""
+def coded(survey: Survey, captions: Captions) -> Bools:
+    """Mark the columns whose numbers are, by their name or a dictionary, a category's codes."""
     named = np.array(list(map(names.of_code, survey.names)), dtype=bool)
+    described = captions.only(survey.names).columns.items()
+    named |= survey.among(n for n, caption in described if names_its_values(survey.frame[n], caption))
     return np.asarray(named & survey.numeric & (survey.distinct > 2))
 
 

@@ -108,9 +108,9 @@ class Term:
         products = [reduce(np.multiply, (f(values) for f in factors)) for factors in self.basis]
         return np.array(products).T
 
-    def name(self, schema: Schema) -> str:
+    def name(self, names: Sequence[str]) -> str:
         """Name it by its predictors."""
-        name = " x ".join(schema.columns[column].name for column in self.columns)
+        name = " x ".join(names[column] for column in self.columns)
         return f"{name} missing" if self.kind is TermKind.MISSING else name
 
 

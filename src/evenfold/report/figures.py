@@ -5,6 +5,7 @@ from typing import Any
 
 import pandas as pd
 
+from evenfold._core.captions import Captions
 from evenfold.report import plots
 from evenfold.report.figure import Figure
 from evenfold.report.plots import BLUE, COLOURS, GREY, ORANGE, Lines
@@ -124,9 +125,9 @@ def risk_distribution(performance: Performance) -> Figure:
     )
 
 
-def importance(sizes: Mapping[str, float]) -> Figure:
+def importance(sizes: Mapping[str, float], captions: Captions) -> Figure:
     """Draw a bar for each of the predictors that matter most."""
-    top = list(sizes.items())[:_MOST_BARS]
+    top = [(captions.label(name), size) for name, size in sizes.items()][:_MOST_BARS]
     return Figure(
         "importance",
         pd.DataFrame([(name, 100 * size) for name, size in top], columns=["predictor", "points"]),
@@ -166,7 +167,7 @@ def stacked(column: str, frames: Mapping[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def _title(performance: Performance, name: str) -> str:
-    return name if performance.has_several_sides else performance.event
+    return performance.level(name) if performance.has_several_sides else performance.event
 
 
 def _classes_left_out(performance: Performance) -> str:

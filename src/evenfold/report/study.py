@@ -39,7 +39,7 @@ def study_report(record: Record) -> Document:
         *appendix.appendices(record),
     ]
     subtitle = answer.subtitle(record.sample, record.performance)
-    return Document(f"Predicting {record.sample.target}", subtitle, sections)
+    return Document(f"Predicting {record.sample.outcome}", subtitle, sections)
 
 
 def conclusions(record: Record) -> list[str]:

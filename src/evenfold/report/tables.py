@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from evenfold._core.captions import Captions
 from evenfold._core.limits import FEWEST_EVENTS_SCORED, FEWEST_PATIENTS_SHOWN
 from evenfold._core.typing import Floats
 from evenfold._core.words import UNDEFINED, in_sentence, measurement, number, percent, ranged
@@ -40,12 +41,27 @@ def cohort(sample: Sample) -> Table:
     for start in range(0, len(records), len(header)):
         line = records[start : start + len(header)]
         by_predictor.setdefault(line[0]["predictor"], []).append(line)
-    lines = [line for item in by_predictor.items() for line in _described(*item)]
+    lines = [line for item in by_predictor.items() for line in _described(*item, sample.captions)]
     cells = pd.DataFrame(lines, columns=["Predictor", *header, "Missing"])
     caption = "Median (quartiles), or count (share of known values)."
     if (cells == _WITHHELD).any(axis=None):
         caption += f" {WHY_WITHHELD}"
     return Table("cohort", data, cells, caption, wraps=len(header) > 4)
+
+
+def dictionary(sample: Sample) -> list[Table]:
+    """Tie the labels and level names to the columns and codes of the equation and the files."""
+    captions = sample.captions.only([sample.target, *sample.predictors]).columns
+    if not any(caption.label or caption.levels for caption in captions.values()):
+        return []
+    lines = [
+        (name, own.label, own.unit, "; ".join(f"{code} = {text}" for code, text in own.levels.items()))
+        for name, own in captions.items()
+    ]
+    data = pd.DataFrame(lines, columns=["name", "label", "unit", "levels"])
+    cells = data.set_axis(["Column", "Label", "Unit", "Codes"], axis=1)
+    caption = "The columns and codes, as the equation and the saved files have them."
+    return [Table("dictionary", data, cells, caption, range(4))]
 
 
 def missing(sample: Sample) -> list[Table]:
@@ -55,15 +71,17 @@ def missing(sample: Sample) -> list[Table]:
     if data.empty:
         return []
     groups, shares = data["group"].unique().tolist(), data["missing_in_group"]
+    labels = list(map(sample.captions.label, data["predictor"].unique()))
     printed = np.reshape([or_withheld(s, percent(s)) for s in shares], (-1, len(groups)))
-    cells = pd.DataFrame(printed, data["predictor"].unique(), groups).reset_index(names="Predictor")
+    cells = pd.DataFrame(printed, labels, groups).reset_index(names="Predictor")
     caption = "Missing values, by class. A large difference means that missingness is informative."
     if shares.isna().any():
         caption += f" {WHY_WITHHELD}"
     return [Table("missing", data, cells, caption, wraps=len(groups) > 4)]
 
 
-def _described(name: str, levels: list[list[dict[str, Any]]]) -> Iterator[list[str]]:
+def _described(column: str, levels: list[list[dict[str, Any]]], captions: Captions) -> Iterator[list[str]]:
+    name = captions.title(column)
     first, blank = levels[0][0], [""] * len(levels[0])
     missing = or_withheld(first["missing"], percent(first["missing"])) if first["missing"] else ""
     if first["kind"] == "private":
@@ -71,10 +89,11 @@ def _described(name: str, levels: list[list[dict[str, Any]]]) -> Iterator[list[s
     elif first["kind"] == "measurement":
         yield [name, *map(_quartiles, levels[0]), missing]
     elif len(levels) == 1:
-        yield [f"{name} = {first['level']}", *map(_count, levels[0]), missing]
+        yield [captions.pair(column, first["level"]), *map(_count, levels[0]), missing]
     else:
         yield [name, *blank, missing]
-        yield from ([f"    {line[0]['level']}", *map(_count, line), ""] for line in levels)
+        for line in levels:
+            yield [f"    {captions.level(column, line[0]['level'])}", *map(_count, line), ""]
 
 
 def _quartiles(cell: dict[str, Any]) -> str:
@@ -126,7 +145,7 @@ def confusion(name: str, counts: Floats, classes: Sequence[str], caption: str) -
 def classes(performance: Performance) -> Table:
     """Score each class against the rest."""
     data = performance.classes
-    cells = by_group(data, "Class", data["class"]).drop(columns="Rows")
+    cells = by_group(data, "Class", map(performance.level, data["class"])).drop(columns="Rows")
     caption = f"Each class against the rest, with 95% intervals. {_TOO_FEW}"
     marked = [performance.positive] if performance.leads else []
     return Table(
@@ -142,25 +161,30 @@ def classes(performance: Performance) -> Table:
 def subgroups(performance: Performance) -> list[Table]:
     """Score each group of each subgroup column."""
     caption = f"Events are rows with {performance.event}. One decision rule serves all the groups."
-    tables = []
+    tables, captions = [], performance.captions
     for column, data in performance.subgroups.groupby("column", sort=False):
         notes = [caption]
         if data["auroc"].isna().any():
             notes.append(_TOO_FEW)
         if data["events"].isna().any():
             notes.append(WHY_WITHHELD)
-        cells = by_group(data, column, data["group"])
+        cells = by_group(data, captions.title(column), _levels(captions, column, data["group"]))
         tables.append(Table(f"subgroups of {column}", data, cells, " ".join(notes), wraps=True))
         if not (contrasted := data.dropna(subset="auroc_difference")).empty:
-            tables.append(_subgroup_differences(column, contrasted))
+            tables.append(_subgroup_differences(column, contrasted, captions))
     return tables
 
 
-def _subgroup_differences(column: str, data: pd.DataFrame) -> Table:
-    columns = [data["group"], *(_with_limits(data, f"{s}_difference", 2) for s in CONTRASTED)]
-    header = [column, *(METRICS[score].title for score in CONTRASTED)]
+def _levels(captions: Captions, column: str, codes: Iterable[str]) -> list[str]:
+    return [captions.level(column, code) for code in codes]
+
+
+def _subgroup_differences(column: str, data: pd.DataFrame, captions: Captions) -> Table:
+    groups, largest = (_levels(captions, column, data[key]) for key in ("group", "reference"))
+    columns = [groups, *(_with_limits(data, f"{s}_difference", 2) for s in CONTRASTED)]
+    header = [captions.title(column), *(METRICS[score].title for score in CONTRASTED)]
     caption = (
-        f"Each group less the largest, {data['reference'].iloc[0]}, with 95% intervals. Among many "
+        f"Each group less the largest, {largest[0]}, with 95% intervals. Among many "
         "such differences, some will exclude 0 by chance."
     )
     cells = pd.DataFrame(zip(*columns, strict=True), columns=header)
@@ -246,7 +270,7 @@ def differences(verdict: Verdict, selection: Selection) -> Table:
     return Table("resampling", data, cells, caption, (0, 1))
 
 
-def shifts(data: pd.DataFrame) -> Table:
+def shifts(data: pd.DataFrame, captions: Captions) -> Table:
     """Set out how each predictor differs from the training table's."""
 
     def mean(value: float) -> str:
@@ -254,7 +278,7 @@ def shifts(data: pd.DataFrame) -> Table:
 
     cells = pd.DataFrame(
         {
-            "Predictor": data["column"],
+            "Predictor": data["column"].map(captions.title),
             "Mean in training": data["training_mean"].map(mean),
             "Mean here": data["mean"].map(mean),
             "Shift": [number(shift, 2) for shift in data["shift"]],

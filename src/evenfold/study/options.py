@@ -67,6 +67,9 @@ class Options(Roles):
         values in this table.
     real_rows : bool, default=False
         Whether every row is a real observation, although the table looks resampled.
+    dictionary : path or dict, optional
+        A data dictionary, whose labels, units and level names every output then shows. As a dict,
+        it gives each column's name any of "label", "unit" and "levels".
     samplers, models, select : list or dict, optional
         Names from `evenfold methods`, and estimators of your own. Each sampler is tried with each
         model, always beside "none". The selectors run one after another before either.

@@ -91,6 +91,8 @@ def _plain(value: Any, name: str) -> Any:
     """Return a value as TOML can hold it, or MISSING if it is or holds an estimator."""
     if name == "folds" and np.ndim(value):
         return pd.factorize(np.asarray(value), sort=True)[0].tolist()
+    if name == "dictionary":
+        return value
     if isinstance(value, Mapping):
         value = list(value.values())
     if isinstance(value, list | tuple):

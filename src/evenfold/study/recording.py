@@ -56,6 +56,7 @@ def make_record(evaluation: Evaluation, model: Model, executor: Executor) -> Rec
             evaluation.estimate,
             model.threshold,
             groups,
+            cohort.captions,
             small_counts=options.small_counts,
         ),
         verdict=judge(evaluation),

@@ -6,9 +6,10 @@ finds them again from the levels themselves.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 
+from evenfold._core.captions import Captions
 from evenfold._core.labels import label_key
 
 
@@ -71,23 +72,25 @@ class ColumnConvention:
 
 @dataclass(frozen=True)
 class Conventions:
-    """The user's spellings of what is and is not missing, and the columns that need a record."""
+    """The spellings of what is and is not missing, the columns that need a record, and captions."""
 
     missing: tuple[str, ...] = ()
     not_missing: tuple[str, ...] = ()
     columns: tuple[ColumnConvention, ...] = ()
+    captions: Captions = field(default_factory=Captions)
 
     def unit_of(self, name: str) -> str:
         """Return a column's unit, if it is known."""
-        return next((column.unit for column in self.columns if column.name == name), "")
+        carried = (column.unit for column in self.columns if column.name == name)
+        return next(carried, "") or self.captions[name].unit
 
     def only(self, names: Iterable[str]) -> "Conventions":
         """Leave out whatever concerns other columns than these."""
-        wanted = set(names)
+        wanted = dict.fromkeys(names)
         columns = tuple(column for column in self.columns if column.name in wanted)
         keys = {"", *map(label_key, wanted), *(label_key(column.source) for column in columns)}
         missing = tuple(text for text in self.missing if label_key(scope(text)[0]) in keys)
-        return Conventions(missing, self.not_missing, columns)
+        return Conventions(missing, self.not_missing, columns, self.captions.only(wanted))
 
 
 def scope(spelling: str) -> tuple[str, str]:

@@ -1,6 +1,10 @@
-"""The spellings of a missing value, in lower case."""
+"""The spellings of a missing value, in lower case, and the labels of codes that stand for one."""
 
+import re
+from collections.abc import Sequence
 from string import ascii_lowercase
+
+from evenfold._core.labels import label_key
 
 # fmt: off
 ANYWHERE = frozenset({
@@ -33,3 +37,18 @@ ALL = ANYWHERE | DASHES | AMONG_NUMBERS
 
 # What a workbook's reader puts in place of a formula that was saved without its result.
 UNSAVED = "#UNSAVED!"
+
+SAYS_MISSING = re.compile(r"\b(?:missing|fehlend|manquant|perdido|mancante|ontbrekend)", re.I)
+_SAYS_NO_ANSWER = re.compile(r"refus|declin|unknown|do ?n.t know|not ascertained", re.I)
+
+
+def names_a_gap(label: str) -> bool:
+    """Whether a code's label says that nothing was measured."""
+    key = label_key(label)
+    return key in ALL - {"none"} or bool(_SAYS_NO_ANSWER.search(key) or SAYS_MISSING.search(key))
+
+
+def are_levels(labels: Sequence[str | None]) -> bool:
+    """Whether the labels of a column's distinct values, None for none, make it a category."""
+    named = sum(label is not None and not names_a_gap(label) for label in labels)
+    return named > 0 and named >= 3 * labels.count(None)

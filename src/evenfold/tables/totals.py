@@ -62,5 +62,5 @@ def _is_summary(table: RawTable, figures: Callable[[int], Floats], row: int, end
         # A patient can be of the mean age, but cannot be far above all others or more precise.
         is_sum = matches[0] and value > max(2, 2 * above.max())
         is_finer = value % 1 != 0 and rounding < 0.2 * np.diff(np.unique(above)).min(initial=1)
-        telling += bool(is_sum or is_finer)
+        telling += bool(is_sum or (is_finer and value not in above))
     return telling + unlike >= 2 and telling > 0

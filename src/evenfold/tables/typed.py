@@ -14,8 +14,6 @@ from evenfold.errors import EvenfoldError, listed, remedy
 from evenfold.tables import gaps, numbers
 from evenfold.tables.raw import RawTable, Reading, check_size, damage_reported, on_reading, picked
 
-_SAYS_MISSING = re.compile(r"\b(?:missing|fehlend|manquant|perdido|mancante|ontbrekend)", re.I)
-_SAYS_NO_ANSWER = re.compile(r"refus|declin|unknown|do ?n.t know|not ascertained", re.I)
 _SAYS_LIMIT = re.compile(r"[0-9<>≤≥]|detect|limit|below|above|less|more|over|under", re.I)
 _SENTINEL = re.compile(r"-[1-9]|-?(?:9+[6-9]|7{2,}|8{2,})")
 # The formats of dates that pyreadstat leaves as numbers, the unit that they count and its origin.
@@ -174,7 +172,7 @@ def _gap_codes(
         and any(span["lo"] <= code <= span["hi"] for span in ranges)
     ]
     if reading.value_labels:
-        coded += [code for code, label in labels.items() if _SAYS_MISSING.match(label)]
+        coded += [code for code, label in labels.items() if gaps.SAYS_MISSING.match(label)]
         amounts = [code for code in held if code not in labels and isinstance(code, int | float)]
         if amounts and not _cover(labels, column[~column.isin(coded)]):
             coded += [c for c, label in labels.items() if _is_no_amount(c, label, amounts)]
@@ -185,16 +183,9 @@ def _gap_codes(
     ]
 
 
-def _is_gap_label(label: str) -> bool:
-    key = label_key(label)
-    return key in gaps.ALL - {"none"} or bool(
-        _SAYS_NO_ANSWER.search(key) or _SAYS_MISSING.search(key)
-    )
-
-
 def _is_no_amount(code: Any, label: str, amounts: list[float]) -> bool:
     """Tell a gap by its label, or in any language as a code such as -9 or 998 beyond the scale."""
-    if _is_gap_label(label):
+    if gaps.names_a_gap(label):
         return True
     if (
         isinstance(code, str)
@@ -225,10 +216,7 @@ def _without_codes(column: pd.Series, coded: list[Any], reading: Reading) -> pd.
 
 def _cover(labels: Mapping[Any, str], column: pd.Series) -> bool:
     """Whether labels name a category's levels, rather than a scale's ends or a code for a gap."""
-    distinct = column.dropna().unique()
-    unlabelled = sum(code not in labels for code in distinct)
-    named = sum(code in labels and not _is_gap_label(labels[code]) for code in distinct)
-    return named > 0 and named >= 3 * unlabelled
+    return gaps.are_levels([labels.get(code) for code in column.dropna().unique()])
 
 
 def _note_labelled_numbers(column: pd.Series, labels: Mapping[Any, str], reading: Reading) -> None:

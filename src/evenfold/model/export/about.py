@@ -52,7 +52,8 @@ def risks_of(model: Model) -> list[Risk]:
 
 def class_title(model: Model, position: int) -> str:
     """Name a class with its outcome."""
-    return f"{caption(model, model.target)[0]} = {label_text(model.labels[position])}"
+    level = model.conventions.captions.level(model.target, model.labels[position])
+    return f"{caption(model, model.target)[0]} = {level}"
 
 
 def title_of(model: Model) -> str:

@@ -20,7 +20,7 @@ from evenfold.model.cautions import Caution
 from evenfold.model.export.about import class_title, risks_of
 from evenfold.model.export.inputs import Input, inputs_of
 from evenfold.model.export.page import render
-from evenfold.model.file.archive import STEPS, _made_up_rows
+from evenfold.model.file.archive import STEPS, made_up_rows
 from evenfold.model.model import Model
 from evenfold.model.predictor import Predictor
 from evenfold.model.steps import Step
@@ -67,7 +67,7 @@ def calculator_page(model: Model) -> str:
         raise refusal(
             "no_calculator", text, remedy("to a study for one that can", models="additive")
         )
-    inputs, probes, risks = inputs_of(model), _made_up_rows(model), risks_of(model)
+    inputs, probes, risks = inputs_of(model), made_up_rows(model), risks_of(model)
     data = {
         "predictor": _described(model.predictor, _packed),
         "rule": asdict(model.rule),

@@ -25,7 +25,9 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 def caption(model: Model, name: str) -> tuple[str, str]:
     """Return the label and the unit under which every export shows a column."""
-    return name.replace("_", " ").strip() or name, model.conventions.unit_of(name)
+    label = model.conventions.captions[name].label or name.replace("_", " ").strip() or name
+    unit = model.conventions.unit_of(name)
+    return label.removesuffix(f" ({unit})"), unit
 
 
 def inputs_of(model: Model) -> list["Input"]:
@@ -78,6 +80,7 @@ class Input:
     def choice_labels(self) -> list[str]:
         """Each choice as it is shown, with any label that the training file gave to its code."""
         labels = {known.code: known.label for known in self.convention.labels}
+        labels |= self.conventions.captions[self.column.name].levels
         shown = [f"{labels[code]} ({code})" if code in labels else code for code in self.choices]
         return [*shown[:-1], "Something else"] if self.column.pooled else shown
 

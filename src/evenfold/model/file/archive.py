@@ -47,7 +47,7 @@ class _Contents:
 
 def save_model(model: Model, path: PathLike) -> None:
     """Write a model file, atomically. The same model always gives the same bytes."""
-    probes = _made_up_rows(model)
+    probes = made_up_rows(model)
     try:
         FORMAT.write(_Contents(model, probes, model.risks(probes)), path)
     except NotEncodableError:
@@ -90,7 +90,7 @@ def _check(contents: _Contents) -> None:
         )
 
 
-def _made_up_rows(model: Model) -> Floats:
+def made_up_rows(model: Model) -> Floats:
     """Draw encoded rows from the columns' summaries, so that no patient's row is stored."""
     rng = np.random.default_rng(0)
     rows = np.column_stack(

@@ -13,6 +13,7 @@ _TITLES = {
     "flow": "Flow of records through the study",
     "cohort": "Characteristics of the participants",
     "missing": "Missing values",
+    "dictionary": "Variables and their codes",
     "odds_ratios": "Adjusted odds ratios",
     "hazard_ratios": "Adjusted hazard ratios",
     "equation": "The model in full",
@@ -37,7 +38,7 @@ _TITLES = {
 }
 _SUPPLEMENTARY = {
     *("missing", "importance", "stability", "precision_recall", "risk_distribution", "confusion"),
-    *("thresholds", "candidates", "resampling", "against complete cases"),
+    *("thresholds", "candidates", "resampling", "against complete cases", "dictionary"),
 }
 
 

@@ -71,7 +71,7 @@ def manuscript(record: Record) -> Document:
     validation = (
         "internal-external" if record.sites else "temporal" if record.periods else "internal"
     )
-    title = f"Development and {validation} validation of a model to predict {record.sample.target}"
+    title = f"Development and {validation} validation of a model to predict {record.sample.outcome}"
     return Document(title, record.sample.source, sections)
 
 

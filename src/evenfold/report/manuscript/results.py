@@ -12,7 +12,7 @@ def participants(record: Record) -> str:
     sample = record.sample
     patients = f" of {counted(sample.patients, 'patient')}" if sample.patients < sample.rows else ""
     shares = (
-        f"{rows:,} ({percent(rows / sample.rows)}) had {sample.target} = {name}"
+        f"{rows:,} ({percent(rows / sample.rows)}) had {sample.captions.pair(sample.target, name)}"
         for name, rows in sample.counts.items()
     )
     return f"The analysis included {counted(sample.rows, 'record')}{patients}: {joined(shares)}."

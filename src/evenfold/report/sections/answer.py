@@ -53,8 +53,8 @@ def _decisions(performance: Performance) -> str:
 def expected_and_observed(performance: Performance) -> str:
     """Compare the mean risk of each class with the share of the cohort that was in it."""
     lines = [
-        f"{percent(line['expected'])} of the cohort to have {performance.target} = "
-        f"{line['class']}{performance.by_horizon}, and {percent(line['observed'])} did"
+        f"{percent(line['expected'])} of the cohort to have {performance.pair(line['class'])}"
+        f"{performance.by_horizon}, and {percent(line['observed'])} did"
         for line in performance.classes.to_dict("records")
     ]
     return f"It expected {'; '.join(lines)}."

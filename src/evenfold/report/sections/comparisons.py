@@ -18,11 +18,14 @@ def rivals(comparisons: Mapping[str, Comparison]) -> dict[str, Comparison]:
 
 
 def in_words(comparison: Comparison) -> str:
-    """Say whether the model is better. One score decides, so that luck has one chance, not five."""
+    """Say whether the model is better. Log loss decides, so that luck has one chance, not five."""
     _, low, high = comparison.difference["log_loss"]
     verdict = "cannot be shown to predict better than"
-    if high < 0 or low > 0:
-        verdict = "predicts better than" if high < 0 else "predicts worse than"
+    # A gain in log loss that comes with a loss in AUROC is one of calibration alone.
+    if high < 0 and comparison.difference["auroc"].value >= 0:
+        verdict = "predicts better than"
+    elif low > 0:
+        verdict = "predicts worse than"
     return (
         f"The model {verdict} {comparison.description}. The paired difference is "
         f"{ranged(*comparison.difference['log_loss'])} in log loss, where less is better, and "

@@ -24,7 +24,7 @@ def course(performance: Performance) -> list[Section]:
     """Return the section on follow-up, if there was any."""
     if (found := performance.course) is None:
         return []
-    event = f"{performance.target} = {performance.names[performance.positive]}"
+    event = performance.pair(performance.names[performance.positive])
     blocks = (
         Text(f"{in_words(found)} {observed(performance)}"),
         _curves(found, event, _estimator(performance)),
@@ -54,7 +54,7 @@ def observed(performance: Performance) -> str:
     timing = performance.course.timing
     pairs = sorted(zip(timing.horizons, performance.course.observed, strict=True))
     risks = joined(f"{risk:.1%} by {timing.spelt(time)}" for time, risk in pairs if risk >= 0)
-    event = f"{performance.target} = {performance.names[performance.positive]}"
+    event = performance.pair(performance.names[performance.positive])
     return f"The observed risk of {event} was {risks} ({_estimator(performance)})."
 
 

@@ -1,5 +1,7 @@
 """A model of hazards, written out: its ratios, its equation, its baseline and a worked patient."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -14,7 +16,8 @@ from evenfold.study.assess.performance import Performance
 def written_out(written: HazardSpecification, performance: Performance) -> list[Block]:
     """Return all that a reader needs to judge the model, and to use it by hand."""
     assert performance.course is not None
-    target, timing = performance.target, performance.course.timing
+    target, timing = performance.captions.label(performance.target), performance.course.timing
+    written = _captioned(written, performance)
     blocks: list[Block] = []
     if not written.ratios.empty:
         blocks += [_ratios(written, target), Text(_proportionality(written, target))]
@@ -22,6 +25,19 @@ def written_out(written: HazardSpecification, performance: Performance) -> list[
     if written.example:
         blocks.append(_equation(written))
     return [*blocks, _baseline(written, timing), Text(_worked_patient(written, target, timing))]
+
+
+def _captioned(written: HazardSpecification, performance: Performance) -> HazardSpecification:
+    level, ratios = performance.level, written.ratios
+    return replace(
+        written,
+        causes=tuple(map(level, written.causes)),
+        scores=tuple(replace(score, cause=level(score.cause)) for score in written.scores),
+        ratios=ratios.assign(
+            cause=ratios["cause"].map(level),
+            predictor=ratios["predictor"].map(performance.captions.label),
+        ),
+    )
 
 
 def _ratios(written: HazardSpecification, target: str) -> Table:
@@ -105,7 +121,7 @@ def _equation(written: HazardSpecification) -> Table:
     )
     if len(written.scores) == 1:
         cells = cells.drop(columns="Part")
-    caption = "The equation in full. The last column is each formula's value for the patient below."
+    caption = "The equation in full. The last column is each formula's value for a made-up patient."
     if written.unused:
         caption += (
             f" {counted(len(written.unused), 'other predictor')} had too little effect to keep: "
@@ -144,4 +160,4 @@ def _worked_patient(written: HazardSpecification, target: str, timing: Timing) -
         + number(score.terms["example"] @ score.terms["coefficient"])
         for score in written.scores
     )
-    return f"A made-up patient with {values} has {scores}. That patient's {risk}."
+    return f"The made-up patient, with {values}, has {scores}. That patient's {risk}."

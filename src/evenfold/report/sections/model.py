@@ -33,7 +33,7 @@ def the_model(record: Record) -> Section:
         blocks.append(Text(_worked_patient(record, written)))
     if not record.effects.empty:
         blocks.append(_effects(record))
-    blocks.append(figures.importance(record.importance))
+    blocks.append(figures.importance(record.importance, record.sample.captions))
     if record.stability:
         blocks.append(_stability(record, record.stability))
     return Section("The model", blocks)
@@ -53,7 +53,7 @@ def what_it_is(record: Record) -> str:
     if len(selection.predictors) < len(record.sample.predictors):
         sentences.append(
             f"It needs {len(selection.predictors):,} of the predictors: "
-            f"{joined(selection.predictors)}."
+            f"{joined(map(record.sample.captions.label, selection.predictors))}."
         )
     return " ".join(sentences)
 
@@ -71,17 +71,18 @@ def what_the_equation_loses(record: Record) -> str:
 
 
 def _odds_ratios(record: Record, written: Specification) -> Table:
-    data, target = written.odds_ratios, record.sample.target
+    data, captions, level = written.odds_ratios, record.sample.captions, record.performance.level
+    target = captions.label(record.sample.target)
     limits = data[["odds_ratio", "low", "high"]].to_numpy()
     printed = [ranged(value, low, high, 2) for value, low, high in limits]
-    cells = pd.DataFrame({"Predictor": data["predictor"], "Comparison": data["contrast"]})
+    cells = pd.DataFrame({"Predictor": data["predictor"].map(captions.label), "Comparison": data["contrast"]})
     cells = cells.drop_duplicates().reset_index(drop=True)
     for name, own in data.assign(printed=printed).groupby("class", sort=False):
-        title = "Odds ratio (95% interval)" if len(written.scores) == 1 else str(name)
+        title = "Odds ratio (95% interval)" if len(written.scores) == 1 else level(str(name))
         cells[title] = own["printed"].to_numpy()
     event = record.performance.event if len(written.scores) == 1 else f"each class of {target}"
     caption = (
-        f"Odds ratios of {event}, against {written.reference}, with 95% credible intervals. Each "
+        f"Odds ratios of {event}, against {level(written.reference)}, with 95% credible intervals. Each "
         "is adjusted for the other predictors, and shrunk towards 1. An effect that is not a "
         "straight line is given from about the lower quartile to the upper. These are not causal "
         "effects."
@@ -108,11 +109,11 @@ def _equation(record: Record, written: Specification) -> Table:
     cells = pd.DataFrame(
         {"Term": terms["term"].mask(terms["term"].duplicated(), ""), "Formula": terms["formula"]}
     )
-    titles = ["Coefficient"] if len(written.scores) == 1 else list(written.scores)
+    titles = ["Coefficient"] if len(written.scores) == 1 else list(map(record.performance.level, written.scores))
     numbers = pd.DataFrame(written.coefficients, columns=titles)
     worked = pd.DataFrame({"Worked patient": terms["example"].map("{:z.4g}".format)})
     cells = pd.concat([cells, numbers.map("{:z.5g}".format), worked], axis=1)
-    caption = "The equation in full. The last column is each formula's value for the patient below."
+    caption = "The equation in full. The last column is each formula's value for a made-up patient."
     if written.unused:
         caption += (
             f" {counted(len(written.unused), 'other predictor')} had too little effect to keep: "
@@ -126,17 +127,22 @@ def _equation(record: Record, written: Specification) -> Table:
 def _worked_patient(record: Record, written: Specification) -> str:
     scores = written.terms["example"].to_numpy() @ written.coefficients
     results = [
-        f"a score of {number(score)} and a risk of {risk:.1%} for {record.sample.target} = {name}"
+        f"a score of {number(score)} and a risk of {risk:.1%} for {record.performance.pair(name)}"
         for name, score, risk in zip(written.scores, scores, written.example_risks, strict=True)
     ]
     if not written.example:
         return f"No predictor earned a term, so every patient has {joined(results)}."
     values = joined(f"{name} = {value}" for name, value in written.example.items())
-    return f"A made-up patient with {values} has {joined(results)}."
+    return f"The made-up patient, with {values}, has {joined(results)}."
 
 
 def _effects(record: Record) -> Figure:
-    data = record.effects.rename(columns={"predictor": "panel", "class": "series"})
+    data, captions = record.effects, record.sample.captions
+    data = data.assign(
+        level=list(map(captions.level, data["predictor"], data["level"])),
+        predictor=data["predictor"].map(captions.title),
+        **{"class": data["class"].map(record.performance.level)},
+    ).rename(columns={"predictor": "panel", "class": "series"})
     of = record.performance.event if record.performance.leads else "each class"
     return Figure(
         "effects",

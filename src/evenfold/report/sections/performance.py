@@ -15,7 +15,7 @@ from evenfold.study.assess.performance import Performance
 def patients(sample: Sample) -> list[Section]:
     """Return the findings, and the tables that describe the cohort."""
     findings = [notice.text for notice in sample.notices] or ["Nothing unusual was found."]
-    described = [tables.cohort(sample), *tables.missing(sample)]
+    described = [tables.cohort(sample), *tables.missing(sample), *tables.dictionary(sample)]
     return [Section("Findings", [Items(findings)]), Section("Cohort", described)]
 
 
@@ -42,7 +42,7 @@ def subgroups(performance: Performance) -> list[Section]:
 def _decisions(performance: Performance) -> list[Block]:
     mean = f", averaged over {performance.repeats} repeats" if performance.repeats > 1 else ""
     caption = f"Confusion matrix: true classes down, predicted classes across{mean}."
-    counts, names = performance.confusion, performance.names
+    counts, names = performance.confusion, tuple(map(performance.level, performance.names))
     if performance.course:
         sides = np.arange(len(names)) == performance.positive
         sides = np.array([~sides, sides], dtype=np.float64)

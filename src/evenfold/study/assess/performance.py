@@ -1,11 +1,12 @@
 """How one model did, as numbers: for a study's held-out predictions, or on another cohort."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 
+from evenfold._core.captions import Captions
 from evenfold._core.typing import Floats, Interval
 from evenfold.metrics import METRICS, Predictions, Tally, curves
 from evenfold.study.assess.course import Course, follow
@@ -54,11 +55,20 @@ class Performance:
     subgroups: pd.DataFrame
     curves: dict[str, pd.DataFrame]
     course: Course | None = None
+    captions: Captions = field(default_factory=Captions)
 
     @property
     def event(self) -> str:
         """The positive class, named with its column."""
-        return f"{self.target} = {self.names[self.positive]}{self.by_horizon}"
+        return f"{self.pair(self.names[self.positive])}{self.by_horizon}"
+
+    def pair(self, name: str) -> str:
+        """Name a class with its column."""
+        return self.captions.pair(self.target, name)
+
+    def level(self, name: str) -> str:
+        """Name a class alone."""
+        return self.captions.level(self.target, name)
 
     @property
     def by_horizon(self) -> str:
@@ -77,6 +87,7 @@ def measure(
     estimate: dict[str, Interval],
     threshold: float | None,
     subgroups: Mapping[str, pd.Categorical],
+    captions: Captions,
     *,
     small_counts: bool = False,
 ) -> Performance:
@@ -97,6 +108,7 @@ def measure(
         for line in describe_subgroups(tally, name, groups, small_counts=small_counts)
     ]
     return Performance(
+        captions=captions,
         target=outcome.target,
         names=tuple(outcome.names),
         positive=outcome.positive,

@@ -108,9 +108,9 @@ def written_terms(
     model: Model, equation: Equation, patient: Floats
 ) -> list[tuple[str, str, float]]:
     """Return each basis function's term, its formula, and its value for a patient."""
-    columns = model.schema.columns
+    columns, labels = model.schema.columns, list(map(model.conventions.captions.label, model.schema.names))
     return [
-        (term.name(model.schema), " * ".join(f.text(columns[f.column]) for f in factors), value)
+        (term.name(labels), " * ".join(f.text(columns[f.column]) for f in factors), value)
         for term in equation.terms
         for factors, value in zip(term.basis, term(patient[None])[0].tolist(), strict=True)
     ]
@@ -134,11 +134,16 @@ def contrasts(
     terms = [term for term in among if at in term.columns]
     valued = [term for term in terms if term.kind is not TermKind.MISSING]
     unit = f" {unit}" if (unit := model.conventions.unit_of(column.name)) else ""
+
+    def level(value: float) -> str:
+        return model.conventions.captions.level(column.name, value_text(column, value))
+
     if valued and has_levels(column):
         common = common_values(column, known)
-        base = value_text(column, typical)
-        for name in sorted(common.keys() - {base}, key=common.__getitem__):
-            yield f"{name} against {base}", common[name], typical
+        # Of two levels, a reader expects yes against no, whichever is the commoner.
+        base = min(common.values()) if len(common) == 2 and typical in common.values() else typical
+        for value in sorted(set(common.values()) - {base}):
+            yield f"{level(value)} against {level(base)}", value, base
     elif valued and (marks := mark(known)):
         low, high = marks.lower_quartile, marks.upper_quartile
         factors = [f for term in valued for factors in term.basis for f in factors]
@@ -149,4 +154,4 @@ def contrasts(
         else:
             yield f"{high:g} against {low:g}{unit}", high, low
     if len(valued) < len(terms):
-        yield f"missing against {value_text(column, typical)}{unit}", np.nan, typical
+        yield f"missing against {level(typical)}{unit}", np.nan, typical
