@@ -150,6 +150,7 @@ def forest_of_hazards():
 def equations():
     return {
         "follow-up": Case.of(with_a_change_in_time(followed("additive"))),
+        "stages": Case.of(fitted(awkward(3), "ordinal", ordered=["well", "<i>ill</i>'", "worse"])),
         "two classes": Case.of(with_every_term(fitted(awkward(2), "additive"))),
         "three classes": Case.of(
             with_pooled_wards(with_every_term(fitted(awkward(3), "additive")))

@@ -36,7 +36,7 @@ FLAGS = [
     "--dump-dom",
 ]
 WITH_ROWS = ("kernel", "neighbors")
-MAIN = ["two classes", "three classes", "blend"]
+MAIN = ["two classes", "three classes", "stages", "blend"]
 EXPLAINED = 3
 
 
@@ -150,7 +150,7 @@ def test_it_gives_the_risk_of_each_class_and_horizon(cases, browsed, name):
         assert shown == pytest.approx(risks, abs=1e-9)
 
 
-@pytest.mark.parametrize("name", ["two classes", "three classes", "follow-up"])
+@pytest.mark.parametrize("name", ["two classes", "three classes", "stages", "follow-up"])
 def test_an_equation_has_its_interval(cases, browsed, name):
     model, _, batch, _ = cases[name]
     interval = (model.predictor.equation or model.predictor.hazards).interval(batch.values)

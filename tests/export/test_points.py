@@ -62,7 +62,7 @@ def with_equation(model, **changes):
     return replace(model, predictor=Predictor((member,)))
 
 
-@pytest.mark.parametrize("name", ["two classes", "three classes", "follow-up"])
+@pytest.mark.parametrize("name", ["two classes", "three classes", "stages", "follow-up"])
 def test_the_page_gives_risks_near_the_models_and_says_how_near(equations, name):
     model = equations[name].model
     page, score, rows = points_page(model), score_of(model), simulated_patients(model, 10_000)

@@ -35,7 +35,7 @@ def log_loss(truth, risks):
 
 
 def named(model):
-    return {term.name(model.schema_): term.kind for term in model.equation_.terms}
+    return {term.name(model.schema_.names): term.kind for term in model.equation_.terms}
 
 
 def test_with_many_rows_linear_gives_the_usual_odds_ratios_and_errors():

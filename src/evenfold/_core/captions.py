@@ -35,7 +35,9 @@ class Captions:
 
     def level(self, name: str, code: object) -> str:
         """Name one of a column's values."""
-        known = (text for key, text in self[name].levels.items() if label_key(key) == label_key(code))
+        known = (
+            text for key, text in self[name].levels.items() if label_key(key) == label_key(code)
+        )
         return self[name].levels.get(label_text(code)) or next(known, label_text(code))
 
     def pair(self, name: str, code: object) -> str:

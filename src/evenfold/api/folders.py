@@ -16,7 +16,15 @@ _MARKS = {
     "model update": "update",
     "validation": "shifts",
 }
-_RESULTS = (SUMMARY, "report.html", "predictions.csv", "scores.csv", "record.zip", "model.evenfold", "calculator.html")
+_RESULTS = (
+    SUMMARY,
+    "report.html",
+    "predictions.csv",
+    "scores.csv",
+    "record.zip",
+    "model.evenfold",
+    "calculator.html",
+)
 
 
 def kind_in(folder: Path) -> str | None:

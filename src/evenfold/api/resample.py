@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from evenfold._core.captions import Captions
 from evenfold._core.labels import Label, find, find_all
 from evenfold.cohort import oversampling, patients, screening
 from evenfold.cohort.survey import Survey
@@ -57,7 +58,9 @@ def resample_table(
     for name, code in unused.items():
         text = f"Column {name!r} ({code.replace('_', ' ')}) is not used in distances."
         notes.append(Notice(code, text, (name,)))
-    codes += [survey.names[at] for at in np.flatnonzero(screening.coded(survey) & ~asked)]
+    codes += [
+        survey.names[at] for at in np.flatnonzero(screening.coded(survey, Captions()) & ~asked)
+    ]
     features = survey.frame.drop(columns=list(unused))
     if features.columns.empty:
         text = "No column is left to resample by."

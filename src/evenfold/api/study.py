@@ -22,6 +22,7 @@ def run_study(
     *,
     positive: Label | None = None,
     classes: Sequence[Label] = (),
+    ordered: Sequence[Label] = (),
     time: str | None = None,
     entry: str | None = None,
     horizon: float | Sequence[float] = (),
@@ -100,6 +101,7 @@ def check_table(
     *,
     positive: Label | None = None,
     classes: Sequence[Label] = (),
+    ordered: Sequence[Label] = (),
     time: str | None = None,
     entry: str | None = None,
     horizon: float | Sequence[float] = (),
@@ -147,4 +149,4 @@ def _options(arguments: Mapping[str, Any]) -> Options:
     if plan:  # A frame has been read already, but its codes can still be blanked.
         cells = {name: plan.file[name] for name in ("missing", "not_missing") if name in plan.file}
         plan = plan._replace(study=cells | plan.study)
-    return planned(arguments, plan)
+    return planned(arguments, plan).ordered_as_in(arguments["table"])

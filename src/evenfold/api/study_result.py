@@ -42,7 +42,15 @@ class StudyResult(Result):
 
     KIND: ClassVar = "study"
     DERIVED: ClassVar = ("manuscript.docx", "figures", "tables")
-    FILES: ClassVar = (*Result.FILES, _MODEL, "scores.csv", _PREDICTIONS, _RECORD, _PLAN, _CALCULATOR)
+    FILES: ClassVar = (
+        *Result.FILES,
+        _MODEL,
+        "scores.csv",
+        _PREDICTIONS,
+        _RECORD,
+        _PLAN,
+        _CALCULATOR,
+    )
 
     record: Record
     _model: Model | None

@@ -44,6 +44,9 @@ Positive: TypeAlias = Annotated[
 Classes: TypeAlias = Annotated[
     Names, Option(metavar="LABEL", help="A real class, though it looks like a code. Repeatable.")
 ]
+Ordered: TypeAlias = Annotated[
+    Names, Option(metavar="A,B,C", help="The classes are stages, in this order.")
+]
 Time: TypeAlias = Annotated[
     str | None, column_option("Follow-up: the time to the event, or to the last contact.")
 ]

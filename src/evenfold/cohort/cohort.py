@@ -32,6 +32,7 @@ from evenfold.cohort.survey import Survey
 from evenfold.errors import EvenfoldError, Notice, remedy
 from evenfold.outcomes import Classes, FollowUp, Outcome
 from evenfold.outcomes.reading import Found, match_classes, read_classes
+from evenfold.outcomes.stages import in_order
 from evenfold.tables import Conventions, conventions_of, notices_of, row_numbers, tidy
 
 FEWEST_ROWS = 10
@@ -169,6 +170,7 @@ def match_cohort(
     """
     roles, names = asked.spelt_as_in(frame.columns), schema.names
     scores = list(filter(None, [roles.score]))
+    frame = _with_labels(frame, roles.target, known, conventions)
     if roles.missing:
         numbers = [c.name for c in schema.columns if c.kind is not Kind.CATEGORY]
         numbers = list(dict.fromkeys([*numbers, *scores]))
@@ -190,6 +192,18 @@ def match_cohort(
         frame = frame.assign(**in_place)
     sample = size.to_validate(draft.outcome, draft.patient_unit)
     return draft.finished(schema, schema.encode(cells), codes, sample), frame
+
+
+def _with_labels(
+    frame: pd.DataFrame, target: str, known: Classes, conventions: Conventions
+) -> pd.DataFrame:
+    """Name an outcome's codes as the training file did, if its value labels became the classes."""
+    own = (column.labels for column in conventions.columns if column.name == known.target)
+    names = {each.code: each.label for each in next(own, ())}
+    if frame[target].dtype.kind not in "fiu" or not set(known.names) <= set(names.values()):
+        return frame
+    codes = frame[target].astype(object).map(label_text, na_action="ignore")
+    return frame.assign(**{target: codes.replace(names)})
 
 
 def check_cohort(table: TableLike, asked: Roles) -> tuple[Notice, ...]:
@@ -248,7 +262,13 @@ class _Draft:
             return times.read_follow_up(frame, row, roles, expected, real)
         if expected is not None:
             return match_classes(target, frame[target], expected)
-        return read_classes(target, frame[target], roles.positive, roles.classes, real)
+        named = [*roles.classes, *roles.ordered]
+        found = read_classes(target, frame[target], roles.positive, named, real)
+        return (
+            found._replace(outcome=in_order(found.outcome, roles.ordered))
+            if roles.ordered
+            else found
+        )
 
     def _take(self, rows: pd.DataFrame) -> None:
         target, patient = self.roles.target, self.roles.patient

@@ -6,9 +6,14 @@ from dataclasses import dataclass, fields, replace
 from itertools import combinations
 from typing import Any, Self
 
-from evenfold._core.labels import find, find_all, whole_and_split
+import pandas as pd
+
+from evenfold._core.labels import find, find_all, label_key, label_text, whole_and_split
 from evenfold._core.limits import Limit
 from evenfold.errors import listed, refusal, remedy
+from evenfold.outcomes.words import is_unknown
+from evenfold.tables import gaps
+from evenfold.tables.conventions import values_for
 from evenfold.tables.dictionary import as_dictionary
 
 _HORIZONS = Limit(20, "horizons")
@@ -23,6 +28,7 @@ class Roles:
     target: str
     positive: Any = None
     classes: Sequence[Any] = ()
+    ordered: Sequence[Any] = ()
     time: str | None = None
     entry: str | None = None
     horizon: Any = ()
@@ -42,7 +48,15 @@ class Roles:
     dictionary: Any = None
 
     def __post_init__(self) -> None:
-        for name in (*_LISTS, "classes", "horizon", "censored", "missing", "not_missing"):
+        for name in (
+            *_LISTS,
+            "classes",
+            "ordered",
+            "horizon",
+            "censored",
+            "missing",
+            "not_missing",
+        ):
             given = getattr(self, name)
             several = isinstance(given, Iterable) and not isinstance(given, str)
             setattr(self, name, tuple(given) if several else () if given is None else (given,))
@@ -52,6 +66,8 @@ class Roles:
         if self.time is None and (self.entry is not None or self.horizon or self.censored):
             text = "A horizon, an entry or a label of censoring needs the time of follow-up."
             raise refusal("bad_option", text, remedy("to name its column", time=None))
+        if self.time is not None and self.ordered:
+            raise refusal("bad_option", "The events of follow-up cannot be ordered as stages.")
 
     @property
     def set_aside(self) -> list[str]:
@@ -70,6 +86,21 @@ class Roles:
     def among_arguments(cls, arguments: Mapping[str, Any]) -> Self:
         """Pick the options out of a function's arguments."""
         return cls(**{f.name: arguments[f.name] for f in fields(cls) if f.name in arguments})
+
+    def ordered_as_in(self, table: object) -> Self:
+        """Return the same roles, with the stages of a target that is an ordered category."""
+        if self.ordered or self.time is not None or not isinstance(table, pd.DataFrame):
+            return self
+        named = [label_key(name) == label_key(self.target) for name in table.columns]
+        if sum(named) != 1:
+            return self
+        cells = table.iloc[:, named.index(True)]
+        if not (isinstance(cells.dtype, pd.CategoricalDtype) and cells.dtype.ordered):
+            return self
+        blanks = gaps.ANYWHERE | values_for(self.target, map(label_text, self.missing))
+        levels = map(label_text, cells.cat.remove_unused_categories().cat.categories)
+        stages = [each for each in levels if not (label_key(each) in blanks or is_unknown(each))]
+        return replace(self, ordered=stages)
 
     def spelt_as_in(self, columns: Iterable[str]) -> Self:
         """Return the same roles, with each name as a table that has these columns spells it."""

@@ -8,9 +8,9 @@ import re
 import numpy as np
 
 from evenfold._core import names
+from evenfold._core.captions import Captions
 from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.typing import Bools
-from evenfold._core.captions import Captions
 from evenfold.cohort.captions import names_its_values
 from evenfold.cohort.survey import Survey
 from evenfold.errors import Notice, remedy
@@ -66,7 +66,9 @@ def coded(survey: Survey, captions: Captions) -> Bools:
     """Mark the columns whose numbers are, by their name or a dictionary, a category's codes."""
     named = np.array(list(map(names.of_code, survey.names)), dtype=bool)
     described = captions.only(survey.names).columns.items()
-    named |= survey.among(n for n, caption in described if names_its_values(survey.frame[n], caption))
+    named |= survey.among(
+        n for n, caption in described if names_its_values(survey.frame[n], caption)
+    )
     return np.asarray(named & survey.numeric & (survey.distinct > 2))
 
 

@@ -8,11 +8,11 @@ from typing import TypeAlias
 import numpy as np
 
 from evenfold._core.typing import Bools, Floats, Interval
-from evenfold.metrics import calibration
+from evenfold.metrics import calibration, stages
 from evenfold.metrics.concordance import concordance
 from evenfold.metrics.intervals import percentile_interval, proportion_interval
 from evenfold.metrics.predictions import Predictions, Tally
-from evenfold.outcomes import FollowUp, Outcome
+from evenfold.outcomes import FollowUp, Outcome, Stages
 
 # How many independent trials a score of this value rests on.
 Trials: TypeAlias = Callable[[Predictions, float], float]
@@ -247,14 +247,27 @@ METRICS = {
         Metric("accuracy", "Accuracy", 1, _accuracy, _everyone),
     )
 }
-# With those that only follow-up has.
-EVERY_METRIC = {
+FOLLOW_UP_METRICS = {
     "auroc": METRICS["auroc"],
     "concordance": Metric("concordance", "Concordance", 1, concordance, _pairs),
     "scaled_brier": Metric("scaled_brier", "Scaled Brier score", 1, _scaled_brier),
 } | METRICS
+STAGE_METRICS = {
+    metric.name: metric
+    for metric in (
+        METRICS["auroc"],
+        Metric("ordinal_concordance", "Ordinal concordance", 1, stages.ordinal_concordance, _pairs),
+        Metric(
+            "ranked_probability", "Ranked probability score", -1, stages.ranked_probability_score
+        ),
+        Metric("weighted_kappa", "Weighted kappa", 1, stages.weighted_kappa),
+    )
+} | METRICS
+EVERY_METRIC = FOLLOW_UP_METRICS | STAGE_METRICS
 
 
 def metrics_for(outcome: Outcome) -> dict[str, Metric]:
     """Return the scores that an outcome has."""
-    return EVERY_METRIC if isinstance(outcome, FollowUp) else METRICS
+    if isinstance(outcome, FollowUp):
+        return FOLLOW_UP_METRICS
+    return STAGE_METRICS if isinstance(outcome, Stages) else METRICS

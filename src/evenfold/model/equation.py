@@ -6,7 +6,7 @@ With two classes there is one score, the log odds of the second. With more, each
 and the risks are their softmax. Names and fields are those of the model file, so they are fixed.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 from functools import reduce
@@ -135,12 +135,16 @@ class Equation:
         The posterior covariance of each score's coefficients. Scores are taken as independent.
     omitted_variance : array of shape (scores,)
         What all that the terms leave out adds to the variance of a typical patient's score.
+    step_covariance : array of shape (1 + functions, 1 + functions), or None
+        For stages, each of whose scores is a constant above the last, plus the same step: the
+        covariance of the step's coefficients. It counts besides the other two.
     """
 
     terms: tuple[Term, ...]
     coefficients: Floats
     covariance: Floats
     omitted_variance: Floats
+    step_covariance: Floats | None = None
 
     @property
     def intercepts(self) -> Floats:
@@ -196,8 +200,10 @@ class Equation:
         The interval is normal on the log odds of a class against the rest, by the delta method.
         """
         scores, variances = self.scores(values), np.empty((len(values), len(self.intercepts)))
+        of_step = np.empty(len(values))
         for start, stop in spans(len(values), _BLOCK_ROWS):
-            variances[start:stop] = self._variances(self._design(values[start:stop]))
+            design = self._design(values[start:stop])
+            variances[start:stop], of_step[start:stop] = self._variances(design)
         scores, variances = _by_class(scores), _by_class(variances + self.omitted_variance)
         log_odds, margin = np.empty((2, *scores.shape))
         for own in range(scores.shape[1]):
@@ -205,8 +211,9 @@ class Equation:
             rest = np.logaddexp.reduce(others, axis=1)
             shares = np.exp(others - rest[:, None])
             theirs = (shares**2 * np.delete(variances, own, axis=1)).sum(axis=1)
+            steps = own - shares @ np.delete(np.arange(scores.shape[1]), own)
             log_odds[:, own] = scores[:, own] - rest
-            margin[:, own] = _Z * np.sqrt(variances[:, own] + theirs)
+            margin[:, own] = _Z * np.sqrt(variances[:, own] + theirs + steps**2 * of_step)
         return Interval(*(np.exp(-np.logaddexp(0, -log_odds - k * margin)) for k in (0, -1, 1)))
 
     def contrast(
@@ -222,9 +229,10 @@ class Equation:
         design = self._design(rows)
         change = design[1:] - design[0]
         scores = _by_class(change @ self.coefficients)
-        variances = _by_class(self._variances(change))
+        own, of_step = self._variances(change)
+        variances, steps = _by_class(own), np.arange(scores.shape[1]) - against
         ratios = scores - scores[:, [against]]
-        margin = _Z * np.sqrt(variances + variances[:, [against]])
+        margin = _Z * np.sqrt(variances + variances[:, [against]] + np.outer(of_step, steps**2))
         margin[:, against] = 0
         return Interval(ratios, ratios - margin, ratios + margin)
 
@@ -245,13 +253,23 @@ class Equation:
         coefficients = slope * self.coefficients
         coefficients[0] += np.diff(intercepts) if len(self.intercepts) == 1 else intercepts
         # A flatter slope says that the model knew less than it thought, so no interval narrows.
-        widening = max(slope**2, 1.0)
+        widening, shared = max(slope**2, 1.0), self.step_covariance
         return replace(
             self,
             coefficients=coefficients,
             covariance=widening * self.covariance,
             omitted_variance=widening * self.omitted_variance,
+            step_covariance=None if shared is None else widening * shared,
         )
+
+    def unordered(self) -> "Equation":
+        """Return the same risks from scores that are independent, and so free to move apart."""
+        if self.step_covariance is None:
+            return self
+        # From the middle stage, the step's error bears least on the rest.
+        steps = np.arange(len(self.intercepts)) - (len(self.intercepts) - 1) / 2
+        added = np.multiply.outer(2 * steps**2, self.step_covariance)
+        return replace(self, covariance=self.covariance + added, step_covariance=None)
 
     def lines(self, schema: Schema, score: int = 0) -> list[str]:
         """Write one score: its intercept, and then a line to add for each basis function."""
@@ -272,9 +290,15 @@ class Equation:
     def _design(self, values: Floats) -> Floats:
         return np.column_stack([np.ones(len(values)), *(term(values) for term in self.terms)])
 
-    def _variances(self, design: Floats) -> Floats:
-        each = [np.einsum("ij,ij->i", design @ matrix, design) for matrix in self.covariance]
-        return np.asarray(np.maximum(np.column_stack(each), 0))
+    def _variances(self, design: Floats) -> tuple[Floats, Floats]:
+        """Return each row's variance of each score on its own, and of the step between stages."""
+
+        def under(matrix: Floats) -> Floats:
+            return np.asarray(np.maximum(np.einsum("ij,ij->i", design @ matrix, design), 0))
+
+        shared = self.step_covariance
+        of_step = np.zeros(len(design)) if shared is None else under(shared)
+        return np.column_stack(list(map(under, self.covariance))), of_step
 
 
 def _by_class(scores: Floats) -> Floats:

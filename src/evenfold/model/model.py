@@ -90,6 +90,8 @@ class Model:
         What lets a validation notice the training rows. A file of format 1 has none.
     timing : Timing or None
         For a model of follow-up, its horizons. Risks and decisions are by the first.
+    ordered : bool
+        Whether the classes are stages.
     """
 
     recipe: str
@@ -104,6 +106,7 @@ class Model:
     card: Card | None = None
     sketch: Sketch | None = None
     timing: Timing | None = None
+    ordered: bool = False
 
     def __repr__(self) -> str:
         return f"<Model of {self.target!r} by {self.recipe}, on {len(self.profiles)} columns>"

@@ -80,7 +80,7 @@ def revise(
         return Revision(replace(predictor, calibration=composed), fit.slope, intercepts)
     design = np.column_stack([ones, *(term(values) for term in equation.terms)])
     if method is Method.REFIT:
-        equation, fit = _refitted(equation, replace(regression, design=design))
+        equation, fit = _refitted(equation.unordered(), replace(regression, design=design))
     else:
         fit = regression.fit()
         equation = _recalibrated(equation, fit, design, regression.weights)

@@ -3,5 +3,6 @@
 from evenfold.outcomes.base import Outcome
 from evenfold.outcomes.classes import Classes
 from evenfold.outcomes.follow_up import FollowUp, Timing
+from evenfold.outcomes.stages import Stages
 
-__all__ = ["Classes", "FollowUp", "Outcome", "Timing"]
+__all__ = ["Classes", "FollowUp", "Outcome", "Stages", "Timing"]

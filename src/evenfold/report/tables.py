@@ -55,7 +55,12 @@ def dictionary(sample: Sample) -> list[Table]:
     if not any(caption.label or caption.levels for caption in captions.values()):
         return []
     lines = [
-        (name, own.label, own.unit, "; ".join(f"{code} = {text}" for code, text in own.levels.items()))
+        (
+            name,
+            own.label,
+            own.unit,
+            "; ".join(f"{code} = {text}" for code, text in own.levels.items()),
+        )
         for name, own in captions.items()
     ]
     data = pd.DataFrame(lines, columns=["name", "label", "unit", "levels"])
@@ -80,7 +85,9 @@ def missing(sample: Sample) -> list[Table]:
     return [Table("missing", data, cells, caption, wraps=len(groups) > 4)]
 
 
-def _described(column: str, levels: list[list[dict[str, Any]]], captions: Captions) -> Iterator[list[str]]:
+def _described(
+    column: str, levels: list[list[dict[str, Any]]], captions: Captions
+) -> Iterator[list[str]]:
     name = captions.title(column)
     first, blank = levels[0][0], [""] * len(levels[0])
     missing = or_withheld(first["missing"], percent(first["missing"])) if first["missing"] else ""
@@ -120,6 +127,11 @@ def estimates(performance: Performance, caption: str = "") -> Table:
     lines = [a + b for a, b in zip(pairs[:half], [*pairs[half:], ["", ""]], strict=False)]
     cells = pd.DataFrame(lines, columns=["Score", "Estimate (95% interval)"] * 2)
     caption += " PPV and NPV are the positive and negative predictive values."
+    if "ordinal_concordance" in estimate:
+        caption += (
+            " Ordinal concordance is the mean AUROC between two stages. The ranked probability "
+            "score (less is better) and kappa (quadratic weights) count far misses for more."
+        )
     if performance.course:
         caption += f" Every score is of {performance.event}, and is corrected for censoring."
     if performance.has_several_sides:

@@ -53,13 +53,13 @@ def update_report(record: Update) -> Document:
         Section("The updated model", [Items([*changes, *_KEPT]), *_equation(record)]),
         Section("Its history", [Items(record.card.updates)], level=2),
         *performance.patients(sample),
-        Section("Shifts in the predictors", [tables.shifts(record.shifts)]),
+        Section("Shifts in the predictors", [tables.shifts(record.shifts, record.sample.captions)]),
         *performance.results(found, caption, [record.comparison]),
         *performance.subgroups(found),
         Section("Methods", [Text(record.methods)]),
     ]
     return Document(
-        f"Updating a model of {sample.target}", answer.subtitle(sample, found), sections
+        f"Updating a model of {sample.outcome}", answer.subtitle(sample, found), sections
     )
 
 
@@ -169,7 +169,7 @@ def _equation(record: Update) -> list[Table]:
         return []
     old, new = record.equations
     titles = [
-        side if len(new.scores) == 1 else f"{side}: {name}"
+        side if len(new.scores) == 1 else f"{side}: {record.performance.level(name)}"
         for name in new.scores
         for side in ("Before", "After")
     ]

@@ -23,13 +23,13 @@ _GRAVE = ("miscalibrated", "calibration_slope", "other_units", "other_codes")
 
 def validation_report(record: Validation) -> Document:
     """Write the report."""
-    found, target = record.performance, record.sample.target
+    found, target = record.performance, record.sample.outcome
     sections = [Section("The answer", _answer(record))]
     if record.card:
         sections.append(Section("Development and validation", [_beside(record.card, record)]))
     sections += [
         *performance.patients(record.sample),
-        Section("Shifts in the predictors", [tables.shifts(record.shifts)]),
+        Section("Shifts in the predictors", [tables.shifts(record.shifts, record.sample.captions)]),
         *performance.results(found, "Estimates on this cohort.", list(record.comparisons.values())),
         *comparisons.added_value(record.comparisons),
         *([transport.sites(record.sites)] if record.sites else []),
@@ -72,7 +72,7 @@ def _beside(card: Card, record: Validation) -> Table:
     if sum(counts[0]) > card.patients or sample.rows > sample.patients:
         lines.append(["Rows", *(f"{sum(side):,}" for side in counts)])
     for k in range(len(found.names)) if len(found.names) > 2 else [found.positive]:
-        name = f"{sample.target} = {found.names[k]}"
+        name = found.pair(found.names[k])
         numbers.append((name, counts[0][k], counts[1][k]))
         lines.append([name, *(f"{side[k]:,} ({percent(side[k] / sum(side))})" for side in counts)])
     scored = [name for name in _COMPARED if name in card.estimate]

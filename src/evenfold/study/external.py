@@ -19,7 +19,7 @@ from evenfold.metrics.draws import draw_units
 from evenfold.model import Card, Model
 from evenfold.model.cautions import Batch
 from evenfold.model.model import Scored
-from evenfold.outcomes import Classes
+from evenfold.outcomes import Classes, Stages
 from evenfold.study.assess.comparisons import Comparison
 from evenfold.study.assess.existing import against_existing
 from evenfold.study.assess.performance import Performance, measure
@@ -80,7 +80,14 @@ def validate(
         threshold = model.threshold or model.rule.prevalence[model.rule.positive]
         comparisons["score"] = against_existing(tally, cohort, cohort.score, threshold, seed)
     estimate = {name: metric.estimate(tally) for name, metric in metrics_for(outcome).items()}
-    found = measure(tally, estimate, model.threshold, cohort.subgroups, small_counts=small_counts)
+    found = measure(
+        tally,
+        estimate,
+        model.threshold,
+        cohort.subgroups,
+        cohort.captions,
+        small_counts=small_counts,
+    )
     shifts = measure_shifts(batch, cohort.position, cohort.patient_unit)
     overlap = training_overlap(model, cohort)
     notices = (
@@ -116,7 +123,8 @@ def checked_cohort(model: Model, batch: Batch, roles: Roles) -> tuple[Cohort, Ba
         roles = replace(roles, time=timing.time, entry=timing.entry)
         roles = replace(roles, horizon=timing.horizons, censored=timing.censored)
     leads = model.card.leads if model.card else model.threshold is not None
-    known = Classes(model.target, model.labels, np.empty(0, np.int64), model.rule.positive, leads)
+    kind = Stages if model.ordered else Classes
+    known = kind(model.target, model.labels, np.empty(0, np.int64), model.rule.positive, leads)
     cohort, mended = match_cohort(frame, numbers, roles, known, model.schema, model.conventions)
     stop_on(cohort.notices)
     if mended is frame:

@@ -10,7 +10,7 @@ from evenfold.metrics import EVERY_METRIC
 from evenfold.model import Model
 from evenfold.study.assess.comparisons import Comparison
 from evenfold.study.assess.evaluation import Evaluation, needed_lead
-from evenfold.study.candidates.recipe import CLASS_WEIGHT, NO_SAMPLER, Part
+from evenfold.study.candidates.recipe import CLASS_WEIGHT, NO_SAMPLER, Part, Recipe
 from evenfold.study.designs import LeaveSiteOut
 from evenfold.study.fit.results import Results
 from evenfold.study.fit.stacking import calibrator_of
@@ -87,7 +87,7 @@ def _names(parts: Iterable[Part]) -> str:
 
 def _choice(evaluation: Evaluation, model: Model) -> Iterator[str]:
     results, eligible = evaluation.results, evaluation.eligible
-    options, chosen = results.options, evaluation.chosen.recipe.name
+    options, chosen = results.options, evaluation.chosen.recipe
     if options.sensitivity is not None:
         rule = f"was set within each fold to reach a sensitivity of {percent(options.sensitivity)}"
     elif options.threshold is not None:
@@ -103,10 +103,10 @@ def _choice(evaluation: Evaluation, model: Model) -> Iterator[str]:
         yield f"The final model was fitted to {records}."
         return
     yield (
-        f"Of {len(eligible)} eligible candidates, {eligible[0].recipe.name!r} was to be chosen "
+        f"Of {len(eligible)} eligible candidates, {_plain(eligible[0].recipe)} was to be chosen "
         f"unless another led it on {in_sentence(EVERY_METRIC[options.metric].title)} by "
-        f"{needed_lead(len(eligible)):.1f} standard errors. The choice, {chosen!r}, was refitted "
-        f"on {records}."
+        f"{needed_lead(len(eligible)):.1f} standard errors. The choice, {_plain(chosen)}, was "
+        f"refitted on {records}."
     )
     if results.design.external:
         yield "Each tested model was itself chosen in that way, on its training records alone."
@@ -115,6 +115,12 @@ def _choice(evaluation: Evaluation, model: Model) -> Iterator[str]:
             "Its performance was corrected for its having been chosen, by bootstrap bias-corrected "
             "cross-validation."
         )
+
+
+def _plain(recipe: Recipe) -> str:
+    if recipe.sampler == NO_SAMPLER:
+        return f"the {recipe.learner.name} model"
+    return f"the {recipe.learner.name} model with {recipe.sampler.name}"
 
 
 def _estimates(evaluation: Evaluation, comparisons: Mapping[str, Comparison]) -> Iterator[str]:

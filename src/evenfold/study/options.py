@@ -10,7 +10,7 @@ from evenfold._core.labels import find
 from evenfold._core.threads import count_threads
 from evenfold.cohort import Roles
 from evenfold.errors import refusal, remedy
-from evenfold.metrics import EVERY_METRIC, METRICS
+from evenfold.metrics import EVERY_METRIC
 from evenfold.study.designs.cross_validation import MOST_FOLDS
 
 # Catalogue names and estimators of your own, or a map from a name to either.
@@ -32,6 +32,9 @@ class Options(Roles):
         The class to detect. By default 1, yes, true or a word such as "died"; or else the rarest.
     classes : list of labels
         Values of the outcome that are real classes, although they look like codes or slips.
+    ordered : list of labels
+        The classes as stages, from the lowest to the highest. By default, those of a target that
+        is an ordered pandas category.
     time : str, optional
         The column of follow-up: the time to the event or to the last contact. `positive` is then
         the event, and any label that is neither it nor `censored` is a competing event.
@@ -117,8 +120,7 @@ class Options(Roles):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        metrics = METRICS if self.time is None else EVERY_METRIC
-        rankable = [name for name, metric in metrics.items() if metric.direction]
+        rankable = [name for name, metric in EVERY_METRIC.items() if metric.direction]
         self.metric = find(str(self.metric).replace("-", "_"), rankable, "metric")
         self.baseline = (self.baseline,) if isinstance(self.baseline, str) else tuple(self.baseline)
         self._check_design()

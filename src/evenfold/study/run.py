@@ -2,9 +2,11 @@
 
 from dataclasses import dataclass, replace
 
+from evenfold._core.labels import find
 from evenfold._core.typing import TableLike
 from evenfold.cohort import make_cohort
 from evenfold.errors import stop_on
+from evenfold.metrics import metrics_for
 from evenfold.model import Model
 from evenfold.study.assess import rivals
 from evenfold.study.assess.evaluation import Evaluation, evaluate
@@ -41,6 +43,8 @@ def evaluate_candidates(table: TableLike, options: Options, executor: Executor) 
     executor.report("Checking the table", 0, 1)
     cohort = make_cohort(table, options)
     stop_on(cohort.notices)
+    find(options.metric, metrics_for(cohort.outcome), "metric of this kind of outcome")
+    lineup = lineup.for_outcome(cohort.outcome)
     if options.sets_threshold:
         cohort = replace(cohort, outcome=replace(cohort.outcome, leads=True))
     # The rivals are fitted last, but a fault in them is refused before any fitting.

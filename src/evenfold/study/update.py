@@ -151,7 +151,14 @@ def update(
     risks = scored.risks[cohort.position]
     before = Tally(replace(after.predictions, risks=risks, predicted=model.rule(risks)), draws)
     estimate = {name: metric.estimate(after) for name, metric in metrics_for(outcome).items()}
-    found = measure(after, estimate, revised.threshold, cohort.subgroups, small_counts=small_counts)
+    found = measure(
+        after,
+        estimate,
+        revised.threshold,
+        cohort.subgroups,
+        cohort.captions,
+        small_counts=small_counts,
+    )
 
     shifts = measure_shifts(batch, cohort.position, cohort.patient_unit)
     overlap = [_OVERLAP] if training_overlap(model, cohort) else []
@@ -178,7 +185,9 @@ def update(
         before={name: metric.estimate(before) for name, metric in metrics_for(outcome).items()},
         performance=found,
         comparison=_compared(after, before, revised.rule),
-        equations=tuple(filter(None, (specify(each, cohort) for each in (model, revised)))),
+        equations=tuple(
+            filter(None, (specify(each, cohort, by_class=True) for each in (model, revised)))
+        ),
         shifts=shifts,
         methods=_methods(model, change, cohort, design, found.draws),
     )

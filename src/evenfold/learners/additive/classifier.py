@@ -13,6 +13,7 @@ from evenfold._core.schema import as_cells, split_columns
 from evenfold._core.typing import Floats, Ints, TableLike
 from evenfold.learners.additive.fitting import Table, fit_equation
 from evenfold.learners.additive.likelihood import Multinomial
+from evenfold.learners.additive.stages import AdjacentStages
 from evenfold.learners.base import BayesianClassifier
 from evenfold.learners.patients import Patients
 from evenfold.model.equation import Interval
@@ -34,6 +35,9 @@ class AdditiveClassifier(BayesianClassifier):
     tolerance : float, default 0.03
         The smallest terms are left out, until together they would move a patient's log odds by
         this much (root mean square). With 0, every term stays.
+    ordered : bool, default False
+        Whether the classes, as sorted, are stages. One score then gives the log odds of each
+        against the one below.
     categorical_features : list of names or positions, or a mask, optional
         Numeric columns to treat as categories. Text and category columns always are.
 
@@ -59,21 +63,28 @@ class AdditiveClassifier(BayesianClassifier):
         curves: Switch = True,
         max_pairs: Annotated[int, whole_from(0)] = 5,
         tolerance: Annotated[float, between(0)] = 0.03,
+        ordered: Switch = False,
         categorical_features: Iterable[Any] | None = None,
     ) -> None:
         self.curves = curves
         self.max_pairs = max_pairs
         self.tolerance = tolerance
+        self.ordered = ordered
         self.categorical_features = categorical_features
 
     def _fit(self, values: Floats, y: Ints, patients: Patients) -> None:
-        self.equation_ = fit_equation(
+        classes = len(self.classes_)
+        has_stages = self.ordered and classes > 2
+        equation = fit_equation(
             Table(values, self.schema_.is_category, patients),
-            partial(Multinomial.of, y, len(self.classes_)),
+            partial(AdjacentStages if has_stages else Multinomial.of, y, classes),
             curves=bool(self.curves),
             max_pairs=self.max_pairs,
             tolerance=self.tolerance,
         )
+        if has_stages:
+            equation = AdjacentStages(y, classes, patients.weights).by_stage(equation, values)
+        self.equation_ = equation
 
     def predict_proba(self, X: TableLike) -> Floats:
         """Return each row's risk of each of `classes_`."""

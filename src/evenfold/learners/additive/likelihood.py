@@ -8,7 +8,8 @@ from scipy.special import expit, softmax
 
 from evenfold._core.typing import Floats, Ints
 
-_NODES, _NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
+NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
+NODE_WEIGHTS /= NODE_WEIGHTS.sum()
 _NEWTON_STEPS = 20
 
 
@@ -96,7 +97,7 @@ def _averages(mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
         risks = to_risks(mean).clip(1e-15, 1 - 1e-15)
         log_odds = np.log(risks / (1 - risks))
     spread, first, second = np.sqrt(variance), np.zeros_like(mean), np.zeros_like(mean)
-    for node, weight in zip(_NODES, _NODE_WEIGHTS / _NODE_WEIGHTS.sum(), strict=True):
+    for node, weight in zip(NODES, NODE_WEIGHTS, strict=True):
         half = np.tanh((log_odds + node * spread) / 2) / 2
         first += weight * (0.5 + half)
         second += weight * (0.25 - half * half)

@@ -155,7 +155,7 @@ def _scores(
             ]
             for start in range(0, len(products), _FUNCTIONS_EACH):
                 part = _call("add", *products[start : start + _FUNCTIONS_EACH])
-                terms.append(Quantity(f"t{len(terms) + 1}", term.name(schema) + whose, part))
+                terms.append(Quantity(f"t{len(terms) + 1}", term.name(schema.names) + whose, part))
         total = _call("add", float(equation.intercepts[k]), *(t.name for t in terms[first:]))
         scores.append(Quantity(f"s{len(scores) + 1}", f"Score for {title}", total))
     return terms, scores

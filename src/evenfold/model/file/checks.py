@@ -120,6 +120,8 @@ def _equation(equation: Equation, width: int) -> int:
     scores = _numbers(equation.coefficients, size, None)
     _numbers(equation.covariance, scores, size, size)
     _numbers(equation.omitted_variance, scores)
+    if equation.step_covariance is not None:
+        _numbers(equation.step_covariance, size, size)
     require((equation.omitted_variance >= 0).all(), "A variance is negative.")
     return max(scores, 2)
 

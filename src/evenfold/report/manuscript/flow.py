@@ -28,7 +28,11 @@ def flow(record: Record) -> Figure:
     )
     boxes.append((1, 0.0, sample.rows, f"analysed{patients}"))
     groups = [
-        (rows, f"{short(sample.outcome, 16)} = {short(sample.captions.level(sample.target, name), 16)}")
+        (
+            rows,
+            f"{short(sample.outcome, 16)} = "
+            f"{short(sample.captions.level(sample.target, name), 16)}",
+        )
         for name, rows in sample.counts.items()
     ]
     if record.periods:

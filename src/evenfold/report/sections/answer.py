@@ -21,6 +21,13 @@ def in_words(performance: Performance) -> list[str]:
 
 def _discrimination(performance: Performance) -> str:
     auroc, low, high = performance.estimate["auroc"]
+    staged = performance.estimate.get("ordinal_concordance")
+    if staged and staged.low > 0.5 and not performance.leads:
+        return (
+            "Given two patients at different stages, the model puts them in the right order "
+            f"{percent(staged.value)} of the time (ordinal concordance {number(staged.value, 2)}"
+            f", 95% interval {number(staged.low, 2)} to {number(staged.high, 2)})."
+        )
     figures = f"AUROC {number(auroc, 2)}, 95% interval {number(low, 2)} to {number(high, 2)}"
     if not low > 0.5:
         task = f"detect {performance.event}" if performance.leads else "tell the classes apart"

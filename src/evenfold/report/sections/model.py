@@ -75,26 +75,37 @@ def _odds_ratios(record: Record, written: Specification) -> Table:
     target = captions.label(record.sample.target)
     limits = data[["odds_ratio", "low", "high"]].to_numpy()
     printed = [ranged(value, low, high, 2) for value, low, high in limits]
-    cells = pd.DataFrame({"Predictor": data["predictor"].map(captions.label), "Comparison": data["contrast"]})
+    cells = pd.DataFrame(
+        {"Predictor": data["predictor"].map(captions.label), "Comparison": data["contrast"]}
+    )
     cells = cells.drop_duplicates().reset_index(drop=True)
     for name, own in data.assign(printed=printed).groupby("class", sort=False):
-        title = "Odds ratio (95% interval)" if len(written.scores) == 1 else level(str(name))
+        title = "Odds ratio (95% interval)" if written.has_one_score else level(str(name))
         cells[title] = own["printed"].to_numpy()
-    event = record.performance.event if len(written.scores) == 1 else f"each class of {target}"
+    kind = "stage" if written.constants else "class"
+    event = record.performance.event if len(written.scores) == 1 else f"each {kind} of {target}"
     caption = (
-        f"Odds ratios of {event}, against {level(written.reference)}, with 95% credible intervals. Each "
-        "is adjusted for the other predictors, and shrunk towards 1. An effect that is not a "
+        f"Odds ratios of {event}, against {level(written.reference)}, with 95% credible intervals. "
+        "Each is adjusted for the other predictors, and shrunk towards 1. An effect that is not a "
         "straight line is given from about the lower quartile to the upper. These are not causal "
         "effects."
     )
     if any(" * " in formula and " x " in term for term, formula, _ in written.terms.to_numpy()):
         caption += " Where two predictors interact, the other is at its typical value."
-    return Table("odds_ratios", data, cells, caption, (0, 1), wraps=len(written.scores) > 3)
+    return Table("odds_ratios", data, cells, caption, (0, 1), wraps=len(cells.columns) > 4)
 
 
 def _how_to_use(record: Record, written: Specification) -> str:
     if len(written.scores) == 1:
         risk = f"The risk of {record.performance.event} is 1 / (1 + exp(-score))."
+    elif written.constants:
+        weights = joined(
+            f"exp({constant:z.5g} + {k} x score) for {record.performance.level(name)}"
+            for k, (name, constant) in enumerate(
+                zip(written.scores, written.constants, strict=True)
+            )
+        )
+        risk = f"Each stage's risk is its weight over the sum of the weights, which are {weights}."
     else:
         risk = "Each class has a score, and its risk is exp(score) over the sum of that for all."
     return (
@@ -109,7 +120,11 @@ def _equation(record: Record, written: Specification) -> Table:
     cells = pd.DataFrame(
         {"Term": terms["term"].mask(terms["term"].duplicated(), ""), "Formula": terms["formula"]}
     )
-    titles = ["Coefficient"] if len(written.scores) == 1 else list(map(record.performance.level, written.scores))
+    titles = (
+        ["Coefficient"]
+        if written.has_one_score
+        else list(map(record.performance.level, written.scores))
+    )
     numbers = pd.DataFrame(written.coefficients, columns=titles)
     worked = pd.DataFrame({"Worked patient": terms["example"].map("{:z.4g}".format)})
     cells = pd.concat([cells, numbers.map("{:z.5g}".format), worked], axis=1)
@@ -119,7 +134,7 @@ def _equation(record: Record, written: Specification) -> Table:
             f" {counted(len(written.unused), 'other predictor')} had too little effect to keep: "
             f"{listed(written.unused)}."
         )
-    if len(written.scores) == 1:
+    if written.has_one_score:
         numbers = numbers.rename(columns=str.lower)
     return Table("equation", pd.concat([terms, numbers], axis=1), cells, caption, (0, 1))
 
@@ -127,9 +142,15 @@ def _equation(record: Record, written: Specification) -> Table:
 def _worked_patient(record: Record, written: Specification) -> str:
     scores = written.terms["example"].to_numpy() @ written.coefficients
     results = [
-        f"a score of {number(score)} and a risk of {risk:.1%} for {record.performance.pair(name)}"
-        for name, score, risk in zip(written.scores, scores, written.example_risks, strict=True)
+        f"a risk of {risk:.1%} for {record.performance.pair(name)}"
+        for name, risk in zip(written.scores, written.example_risks, strict=True)
     ]
+    if written.constants:
+        results.insert(0, f"a score of {number(scores.item())}")
+    else:
+        results = [
+            f"a score of {number(s)} and {risk}" for s, risk in zip(scores, results, strict=True)
+        ]
     if not written.example:
         return f"No predictor earned a term, so every patient has {joined(results)}."
     values = joined(f"{name} = {value}" for name, value in written.example.items())

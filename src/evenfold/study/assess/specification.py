@@ -46,6 +46,9 @@ class Specification:
         Each has a `predictor`, a `contrast` in words, a `class`, and `low` and `high` limits.
     unused : tuple of str
         The predictors that were shrunk to nothing.
+    constants : tuple of float
+        For an ordinal equation, each stage's. There is then one column of `coefficients`, with no
+        intercept, and the odds ratios are of each stage against the one below.
     """
 
     candidate: str
@@ -57,10 +60,19 @@ class Specification:
     reference: str
     odds_ratios: pd.DataFrame
     unused: tuple[str, ...]
+    constants: tuple[float, ...] = ()
+
+    @property
+    def has_one_score(self) -> bool:
+        """Whether one sum of terms gives every risk."""
+        return bool(self.coefficients.shape[1] == 1)
 
 
-def specify(model: Model, cohort: Cohort) -> Specification | None:
-    """Write a model out, unless it is no equation or would show what could identify a patient."""
+def specify(model: Model, cohort: Cohort, *, by_class: bool = False) -> Specification | None:
+    """Write a model out, unless it is no equation or would show what could identify a patient.
+
+    With `by_class`, even an ordinal equation is written as a score for each class.
+    """
     equation, columns = model.predictor.equation, model.schema.columns
     if equation is None or any(columns[at].name in cohort.private for at in equation.columns):
         return None
@@ -72,27 +84,37 @@ def specify(model: Model, cohort: Cohort) -> Specification | None:
     known = {at: known_values(cohort, columns[at].name) for at in equation.columns}
     patient = worked_patient(model, known)
     terms = [("Intercept", "1", 1.0), *written_terms(model, equation, patient)]
+    coefficients, constants = sign * equation.coefficients, np.empty(0)
+    compared = {k: names[k] for k in scored if k != reference}
+    if equation.step_covariance is not None and not by_class:
+        terms, reference, compared = terms[1:], 0, {1: "each stage"}
+        coefficients, constants = (
+            np.diff(coefficients[1:, :2]),
+            coefficients[0] - coefficients[0, 0],
+        )
     ratios = [
-        (columns[at].name, words, names[k], *np.exp([part[0, k] for part in found]))
+        (columns[at].name, words, name, *np.exp([part[0, k] for part in found]))
         for at, values in known.items()
         for words, value, base in contrasts(model, equation.terms, at, values)
         for found in [equation.contrast(at, np.array([value]), base, model.typical, reference)]
-        for k in scored
-        if k != reference
+        for k, name in compared.items()
     ]
     used = {columns[at].name for at in equation.columns}
     return Specification(
         candidate=model.recipe,
         scores=tuple(names[k] for k in scored),
-        terms=pd.DataFrame(terms, columns=["term", "formula", "example"]),
-        coefficients=sign * equation.coefficients,
+        terms=pd.DataFrame(terms, columns=["term", "formula", "example"]).astype(
+            {"example": float}
+        ),
+        coefficients=coefficients,
         example={columns[at].name: value_text(columns[at], patient[at]) for at in known},
         example_risks=tuple(model.risks(patient[None])[0, scored].tolist()),
-        reference=names[reference],
+        reference="the one below" if len(constants) else names[reference],
         odds_ratios=pd.DataFrame(
             ratios, columns=["predictor", "contrast", "class", "odds_ratio", "low", "high"]
         ),
         unused=tuple(name for name in cohort.schema.names if name not in used),
+        constants=tuple(constants.tolist()),
     )
 
 
@@ -108,7 +130,10 @@ def written_terms(
     model: Model, equation: Equation, patient: Floats
 ) -> list[tuple[str, str, float]]:
     """Return each basis function's term, its formula, and its value for a patient."""
-    columns, labels = model.schema.columns, list(map(model.conventions.captions.label, model.schema.names))
+    columns, labels = (
+        model.schema.columns,
+        list(map(model.conventions.captions.label, model.schema.names)),
+    )
     return [
         (term.name(labels), " * ".join(f.text(columns[f.column]) for f in factors), value)
         for term in equation.terms

@@ -136,7 +136,7 @@ def bagged(learner: Learner) -> Learner:
 _BLENDED = (
     Learner(
         "additive",
-        "Bayesian logistic regression with a line, curve or levels for each predictor, and a few "
+        "A Bayesian logistic regression with a line, curve or levels for each predictor, and a few "
         "interactions.",
         fixed(AdditiveClassifier),
         Encoding.CODES,
@@ -145,7 +145,7 @@ _BLENDED = (
     ),
     Learner(
         "bart",
-        "Bayesian additive regression trees: the posterior mean of a sum of 100 small trees.",
+        "The posterior mean of a sum of 100 small Bayesian additive regression trees.",
         fixed(BARTClassifier, n_sweeps=60),
         Encoding.CODES,
         calibrated=True,
@@ -162,7 +162,7 @@ _SINGLE = (
     *_BLENDED,
     Learner(
         "linear",
-        "Bayesian logistic regression with one odds ratio for each predictor or level.",
+        "A Bayesian logistic regression with one odds ratio for each predictor or level.",
         fixed(AdditiveClassifier, curves=False, max_pairs=0, tolerance=0),
         Encoding.CODES,
         calibrated=True,
@@ -253,10 +253,20 @@ _BLEND = Learner(
     members=_BLENDED,
     calibrated=True,
 )
+ORDINAL = Learner(
+    "ordinal",
+    "A Bayesian adjacent-categories regression: one additive score, which gives the odds of each "
+    "stage against the one below.",
+    fixed(AdditiveClassifier, ordered=True),
+    Encoding.CODES,
+    calibrated=True,
+    is_equation=True,
+)
 
 # Where the data cannot tell models apart, the earlier is chosen.
 MODELS = {
-    learner.name: learner for learner in (_BLEND, *_SINGLE, *_BALANCED, *map(bagged, _SINGLE))
+    learner.name: learner
+    for learner in (_BLEND, ORDINAL, *_SINGLE, *_BALANCED, *map(bagged, _SINGLE))
 }
 # Averaging smooths as small steps do, so each of the ten can take a quarter as many.
 MODELS["bagged-xgboost"] = bagged(

@@ -10,6 +10,7 @@ from sklearn.base import clone
 from evenfold._core.labels import find, label_key
 from evenfold.errors import EvenfoldError, refusal, remedy
 from evenfold.learners import MarginClassifier
+from evenfold.outcomes import Outcome, Stages
 from evenfold.study.candidates import catalogue, follow_up
 from evenfold.study.candidates.recipe import NO_SAMPLER, Learner, Part, Recipe, Setting
 from evenfold.study.options import Options, Parts
@@ -21,7 +22,7 @@ _DEFAULT_MODELS = ("additive", "forest")
 # One quick look at whether resampling helps: the cheapest kind, and the first paper's.
 _QUICK_CHECK = (("class-weight", "additive"), ("smote-enn", "forest"))
 # Where the data cannot tell models apart, one that can be written down is preferred.
-_PREFERRED = ("additive", "linear", "blend")
+_PREFERRED = ("ordinal", "additive", "linear", "blend")
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,21 @@ class Lineup:
     def may_save(self, recipe: Recipe) -> bool:
         """Tell whether a recipe may be chosen: one that memorises patients must be asked for."""
         return recipe.learner in self.named or not recipe.learner.memorises
+
+    def for_outcome(self, outcome: Outcome) -> "Lineup":
+        """Let the ordinal equation lead a study of stages, unless its models were named."""
+        ordinal, has_stages = catalogue.ORDINAL, isinstance(outcome, Stages)
+        if ordinal in self.named and not has_stages:
+            text = "The ordinal model needs an outcome of three or more stages."
+            raise refusal("not_stages", text, remedy("with the classes in order", ordered=None))
+        if not has_stages or (blend := self._default_blend) is None:
+            return self
+        return replace(self, recipes=(replace(blend, learner=ordinal), *self.recipes))
+
+    @property
+    def _default_blend(self) -> Recipe | None:
+        unasked = (recipe for recipe in self.recipes if recipe.learner not in self.named)
+        return next((recipe for recipe in unasked if recipe.learner.members), None)
 
 
 def line_up(options: Options) -> Lineup:

@@ -14,7 +14,7 @@ from evenfold.model.predictor import Member, Predictor
 from evenfold.model.profile import profiles_of
 from evenfold.model.sketch import Sketch
 from evenfold.model.steps import Take
-from evenfold.outcomes import FollowUp
+from evenfold.outcomes import FollowUp, Stages
 from evenfold.study.fit.executors import fitting
 from evenfold.study.fit.results import Candidate, Results
 from evenfold.study.fit.stacking import Stack, fit_rule
@@ -53,6 +53,7 @@ def refit(results: Results, candidate: Candidate, estimate: dict[str, Interval])
         card=Card(patients, tuple(outcome.counts.values()), outcome.leads, estimate),
         sketch=Sketch.of(values, cohort.patient_unit),
         timing=timing,
+        ordered=isinstance(outcome, Stages),
     )
 
 

@@ -181,8 +181,11 @@ const LOG_ODDS = {
     const scores = byClass(times(x, step.coefficients));
     const variances = byClass(scoreVariances(step, x));
     const others = (values) => values.filter((_, k) => k !== own);
-    const squares = softmax(others(scores)).map((share) => share ** 2);
-    return [scores[own] - logSumExp(others(scores)), variances[own] + dot(squares, others(variances))];
+    const shares = softmax(others(scores));
+    const theirs = dot(shares.map((share) => share ** 2), others(variances));
+    const stages = own - dot(shares, others(scores.map((_, k) => k)));
+    const ofStep = step.step_covariance ? Math.max(dot(times(x, step.step_covariance), x), 0) : 0;
+    return [scores[own] - logSumExp(others(scores)), variances[own] + theirs + stages ** 2 * ofStep];
   },
   hazards: (step, row, own) => {
     const values = evaluated(step.scores, row);

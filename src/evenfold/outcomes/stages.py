@@ -1,0 +1,43 @@
+"""Classes that have an order, such as the stages of a disease."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from evenfold._core.labels import find_all
+from evenfold._core.limits import Limit
+from evenfold._core.words import joined
+from evenfold.errors import listed, refusal, remedy
+from evenfold.outcomes.classes import Classes
+
+_STAGES = Limit(20, "stages")
+
+
+@dataclass(frozen=True)
+class Stages(Classes):
+    """Three or more classes, whose labels run from the lowest stage to the highest."""
+
+    def methods(self) -> str:
+        """Say what was predicted, as a paper's Methods would."""
+        scored = f"describe {self.names[self.positive]}" if self.leads else "are averaged over them"
+        return (
+            f"The outcome was {self.target}, in {len(self.labels)} ordered stages "
+            f"({joined(self.names)}); scores of one stage against the rest {scored}."
+        )
+
+
+def in_order(classes: Classes, ordered: Sequence[object]) -> Classes:
+    """Put classes in the order that is given. Two have nothing to gain from being stages."""
+    labels, name = find_all(ordered, classes.labels, "class"), classes.target
+    if others := [label for label in classes.labels if label not in labels]:
+        text = f"The order of the stages leaves out {listed(others)}, which {name!r} also has."
+        blank = remedy("to leave those rows out", missing=[f"{name}={label}" for label in others])
+        whole = remedy("with every stage", ordered=None)
+        raise refusal("unordered_class", text, whole, blank, columns=[name])
+    _STAGES.check(len(labels), f"The target {name!r}")
+    place = np.array(list(map(labels.index, classes.labels)))
+    moved = replace(
+        classes, labels=tuple(labels), y=place[classes.y], positive=int(place[classes.positive])
+    )
+    return Stages(**vars(moved)) if len(labels) > 2 else moved
