@@ -11,9 +11,9 @@ from scipy.optimize import brentq
 from scipy.special import expit, logit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score
-from support import clinic
+from support import QUICK, clinic
 
-from evenfold import EvenfoldError, load_model, run_study, update_model, validate_model
+from evenfold import EvenfoldError, load_model, read_table, run_study, update_model, validate_model
 from evenfold.cli import main
 from evenfold.cohort import Roles
 from evenfold.model.update import Method, revise
@@ -362,3 +362,31 @@ def test_a_model_of_follow_up_is_scored_with_its_censoring():
     assert moved.estimate["auroc"].value == pytest.approx(found.estimate["auroc"].value)
     with pytest.raises(EvenfoldError, match="follow-up cannot"):
         update_model(model, other)
+
+
+def test_a_missing_code_in_an_existing_score_is_no_score():
+    model, new = run_study(clinic(), "outcome", **QUICK).model, clinic(300, seed=1)
+    points = np.where(new.index % 10, (new["age"] // 10).clip(3, 8), 999)
+    coded, blank = (
+        validate_model(model, new.assign(points=cells), score="points").summary["comparisons"]
+        for cells in (points, np.where(points == 999, np.nan, points))
+    )
+    assert coded == blank
+
+
+def test_a_cohort_is_not_called_external_if_an_overlap_could_not_be_seen():
+    frame = clinic(400)[["smoker", "ward", "outcome"]]
+    model = run_study(frame, "outcome", **QUICK).model
+    assert validate_model(model, frame.iloc[:300]).summary["external"] is None
+
+
+def test_an_outcomes_codes_take_the_value_labels_of_the_training_file(tmp_path):
+    pyreadstat = pytest.importorskip("pyreadstat")
+    old, new = (clinic(seed=seed) for seed in (0, 1))
+    old, new = (frame.assign(outcome=(frame["outcome"] == "well") * 1) for frame in (old, new))
+    labels = {"outcome": {0: "Yes", 1: "No"}}
+    pyreadstat.write_sav(
+        old.drop(columns="ward"), tmp_path / "old.sav", variable_value_labels=labels
+    )
+    model = run_study(read_table(tmp_path / "old.sav"), "outcome", **QUICK).model
+    assert validate_model(model, new).summary["classes"] == {"No": 180, "Yes": 60}

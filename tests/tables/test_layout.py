@@ -120,6 +120,10 @@ def test_totals_are_told_by_their_arithmetic(read, totals):
     assert read(PATIENTS + totals).equals(read(PATIENTS))
 
 
+def test_the_last_of_identical_patients_is_no_mean(read):
+    assert len(read("crp,urea,flag\n" + "1.25,6.75,1\n" * 31)) == 31
+
+
 @pytest.mark.parametrize("last", [",49,0", "21,49,0", ",,1", ",999,7"])
 def test_an_average_patient_is_no_total(read, last):
     assert len(read(PATIENTS + last)) == 22

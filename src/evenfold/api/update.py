@@ -75,9 +75,9 @@ class UpdateResult(Result):
                 "old_threshold": record.old_rule.threshold,
                 "history": list(record.card.updates),
             },
-            **summary._performance_summary(record.performance),
-            "before": summary._intervals(record.before),
-            **summary._comparisons_summary({"before": record.comparison}),
+            **summary.performance_summary(record.performance),
+            "before": summary.intervals(record.before),
+            **summary.comparisons_summary({"before": record.comparison}),
             "shifts": record.shifts.to_dict("records"),
             "methods": [record.methods],
         }

@@ -63,6 +63,12 @@ class Sketch:
             return 0.0
         return min(float(votes.sum() / (_SIGNAL * len(place))), 1.0)
 
+    def would_show(self, values: Floats, patient: Ints) -> bool:
+        """Whether enough of some patients are unlike the others for an overlap to be seen."""
+        counts = np.unique(_one_for_each(values, patient), return_counts=True)[1]
+        excess = _SIGNAL * (np.count_nonzero(counts == 1) - self.chance * counts.sum())
+        return bool(excess > _Z * math.sqrt(len(counts)))
+
 
 def _one_for_each(values: Floats, patient: Ints) -> Array:
     """Return the least hash of each patient's rows: a bit for every visit would add up to proof."""

@@ -28,7 +28,7 @@ def study_summary(record: Record) -> dict[str, Any]:
         "metric": selection.metric,
         "chosen": selection.chosen,
         "features_used": list(selection.predictors),
-        **_performance_summary(record.performance),
+        **performance_summary(record.performance),
         "resampling": {
             "verdict": record.verdict.text,
             "comparisons": record.verdict.table.to_dict("records"),
@@ -36,7 +36,7 @@ def study_summary(record: Record) -> dict[str, Any]:
         "importance": record.importance,
         "odds_ratios": record.equation.odds_ratios.to_dict("records") if record.equation else [],
         **({"hazard_ratios": record.hazards.ratios.to_dict("records")} if record.hazards else {}),
-        **_comparisons_summary(record.comparisons),
+        **comparisons_summary(record.comparisons),
         **_sites_summary(record.sites),
         "periods": record.periods.table.to_dict("records") if record.periods else [],
         "methods": list(record.methods),
@@ -50,7 +50,7 @@ def validation_summary(record: Validation) -> dict[str, Any]:
         "chosen": record.recipe,
         "external": record.external,
         "development": record.card and _development(record.card, record.performance.names),
-        **_performance_summary(record.performance),
+        **performance_summary(record.performance),
         "shifts": record.shifts.to_dict("records"),
         "methods": [record.methods],
     }
@@ -84,14 +84,15 @@ def as_json(summary: dict[str, Any]) -> str:
     return json.dumps(_without_nan(summary), indent=2, allow_nan=False) + "\n"
 
 
-def _performance_summary(performance: Performance) -> dict[str, Any]:
+def performance_summary(performance: Performance) -> dict[str, Any]:
+    """Give the scores overall, by class and by subgroup."""
     positive, classes = performance.names[performance.positive], performance.classes
     benefits = performance.curves["net_benefit"].groupby("class", sort=False)
     return {
         "positive": positive,
         "threshold": performance.threshold,
         "observed_risk": classes.loc[classes["class"] == positive, "observed"].item(),
-        "estimate": _intervals(performance.estimate),
+        "estimate": intervals(performance.estimate),
         "by_class": classes.to_dict("records"),
         "subgroups": performance.subgroups.to_dict("records"),
         "net_benefit": {
@@ -121,8 +122,9 @@ def _course_summary(course: Course | None) -> dict[str, Any]:
     }
 
 
-def _comparisons_summary(comparisons: dict[str, Comparison]) -> dict[str, Any]:
-    return {"comparisons": {name: _intervals(c.difference) for name, c in comparisons.items()}}
+def comparisons_summary(comparisons: dict[str, Comparison]) -> dict[str, Any]:
+    """Give the paired differences from each rival."""
+    return {"comparisons": {name: intervals(c.difference) for name, c in comparisons.items()}}
 
 
 def _sites_summary(sites: Sites | None) -> dict[str, Any]:
@@ -131,13 +133,14 @@ def _sites_summary(sites: Sites | None) -> dict[str, Any]:
     return {
         "sites": sites.table.astype({"events": int}).to_dict("records"),
         "site_summary": {
-            **_intervals({"within_site_auroc": sites.within, "pooled_auroc": sites.pooled}),
+            **intervals({"within_site_auroc": sites.within, "pooled_auroc": sites.pooled}),
             "random_effects": sites.summary.set_index("score").to_dict("index"),
         },
     }
 
 
-def _intervals(estimates: dict[str, Interval]) -> dict[str, dict[str, float]]:
+def intervals(estimates: dict[str, Interval]) -> dict[str, dict[str, float]]:
+    """Give each score its value, low and high."""
     return {name: found._asdict() for name, found in estimates.items()}
 
 

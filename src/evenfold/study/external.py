@@ -6,9 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pandas as pd
 
-from evenfold._core import limits
-from evenfold._core.labels import label_key, label_text
-from evenfold._core.schema import level_order
+from evenfold._core.labels import label_key
 from evenfold._core.words import counted
 from evenfold.cohort import Cohort, Roles, match_cohort
 from evenfold.cohort.sample import Sample
@@ -26,6 +24,7 @@ from evenfold.study.assess.performance import Performance, measure
 from evenfold.study.assess.sites import Sites, by_site
 from evenfold.study.assess.transport import overlap_findings, performance_findings, training_overlap
 from evenfold.study.methods import intervals
+from evenfold.study.splitting import site_names
 
 
 @dataclass(frozen=True)
@@ -101,7 +100,8 @@ def validate(
     )
     sample = Sample.of(replace(cohort, notices=notices), small_counts=small_counts)
     # An updated model's sketch is of the last cohort only.
-    can_tell = model.sketch is not None and not (model.card and model.card.updates)
+    sketch = None if model.card and model.card.updates else model.sketch
+    can_tell = sketch is not None and sketch.would_show(cohort.values, cohort.patient_unit)
     external = False if overlap else True if can_tell else None
     methods = _methods(model, cohort, found.draws, comparisons)
     predictions = model.tabulate(scored, patient=cohort.patient, target=outcome.target)
@@ -139,7 +139,7 @@ def row_findings(scored: Scored, cohort: Cohort) -> list[Notice]:
 
 
 def _sites(tally: Tally, cells: pd.Series) -> Sites:
-    site = _site_names(cells).cat
+    site = site_names(cells).cat
     if len(site.categories) < 2:
         text = (
             f"Column {cells.name!r} has patients of {counted(len(site.categories), 'site')}, and "
@@ -176,11 +176,3 @@ def _methods(model: Model, cohort: Cohort, draws: int, comparisons: dict[str, Co
             "interval): AUROC as a logit, and observed over expected as a logarithm."
         )
     return " ".join(sentences)
-
-
-def _site_names(cells: pd.Series) -> pd.Series:
-    """Return each row's site as a category, in the order in which they are listed."""
-    spelt = cells.astype(object).map(label_text, na_action="ignore")
-    names = sorted(spelt.dropna().unique(), key=level_order)
-    limits.SITES.check(len(names), f"Column {cells.name!r}")
-    return spelt.astype(pd.CategoricalDtype(names))

@@ -47,17 +47,21 @@ def _cross_validation(cohort: Cohort, options: Options) -> Design:
 
 
 def _by_site(cohort: Cohort, cells: pd.Series, seed: int) -> Design:
-    spelt = cells.astype(object).map(label_text, na_action="ignore")
-    names = sorted(spelt.dropna().unique(), key=level_order)
-    limits.SITES.check(len(names), f"Column {cells.name!r}")
-    site = spelt.astype(pd.CategoricalDtype(names))
-    design = LeaveSiteOut.of(site, cohort.outcome.strata, cohort.unit, seed)
+    design = LeaveSiteOut.of(site_names(cells), cohort.outcome.strata, cohort.unit, seed)
     if len(design.sites) < 2:
         raise EvenfoldError(
             f"Column {cells.name!r} has patients of {counted(len(design.sites), 'site')}, and "
             "leaving one out needs two or more. Without a site, the study is cross-validated."
         )
     return design
+
+
+def site_names(cells: pd.Series) -> pd.Series:
+    """Return each row's site as a category, in the order in which they are listed."""
+    spelt = cells.astype(object).map(label_text, na_action="ignore")
+    names = sorted(spelt.dropna().unique(), key=level_order)
+    limits.SITES.check(len(names), f"Column {cells.name!r}")
+    return spelt.astype(pd.CategoricalDtype(names))
 
 
 def _by_period(cohort: Cohort, period: pd.Series, options: Options) -> Design:

@@ -2,20 +2,19 @@
 
 import io
 import re
-from functools import cache
-from importlib.metadata import version
 
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from markupsafe import Markup
 
-from evenfold._core.labels import printable
+from evenfold._core.templates import templates
 from evenfold.report.document import Document
 from evenfold.report.figure import Figure
 
 
 def to_html(document: Document) -> str:
     """Lay out a page. All text is escaped; only the figures' SVG is not."""
-    return _template().render(document=document, version=version("evenfold"))
+    environment = templates("evenfold.report.render", ".")
+    environment.filters |= {"kind": lambda block: type(block).__name__, "svg": _inline}
+    return environment.get_template("page.html").render(document=document)
 
 
 def _inline(figure: Figure) -> Markup:
@@ -25,17 +24,3 @@ def _inline(figure: Figure) -> Markup:
     whole = file.getvalue()
     svg = re.sub(r' xmlns(:xlink)?="[^"]*"', "", whole[whole.index("<svg") :], count=2)
     return Markup(re.sub(r'<g id="[^"]*"', "<g", svg))
-
-
-@cache
-def _template() -> Template:
-    environment = Environment(
-        loader=PackageLoader("evenfold.report.render", "."),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: value if isinstance(value, Markup) else printable(value),
-    )
-    environment.filters |= {"kind": lambda block: type(block).__name__, "svg": _inline}
-    return environment.get_template("page.html")
