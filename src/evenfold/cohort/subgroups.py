@@ -5,8 +5,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
-from evenfold._core.schema import OTHER, learn_category
+from evenfold._core.labels import label_text
+from evenfold._core.limits import FEWEST_PATIENTS_SHOWN, SITES
+from evenfold._core.schema import OTHER, learn_category, level_order
 from evenfold._core.typing import Floats, Ints
 from evenfold.cohort.patients import count_patients
 from evenfold.cohort.survey import Survey
@@ -41,6 +42,14 @@ def make_subgroups(
     spelt = np.array([*(title if title in order else OTHER for title in titles), "(missing)"])
     levels = list(dict.fromkeys([*order, OTHER, "(missing)"]))
     return pd.Categorical(spelt[codes], levels).remove_unused_categories()
+
+
+def site_names(cells: pd.Series) -> pd.Series:
+    """Return each row's site as a category, in the order in which they are listed."""
+    spelt = cells.astype(object).map(label_text, na_action="ignore")
+    names = sorted(spelt.dropna().unique(), key=level_order)
+    SITES.check(len(names), f"Column {cells.name!r}")
+    return spelt.astype(pd.CategoricalDtype(names))
 
 
 def _thirds(values: Floats, unit: Ints) -> tuple[list[str], Floats]:

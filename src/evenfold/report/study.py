@@ -32,7 +32,7 @@ def study_report(record: Record) -> Document:
         model.the_model(record),
         *performance.results(record.performance, _caption(record), list(rivals.values())),
         *comparisons.added_value(rivals),
-        *([transport.sites(record.sites)] if record.sites else []),
+        *([transport.sites(record.sites, record.sample.captions)] if record.sites else []),
         *([transport.periods(record.periods)] if record.periods else []),
         *performance.subgroups(record.performance),
         Section("Methods", list(map(Text, record.methods))),

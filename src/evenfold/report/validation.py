@@ -32,7 +32,7 @@ def validation_report(record: Validation) -> Document:
         Section("Shifts in the predictors", [tables.shifts(record.shifts, record.sample.captions)]),
         *performance.results(found, "Estimates on this cohort.", list(record.comparisons.values())),
         *comparisons.added_value(record.comparisons),
-        *([transport.sites(record.sites)] if record.sites else []),
+        *([transport.sites(record.sites, record.sample.captions)] if record.sites else []),
         *performance.subgroups(found),
         Section("Methods", [Text(record.methods)]),
     ]

@@ -11,6 +11,7 @@ from evenfold._core.words import counted
 from evenfold.cohort import Cohort, Roles, match_cohort
 from evenfold.cohort.sample import Sample
 from evenfold.cohort.shifts import measure_shifts, shift_findings
+from evenfold.cohort.subgroups import site_names
 from evenfold.errors import Notice, refusal, stop_on
 from evenfold.metrics import Predictions, Tally, metrics_for
 from evenfold.metrics.draws import draw_units
@@ -24,7 +25,6 @@ from evenfold.study.assess.performance import Performance, measure
 from evenfold.study.assess.sites import Sites, by_site
 from evenfold.study.assess.transport import overlap_findings, performance_findings, training_overlap
 from evenfold.study.methods import intervals
-from evenfold.study.splitting import site_names
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,11 @@ import pandas as pd
 
 from evenfold._core import limits
 from evenfold._core.labels import label_text
-from evenfold._core.schema import holds_numbers, level_order
+from evenfold._core.schema import holds_numbers
 from evenfold._core.typing import Bools
 from evenfold._core.words import counted
 from evenfold.cohort import Cohort
+from evenfold.cohort.subgroups import site_names
 from evenfold.errors import EvenfoldError, Notice, refusal, remedy
 from evenfold.outcomes import FollowUp
 from evenfold.study.designs import CrossValidation, Design, LaterPeriod, LeaveSiteOut
@@ -54,14 +55,6 @@ def _by_site(cohort: Cohort, cells: pd.Series, seed: int) -> Design:
             "leaving one out needs two or more. Without a site, the study is cross-validated."
         )
     return design
-
-
-def site_names(cells: pd.Series) -> pd.Series:
-    """Return each row's site as a category, in the order in which they are listed."""
-    spelt = cells.astype(object).map(label_text, na_action="ignore")
-    names = sorted(spelt.dropna().unique(), key=level_order)
-    limits.SITES.check(len(names), f"Column {cells.name!r}")
-    return spelt.astype(pd.CategoricalDtype(names))
 
 
 def _by_period(cohort: Cohort, period: pd.Series, options: Options) -> Design:

@@ -1,11 +1,13 @@
 """Whether the model travels: to other sites, and to later years."""
 
 import math
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
+from evenfold._core.captions import Captions
 from evenfold._core.words import counted, number, percent, ranged
 from evenfold.metrics import METRICS
 from evenfold.report import figures, plots, tables
@@ -34,8 +36,12 @@ def sites_in_words(sites: Sites) -> str:
     return f"{text} A new site can expect {number(low, 2)} to {number(high, 2)}."
 
 
-def sites(found: Sites) -> Section:
+def sites(found: Sites, captions: Captions) -> Section:
     """Return each site's scores, and their forest plot."""
+    names = [captions.level(found.column, name) for name in found.table["name"]]
+    found = replace(
+        found, column=captions.label(found.column), table=found.table.assign(name=names)
+    )
     caption = (
         f"Each {found.column}, with 95% intervals. A site with under {FEWEST_EVENTS_AT_A_SITE} "
         "patients who have the outcome, or who do not, gets no score of its own, but counts in the "
@@ -44,7 +50,7 @@ def sites(found: Sites) -> Section:
     cells = tables.by_group(found.table, found.column, found.table["name"], _SCORES)
     explained = (
         "Within sites, each pair of patients is from one site. Pooled, pairs also cross sites, so "
-        "the model is credited or blamed for telling the sites apart."
+        "the model is credited or blamed for telling the sites apart. The curves above pool them."
     )
     blocks: list[Block] = [
         Text(f"{sites_in_words(found)} {explained}"),
