@@ -101,6 +101,12 @@ def test_two_columns_with_one_label_stay_apart(frame):
     assert "undescribed" in [notice.code for notice in result.findings]
 
 
+def test_it_gives_the_time_of_follow_up_its_unit(frame):
+    timed = frame.assign(t=np.random.default_rng(0).exponential(30, len(frame)).round(1))
+    options = OPTIONS | {"time": "t", "horizon": 24, "dictionary": {"T": {"unit": "Months"}}}
+    assert run_study(timed, "outcome", **options).record.performance.event.endswith("24 months")
+
+
 def test_redcaps_own_file(tmp_path):
     (tmp_path / "redcap.csv").write_text(REDCAP, "utf-8-sig")
     answers = {"0": "No", "1": "Yes"}

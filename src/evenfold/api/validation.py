@@ -57,8 +57,8 @@ class ValidationResult(Result):
         record = self.record
         return (
             summary.validation_summary(record)
-            | summary._comparisons_summary(record.comparisons)
-            | summary._sites_summary(record.sites)
+            | summary.comparisons_summary(record.comparisons)
+            | summary.sites_summary(record.sites)
         )
 
     @cached_property

@@ -13,11 +13,13 @@ from evenfold._core.limits import FEWEST_EVENTS_SCORED, FEWEST_PATIENTS_SHOWN
 from evenfold._core.schema import Schema, holds_numbers
 from evenfold._core.typing import Bools, Floats, Ints
 from evenfold._core.words import counted, joined
+from evenfold.cohort.captions import captions_of
 from evenfold.cohort.roles import Roles
 from evenfold.errors import EvenfoldError, Notice, Remedy, listed, refusal, remedy, stop_on
 from evenfold.outcomes import Classes, FollowUp, Timing, words
 from evenfold.outcomes.censoring import Covariates
 from evenfold.outcomes.reading import Found, match_classes, read_classes
+from evenfold.tables import Conventions
 
 _UNIT = re.compile(r"(?:^|[^a-z])(hour|day|week|month|year)\W?$|(hour|day|week|month|year)s")
 _MOST_WITHOUT_TIME = 0.1  # Of the rows with any one ending. Leaving out more would bias the risks.
@@ -49,6 +51,10 @@ def read_follow_up(
     timed = ~np.isnan(time)
     notices += _missing_times(endings, timed, roles.time)
     endings, time = endings.take(timed), time[timed]
+    if not unit:
+        unit = unit_of(
+            captions_of([roles.time], roles.dictionary or {}, Conventions())[roles.time].unit
+        )
     timing = Timing(roles.time, roles.entry, unit, tuple(roles.horizon), censored)
     stop_on(_horizon_faults(time, endings, timing, is_new=known is None))
     outcome = FollowUp.of(endings, time, timing)

@@ -37,7 +37,7 @@ def study_summary(record: Record) -> dict[str, Any]:
         "odds_ratios": record.equation.odds_ratios.to_dict("records") if record.equation else [],
         **({"hazard_ratios": record.hazards.ratios.to_dict("records")} if record.hazards else {}),
         **comparisons_summary(record.comparisons),
-        **_sites_summary(record.sites),
+        **sites_summary(record.sites),
         "periods": record.periods.table.to_dict("records") if record.periods else [],
         "methods": list(record.methods),
     }
@@ -127,7 +127,8 @@ def comparisons_summary(comparisons: dict[str, Comparison]) -> dict[str, Any]:
     return {"comparisons": {name: intervals(c.difference) for name, c in comparisons.items()}}
 
 
-def _sites_summary(sites: Sites | None) -> dict[str, Any]:
+def sites_summary(sites: Sites | None) -> dict[str, Any]:
+    """Give each site's scores, and their summary."""
     if sites is None:
         return {"sites": []}
     return {
