@@ -360,8 +360,6 @@ def test_a_model_of_follow_up_is_scored_with_its_censoring():
     moved = update_model(model, other, threshold=0.5)
     assert moved.report.subtitle == found.report.subtitle
     assert moved.estimate["auroc"].value == pytest.approx(found.estimate["auroc"].value)
-    with pytest.raises(EvenfoldError, match="follow-up cannot"):
-        update_model(model, other)
 
 
 def test_a_missing_code_in_an_existing_score_is_no_score():

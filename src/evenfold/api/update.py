@@ -114,6 +114,8 @@ def update_model(
     threshold: float | None = None,
     target: str | None = None,
     patient: str | None = None,
+    time: str | None = None,
+    entry: str | None = None,
     subgroup: str | Sequence[str] = (),
     keep: Sequence[str] = (),
     missing: Sequence[str | float] = (),
@@ -140,7 +142,7 @@ def update_model(
         cohort's prevalence, and any other stays.
     seed : int, default=0
         For the folds and the bootstrap.
-    target, patient, subgroup, keep, missing, not_missing, real_rows, small_counts
+    target, patient, time, entry, subgroup, keep, missing, not_missing, real_rows, small_counts
     rename, recode, multiply, accept
         As for `validate_model`, whose checks an update makes too.
     """

@@ -76,6 +76,8 @@ def validate_model(
     *,
     target: str | None = None,
     patient: str | None = None,
+    time: str | None = None,
+    entry: str | None = None,
     site: str | None = None,
     score: str | None = None,
     subgroup: str | Sequence[str] = (),
@@ -99,6 +101,8 @@ def validate_model(
     table : pandas or polars DataFrame
     target, patient : str, optional
         Those columns, if this table names them otherwise than the training table did.
+    time, entry : str, optional
+        Likewise, for a model of follow-up. Times must be in the training table's unit.
     site : str, optional
         A column of hospitals or the like. Each gets its scores, which are then pooled.
     score : str, optional

@@ -32,6 +32,7 @@ Accept: TypeAlias = Annotated[
     arg.Names, arg.column_option("Go on though it is unlike the training table's. Repeatable.")
 ]
 Target: TypeAlias = Annotated[str | None, arg.column_option("The outcome. [default: the model's]")]
+Time: TypeAlias = Annotated[str | None, arg.column_option("Follow-up. [default: the model's]")]
 Keep: TypeAlias = Annotated[arg.Names, arg.column_option("Repeats, but is not the patient.")]
 
 
@@ -58,7 +59,7 @@ def predict(
     scored = loaded.score(loaded.read(frame, **options))
     predictions = loaded.tabulate(scored, explain=explain)
     output.deliver(predictions, marks=("predicted", "warnings"), optional=_MODELS_COLUMNS)
-    notice(loaded.rule.in_words(loaded.target, loaded.labels))
+    notice(loaded.rule.in_words(loaded.target, loaded.labels, loaded.timing))
     if explain:
         notice(loaded.explanation_notice(scored.batch))
     for caution in scored.notices():
@@ -75,6 +76,8 @@ def validate(
     out: arg.Folder,
     target: Target = None,
     patient: arg.Patient = None,
+    time: Time = None,
+    entry: arg.Entry = None,
     site: Annotated[str | None, arg.column_option("Score each site, and pool the scores.")] = None,
     score: arg.Score = None,
     subgroup: arg.Subgroup = None,
@@ -105,6 +108,8 @@ def validate(
             frame,
             target=target,
             patient=patient,
+            time=time,
+            entry=entry,
             site=site,
             score=score,
             subgroup=subgroup or (),
@@ -146,6 +151,8 @@ def update(
     ] = None,
     target: Target = None,
     patient: arg.Patient = None,
+    time: Time = None,
+    entry: arg.Entry = None,
     subgroup: arg.Subgroup = None,
     keep: Keep = None,
     real_rows: arg.RealRows = False,
@@ -175,6 +182,8 @@ def update(
             threshold=threshold,
             target=target,
             patient=patient,
+            time=time,
+            entry=entry,
             subgroup=subgroup or (),
             keep=keep or (),
             real_rows=real_rows,

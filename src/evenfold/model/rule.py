@@ -8,7 +8,7 @@ import numpy as np
 from evenfold._core.labels import Label, label_text
 from evenfold._core.typing import Floats, Ints
 from evenfold._core.words import percent
-from evenfold.outcomes import Outcome
+from evenfold.outcomes import Outcome, Timing
 
 
 @dataclass(frozen=True)
@@ -30,9 +30,11 @@ class DecisionRule:
         two_sides = len(prevalence) == 2 or outcome.against_the_rest
         return cls(prevalence, positive, prevalence[positive] if two_sides else None)
 
-    def in_words(self, target: str, labels: Sequence[Label]) -> str:
+    def in_words(self, target: str, labels: Sequence[Label], timing: Timing | None = None) -> str:
         """Say which class is detected, and when."""
         event = f"{target} = {label_text(labels[self.positive])}"
+        if timing:
+            event += f" by {timing.spelt(timing.horizons[0])}"
         if self.threshold is not None:
             risk = percent(self.threshold)
             return f"The model detects {event}, and predicts it at a risk of {risk} or more."

@@ -199,16 +199,19 @@ def _recalibrated(equation: Equation, fit: _Fit, design: Floats, weights: Floats
     return replace(widened, coefficients=coefficients, covariance=covariance)
 
 
-def _refitted(equation: Equation, regression: _Regression) -> tuple[Equation, _Fit]:
-    """Return the mean and covariance over the heterogeneities, and the likeliest one's fit."""
-    terms = regression.design[:, 1:]
+def term_priors(equation: Equation, terms: Floats) -> list[Floats]:
+    """Return, for each heterogeneity, each score's precision of the changes to some terms."""
     # A rare level has a tiny standard deviation, which would free its coefficient altogether.
     scale = np.maximum(2 * terms.std(axis=0), np.ptp(terms, axis=0) / 2)
     spread = np.diag(np.where(np.ptp(terms, axis=0) > 0, scale, 1.0) ** -2)
-    fits = [
-        regression.fit(np.linalg.inv(equation.covariance[:, 1:, 1:] + amount**2 * spread))
-        for amount in _HETEROGENEITIES
-    ]
+    old = equation.covariance[:, 1:, 1:]
+    return [np.linalg.inv(old + amount**2 * spread) for amount in _HETEROGENEITIES]
+
+
+def _refitted(equation: Equation, regression: _Regression) -> tuple[Equation, _Fit]:
+    """Return the mean and covariance over the heterogeneities, and the likeliest one's fit."""
+    priors = term_priors(equation, regression.design[:, 1:])
+    fits = list(map(regression.fit, priors))
     shares = SOFTMAX(np.array([[fit.evidence for fit in fits]]))[0]
     means, within = map(np.array, zip(*(fit.applied_to(equation) for fit in fits), strict=True))
     mean = np.tensordot(shares, means, 1)

@@ -9,7 +9,7 @@ from evenfold.metrics import METRICS
 from evenfold.model.update import Method
 from evenfold.report import tables
 from evenfold.report.document import Block, Document, Items, Section, Table, Text
-from evenfold.report.sections import answer, performance
+from evenfold.report.sections import answer, hazards, performance
 from evenfold.study.update import Update, is_default
 
 _HEADLINES = ("auroc", "sensitivity", "specificity", "observed_expected", "calibration_slope")
@@ -100,6 +100,13 @@ def _risks_in_words(record: Update) -> str:
     if method is Method.REFIT:
         return "Every coefficient was estimated again, and shrunk towards its old value."
     slope = f"{number(record.slope)} times " if method is Method.SLOPE else ""
+    if found.course:
+        factor = np.exp(record.intercepts[found.positive])
+        scores = f"The event's score is now {slope}the old one. " if slope else ""
+        return (
+            f"{scores}The baseline hazard was estimated again, and that of the event is on average "
+            f"{number(factor, 2)} times the old one."
+        )
     if len(found.names) > 2:
         return f"Each class's log risk is now {slope}its old one, plus an intercept of its own."
     shift = intercepts(record)[found.names[found.positive]]
@@ -164,7 +171,9 @@ def _before_and_after(record: Update) -> Table:
     )
 
 
-def _equation(record: Update) -> list[Table]:
+def _equation(record: Update) -> list[Block]:
+    if record.hazards and record.change.method:
+        return hazards.written_out(record.hazards, record.performance)
     if not record.equations or record.change.method is None:
         return []
     old, new = record.equations

@@ -4,11 +4,11 @@ import pandas as pd
 
 from evenfold._core.limits import FEWEST_EVENTS_SCORED
 from evenfold._core.words import UNDEFINED, percent, ranged
-from evenfold.metrics import METRICS
+from evenfold.metrics import EVERY_METRIC
 from evenfold.model import Card
 from evenfold.report import tables
 from evenfold.report.document import Block, Document, Section, Table, Text
-from evenfold.report.sections import answer, comparisons, performance, transport
+from evenfold.report.sections import answer, comparisons, follow_up, performance, transport
 from evenfold.study.external import Validation
 
 _CAUTION = (
@@ -16,7 +16,7 @@ _CAUTION = (
     "model. They do not by themselves make it fit for clinical use."
 )
 _HEADLINES = ("auroc", "sensitivity", "specificity", "observed_expected", "calibration_slope")
-_COMPARED = ("auroc", "sensitivity", "specificity", "precision", "log_loss")
+_COMPARED = ("auroc", "concordance", "sensitivity", "specificity", "precision", "log_loss")
 # The findings that change how the headline figures are to be read.
 _GRAVE = ("miscalibrated", "calibration_slope", "other_units", "other_codes")
 
@@ -44,7 +44,8 @@ def validation_report(record: Validation) -> Document:
 
 def conclusions(record: Validation) -> list[str]:
     """Say how the model compares with an existing score, and how it does from site to site."""
-    found = list(map(comparisons.in_words, record.comparisons.values()))
+    found = [follow_up.observed(record.performance)] if record.performance.course else []
+    found += map(comparisons.in_words, record.comparisons.values())
     return [*found, transport.sites_in_words(record.sites)] if record.sites else found
 
 
@@ -72,14 +73,14 @@ def _beside(card: Card, record: Validation) -> Table:
     if sum(counts[0]) > card.patients or sample.rows > sample.patients:
         lines.append(["Rows", *(f"{sum(side):,}" for side in counts)])
     for k in range(len(found.names)) if len(found.names) > 2 else [found.positive]:
-        name = found.pair(found.names[k])
+        name = found.pair(found.names[k]) + (", at any time" if found.course else "")
         numbers.append((name, counts[0][k], counts[1][k]))
         lines.append([name, *(f"{side[k]:,} ({percent(side[k] / sum(side))})" for side in counts)])
     scored = [name for name in _COMPARED if name in card.estimate]
     for name in scored:
         before, now = card.estimate[name], found.estimate[name]
         here = ranged(*now) if found.scarcest >= FEWEST_EVENTS_SCORED else UNDEFINED
-        lines.append([METRICS[name].title, ranged(*before), here])
+        lines.append([EVERY_METRIC[name].title, ranged(*before), here])
     scores = [(name, card.estimate[name].value, found.estimate[name].value) for name in scored]
     stage, meaning = "Development", "the model's internal validation"
     if card.updates:

@@ -25,6 +25,7 @@ from evenfold.study.assess.performance import Performance, measure
 from evenfold.study.assess.sites import Sites, by_site
 from evenfold.study.assess.transport import overlap_findings, performance_findings, training_overlap
 from evenfold.study.methods import intervals
+from evenfold.study.record import observed_table
 
 
 @dataclass(frozen=True)
@@ -91,7 +92,7 @@ def validate(
     overlap = training_overlap(model, cohort)
     notices = (
         *overlap_findings(overlap, model.card),
-        *performance_findings(found, units, model.card),
+        *performance_findings(found, evidence(cohort), model.card),
         *cohort.notices,
         *_absent(cohort.site, "the figures by site"),
         *_absent(cohort.score, "the comparison with it"),
@@ -105,12 +106,14 @@ def validate(
     external = False if overlap else True if can_tell else None
     methods = _methods(model, cohort, found.draws, comparisons)
     predictions = model.tabulate(scored, patient=cohort.patient, target=outcome.target)
-    observed = np.array(outcome.names, dtype=object)[outcome.recorded.y]
+    known = observed_table(
+        tuple(outcome.names), outcome.y, outcome.weights if model.timing else None
+    )
     return (
         Validation(
             model.recipe, model.card, external, sample, found, shifts, methods, comparisons, sites
         ),
-        predictions.iloc[cohort.position].assign(observed=observed),
+        predictions.iloc[cohort.position].assign(**known),
     )
 
 
@@ -120,8 +123,14 @@ def checked_cohort(model: Model, batch: Batch, roles: Roles) -> tuple[Cohort, Ba
     if roles.patient is None and label_key(model.patient) in map(label_key, frame.columns):
         roles = replace(roles, patient=model.patient)
     if timing := model.timing:
-        roles = replace(roles, time=timing.time, entry=timing.entry)
+        if roles.time is None:
+            roles = replace(roles, time=timing.time, entry=timing.entry)
         roles = replace(roles, horizon=timing.horizons, censored=timing.censored)
+    elif roles.time is not None:
+        text = "This model was made without follow-up, so its risks are by no horizon."
+        raise refusal(
+            "no_horizon", f"{text} Leave the time out, or study the table afresh with it."
+        )
     leads = model.card.leads if model.card else model.threshold is not None
     kind = Stages if model.ordered else Classes
     known = kind(model.target, model.labels, np.empty(0, np.int64), model.rule.positive, leads)
@@ -131,6 +140,13 @@ def checked_cohort(model: Model, batch: Batch, roles: Roles) -> tuple[Cohort, Ba
         return cohort, batch
     again = Batch.of(model.schema, model.profiles, batch.table._replace(frame=mended), batch.first)
     return cohort, replace(again, accepted=batch.accepted)
+
+
+def evidence(cohort: Cohort) -> int:
+    """Count the patients, less what unequal weights cost: Kish's effective sample size."""
+    weights = cohort.outcome.weights
+    share = weights.sum() ** 2 / (weights @ weights) / len(weights)
+    return round(float((cohort.unit.max() + 1) * share))
 
 
 def row_findings(scored: Scored, cohort: Cohort) -> list[Notice]:

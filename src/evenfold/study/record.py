@@ -12,7 +12,7 @@ import pandas as pd
 from evenfold._core.archive import Format
 from evenfold._core.codec import require
 from evenfold._core.labels import find
-from evenfold._core.typing import Floats, Ints
+from evenfold._core.typing import Array, Floats, Ints
 from evenfold.cohort.sample import Sample
 from evenfold.errors import EvenfoldError
 from evenfold.model.model import risk_table
@@ -30,6 +30,15 @@ from evenfold.study.assess.verdict import Verdict
 _EACH_FOLDS_CHOICE = "as chosen in each fold"
 
 
+def observed_table(names: tuple[str, ...], y: Ints, weight: Floats | None) -> dict[str, Array]:
+    """Lay out what happened. Under follow-up there is a weight, and a row with none is empty."""
+    observed = np.array(names, dtype=object)[y]
+    if weight is None:
+        return {"observed": observed}
+    observed[weight == 0] = None
+    return {"observed": observed, "weight": weight}
+
+
 @dataclass(frozen=True)
 class HeldOut:
     """Every candidate's predictions in long form, with each entry's row of the table, from 1."""
@@ -40,7 +49,7 @@ class HeldOut:
     observed: Ints
     risks: dict[str, Floats]
     predicted: dict[str, Ints]
-    weight: Floats | None = None  # Under follow-up. With none, the state by the horizon is unused.
+    weight: Floats | None = None  # For censoring, under follow-up.
 
     @classmethod
     def of(cls, evaluation: Evaluation) -> "HeldOut":
@@ -72,10 +81,8 @@ class HeldOut:
         entries = np.flatnonzero(self.repeat == repeat % repeats)
         entries = entries[np.argsort(self.row[entries], kind="stable")]
         known = pd.DataFrame({"row": self.row[entries], "fold": self.fold[entries]})
-        known["observed"] = np.array(names, dtype=object)[self.observed[entries]]
-        if self.weight is not None:
-            known["weight"] = self.weight[entries]
-            known["observed"] = known["observed"].where(known["weight"] > 0)
+        weight = None if self.weight is None else self.weight[entries]
+        known = known.assign(**observed_table(names, self.observed[entries], weight))
         return known.join(
             risk_table(names, self.risks[name][entries], self.predicted[name][entries])
         )

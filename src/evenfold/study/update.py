@@ -15,6 +15,7 @@ from evenfold.cohort.patients import count_patients
 from evenfold.cohort.sample import Sample
 from evenfold.cohort.shifts import measure_shifts, shift_findings
 from evenfold.errors import Notice, listed, refusal, remedy
+from evenfold.learners.hazards.update import revise_hazards
 from evenfold.metrics import Predictions, Tally, metrics_for
 from evenfold.metrics.compare import difference
 from evenfold.metrics.draws import draw_units
@@ -23,13 +24,14 @@ from evenfold.model.cautions import Batch
 from evenfold.model.rule import DecisionRule
 from evenfold.model.sketch import Sketch
 from evenfold.model.update import SLOPE_DEVIATION, Method, Revision, revise
-from evenfold.outcomes import Outcome
+from evenfold.outcomes import FollowUp, Outcome
 from evenfold.study.assess.comparisons import Comparison, compare_with
+from evenfold.study.assess.hazards import HazardSpecification, specify_hazards
 from evenfold.study.assess.performance import Performance, measure
 from evenfold.study.assess.specification import Specification, specify
 from evenfold.study.assess.transport import performance_findings, training_overlap
 from evenfold.study.designs import CrossValidation, Design
-from evenfold.study.external import checked_cohort, row_findings
+from evenfold.study.external import checked_cohort, evidence, row_findings
 from evenfold.study.methods import intervals
 
 FOLDS = 5
@@ -54,14 +56,13 @@ class Change(NamedTuple):
         if threshold is not None and not (isinstance(threshold, Real) and 0 < threshold < 1):
             text = f"The threshold cannot be {threshold!r}."
             raise refusal("bad_option", text, remedy("as a risk between 0 and 1", threshold=None))
-        if self.method and model.timing:
-            text = (
-                "A model of follow-up cannot have its risks updated, since a correction by one "
-                "horizon would be wrong by another. Develop a new model on this cohort."
-            )
-            raise refusal(
-                "has_follow_up", text, remedy("alone, to flag at another risk", threshold=None)
-            )
+        if model.timing:
+            if self.method in (Method.SLOPE, Method.REFIT) and not model.predictor.hazards:
+                text = f"Only the baseline hazard of this model, {model.recipe}, can be updated."
+                raise refusal(
+                    "no_equation", text, remedy("for that", method=Method.INTERCEPT.value)
+                )
+            return
         if self.method is not Method.REFIT:
             return
         instead = remedy("to recalibrate it", method=Method.SLOPE.value)
@@ -109,6 +110,8 @@ class Update:
         Before and after, if the model can be written down.
     shifts : pandas.DataFrame
     methods : str
+    hazards : HazardSpecification or None
+        After, for a model of follow-up that can be written down.
     """
 
     recipe: str
@@ -124,6 +127,7 @@ class Update:
     equations: tuple[Specification, ...]
     shifts: pd.DataFrame
     methods: str
+    hazards: HazardSpecification | None = None
 
 
 def update(
@@ -134,7 +138,7 @@ def update(
     # The cohort's own encoding is for its checks. These are the values that the model is given.
     cohort = replace(cohort, values=batch.values[cohort.position])
     outcome, units = cohort.outcome, int(cohort.unit.max()) + 1
-    if change.method:
+    if change.method and not model.timing:
         _check_classes(cohort)
     revised, revision = _revised(model, change, cohort, np.ones(len(outcome.y), dtype=bool))
     if revision.slope <= 0:
@@ -164,7 +168,7 @@ def update(
     overlap = [_OVERLAP] if training_overlap(model, cohort) else []
     notices = (
         *overlap,
-        *performance_findings(found, units, model.card),
+        *performance_findings(found, evidence(cohort), model.card),
         *cohort.notices,
         *shift_findings(shifts),
         *row_findings(scored, cohort),
@@ -190,6 +194,7 @@ def update(
         ),
         shifts=shifts,
         methods=_methods(model, change, cohort, design, found.draws),
+        hazards=specify_hazards(revised, cohort),
     )
     return record, revised
 
@@ -218,7 +223,10 @@ def _revised(model: Model, change: Change, cohort: Cohort, rows: Bools) -> tuple
     revision = Revision(model.predictor, 1.0, np.zeros(len(model.labels)))
     if change.method:
         values, unit = cohort.values[rows], cohort.patient_unit[rows]
-        revision = revise(model.predictor, change.method, values, outcome, unit)
+        if isinstance(outcome, FollowUp):
+            revision = revise_hazards(model.predictor, change.method, values, outcome, unit)
+        else:
+            revision = revise(model.predictor, change.method, values, outcome, unit)
     rule = change.rule(model.rule, outcome)
     return replace(model, predictor=revision.predictor, rule=rule), revision
 
@@ -245,9 +253,14 @@ def _compared(after: Tally, before: Tally, rule: DecisionRule) -> Comparison:
     )
 
 
+def _what(model: Model, change: Change) -> str:
+    said = _WHAT[change.method]
+    return said.replace("intercept", "baseline hazard") if model.timing else said
+
+
 def _entry(model: Model, revised: Model, change: Change, sample: Sample) -> str:
     """Write the card's account of the update, which keeps the gist of the card that it replaces."""
-    text = f"Updated on {counted(sample.patients, 'patient')}. {_WHAT[change.method]}"
+    text = f"Updated on {counted(sample.patients, 'patient')}. {_what(model, change)}"
     if revised.threshold is not None and revised.threshold != model.threshold:
         text += f", and the threshold became {percent(revised.threshold)}"
     text += "."
@@ -268,16 +281,20 @@ def _methods(model: Model, change: Change, cohort: Cohort, design: Design, draws
     ]
     if change.method is None:
         return " ".join([*sentences, "Only its threshold was changed.", intervals(draws, unit)])
-    sentences.append(f"{_WHAT[change.method]}, by logistic regression on the model's log odds.")
+    how = "logistic regression on the model's log odds"
+    if model.timing:
+        how = "a regression of each cause's hazard that starts from the model's"
+    sentences.append(f"{_what(model, change)}, by {how}.")
     if change.method is not Method.INTERCEPT:
         sentences.append(
             f"The slope had a normal prior with mean 1 and standard deviation "
             f"{number(SLOPE_DEVIATION, 1)}."
         )
     if change.method is Method.REFIT:
+        weighed = "chosen" if model.timing else "averaged over"
         sentences.append(
             "Each coefficient was shrunk towards its recalibrated value, by a normal prior with "
-            "the original covariance plus a variance between settings, which was averaged over by "
+            f"the original covariance plus a variance between settings, which was {weighed} by "
             "its marginal likelihood. The terms and their knots were not changed."
         )
     sentences += [

@@ -1,0 +1,163 @@
+"""Revising hazards for another cohort, by a regression of each cause that starts from the old one.
+
+    new score = slope x old score + terms x changes
+
+Every method estimates the baseline again. `slope` frees the slope, and `refit` the changes too,
+under the priors of `evenfold.model.update`. A change of effects with time stays as it was.
+
+References
+----------
+van Houwelingen (2000), Validation, calibration, revision and combination of prognostic survival
+models, Statistics in Medicine 19:3401-3415.
+"""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from evenfold._core.limits import FEWEST_EVENTS_SCORED
+from evenfold._core.typing import Floats, Ints
+from evenfold.learners.hazards.exposure import Exposure
+from evenfold.learners.hazards.likelihood import PiecewiseExponential
+from evenfold.learners.patients import Patients
+from evenfold.model.equation import Equation
+from evenfold.model.hazards import Hazards, Incidence
+from evenfold.model.predictor import Predictor
+from evenfold.model.steps import Linear, chain
+from evenfold.model.update import SLOPE_DEVIATION, Method, Revision, term_priors
+from evenfold.outcomes import FollowUp
+
+_MOST_STEPS, _TOLERANCE = 50, 1e-10
+
+
+def revise_hazards(
+    predictor: Predictor, method: Method, values: Floats, outcome: FollowUp, unit: Ints
+) -> Revision:
+    """Learn from encoded rows. The intercepts are the logarithms of what multiplies each baseline.
+
+    A forest has a baseline too, but no score to give a slope.
+    """
+    members, slope, intercepts = [], 1.0, np.zeros(len(outcome.labels))
+    for member in predictor.members:
+        *before, last = chain(member.preparation, member.classifier).steps
+        assert isinstance(last, Hazards | Incidence)
+        given, exposure = chain(*before)(values), Exposure.of(outcome, last.periods.ends)
+        if isinstance(last, Hazards):
+            last, slope = _new_scores(last, method, given, exposure, outcome, unit)
+            hazards = last.baseline * last.relative(last.evaluated(given))
+            factors, overall = _baseline_factors(hazards, exposure, outcome)
+            step = chain(*before, replace(last, baseline=last.baseline * factors))
+        else:
+            factors, overall = _baseline_factors(last.hazards(given), exposure, outcome)
+            step = chain(*before, Linear(np.diag(factors.ravel()), np.zeros(factors.size)), last)
+        members.append(replace(member, preparation=chain(), classifier=step))
+        intercepts += member.weight * np.log(overall)
+    return Revision(Predictor(tuple(members)), slope, intercepts)
+
+
+def _baseline_factors(
+    hazards: Floats, exposure: Exposure, outcome: FollowUp
+) -> tuple[Floats, Floats]:
+    """Return observed over expected events: by period and state, and by state alone.
+
+    A period that few reach keeps the old baseline's shape.
+    """
+    ends = exposure.periods.ends
+    expected = np.einsum("ji,ijk->jk", exposure.at_risk[: len(ends)], hazards)
+    observed = np.zeros_like(expected)
+    for cause in outcome.causes:
+        observed[:, cause] = exposure.events(cause).sum(axis=1)[: len(ends)]
+    reached = (outcome.time[:, None] >= ends).sum(axis=0) >= FEWEST_EVENTS_SCORED
+    overall = (observed[reached].sum(axis=0) + 0.5) / (expected[reached].sum(axis=0) + 0.5)
+    # One event's worth of the overall factor, so that no period is left with no hazard at all.
+    factors = (observed + 1) / (expected + 1 / overall)
+    return np.where(reached[:, None], factors, overall), overall
+
+
+def _new_scores(
+    hazards: Hazards,
+    method: Method,
+    values: Floats,
+    exposure: Exposure,
+    outcome: FollowUp,
+    unit: Ints,
+) -> tuple[Hazards, float]:
+    """Revise each cause's main score, and return the slope of the event's."""
+    patients, relative = (
+        Patients.of(np.ones(len(unit)), unit)[0],
+        hazards.relative(hazards.evaluated(values)),
+    )
+    # The period after the last horizon has the effects of the one before it.
+    period = np.arange(len(exposure.lengths)).clip(max=len(hazards.baseline) - 1)
+    scores, slopes = list(hazards.scores), {}
+    for at, score in enumerate(scores):
+        if score.changes or not score.equation.terms:
+            continue
+        events, scaled = (
+            exposure.events(score.cause),
+            exposure.at_risk * relative[:, period, score.cause].T,
+        )
+        likelihood = PiecewiseExponential(events, scaled, np.ones(len(events)), patients.weights)
+        residuals = likelihood.derivatives(np.zeros((1, len(unit))), np.zeros((1, len(unit))))[0]
+        likelihood = likelihood.weighted(patients.discounted(residuals))
+        equation, slopes[score.cause] = _revised(score.equation, method, values, likelihood)
+        early = int(np.count_nonzero(outcome.y == score.cause))
+        equation.covariance[0, 0, 0] += 1 / max(early, 1)
+        scores[at] = replace(score, equation=equation)
+    return replace(hazards, scores=tuple(scores)), slopes.get(outcome.positive, 1.0)
+
+
+def _revised(
+    equation: Equation, method: Method, values: Floats, likelihood: PiecewiseExponential
+) -> tuple[Equation, float]:
+    """Return an equation, with no variance yet for the level of its baseline, and its slope."""
+    terms, old = np.hstack([term(values) for term in equation.terms]), equation.coefficients[1:]
+    new, covariance, slope = old, equation.covariance[0, 1:, 1:], 1.0
+    if method is not Method.INTERCEPT:
+        ways, priors = old, [np.empty((0, 0))]
+        if method is Method.REFIT:
+            ways = np.hstack([old, np.eye(len(old))])
+            priors = [prior[0] for prior in term_priors(equation, terms)]
+        fits = (
+            _fit(likelihood, terms @ ways, block_diag(SLOPE_DEVIATION**-2, prior))
+            for prior in priors
+        )
+        fit = max(fits, key=lambda each: each.evidence)
+        new, slope = old + ways @ fit.mode[:, None], 1 + float(fit.mode[0])
+        kept = max(slope**2, 1) * covariance if method is Method.SLOPE else 0
+        covariance = kept + ways @ fit.covariance @ ways.T
+    # The baseline is best known for a patient like those who had the event.
+    centre = likelihood.events.sum(axis=0) @ terms / max(likelihood.events.sum(), 1)
+    whole = np.vstack([-centre, np.eye(len(old))])
+    coefficients = np.vstack([equation.coefficients[:1], new])
+    return replace(
+        equation, coefficients=coefficients, covariance=(whole @ covariance @ whole.T)[None]
+    ), slope
+
+
+class _Fit(NamedTuple):
+    mode: Floats
+    covariance: Floats
+    evidence: float
+
+
+def _fit(likelihood: PiecewiseExponential, design: Floats, prior: Floats) -> _Fit:
+    """Find the mode by Newton's method, and the marginal likelihood by Laplace's."""
+    weights, at = likelihood.weights, np.zeros(len(prior))
+    by_row, by_period = weights * likelihood.events.sum(axis=0), likelihood.events @ weights
+    for _ in range(_MOST_STEPS):
+        scaled = weights * likelihood.scaled(design @ at)
+        totals = np.maximum(scaled.sum(axis=1), 1e-300)
+        shares = scaled / totals[:, None]
+        expected, centres = by_period @ shares, shares @ design
+        gradient = (by_row - expected) @ design - prior @ at
+        curvature = (design.T * expected) @ design - (centres.T * by_period) @ centres + prior
+        step = np.linalg.solve(curvature, gradient)
+        if step @ gradient < _TOLERANCE:
+            break
+        at += step / max(1.0, np.ptp(design @ step) / 4)
+    height = by_row @ design @ at - by_period @ np.log(totals) - at @ prior @ at / 2
+    volume = np.linalg.slogdet(prior)[1] - np.linalg.slogdet(curvature)[1]
+    return _Fit(at, np.linalg.inv(curvature), float(height + volume / 2))
