@@ -165,7 +165,7 @@ def compare(cohorts, *contenders):
 
 
 def risks():
-    compare(public_cohorts(), our_risks)
+    compare(public_cohorts(), our_risks, peers_risks)
 
 
 def unseen():

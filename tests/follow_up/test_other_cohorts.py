@@ -41,6 +41,8 @@ def test_validation_is_against_the_observed_incidence(model):
     assert "miscalibrated" in {notice.code for notice in found.findings}
     lost = (SICKER["status"] == 0) & (SICKER["time"] < 48)
     assert found.predictions["observed"].isna().equals(lost)
+    with pytest.raises(EvenfoldError, match="lacks 'time'"):
+        validate_model(model, SICKER.drop(columns="time"))
 
 
 def assert_is_calibrated(model, table):

@@ -83,6 +83,10 @@ def allowing_for(
             f" They leave out {counted(left, 'row')} of a kind that was hardly ever followed to "
             f"{horizon}, among whom only the events are known."
         )
+    events = outcome.y == outcome.positive
+    if np.count_nonzero(outcome.weights[events]) < FEWEST_PATIENTS_SHOWN <= events.sum():
+        fact += " That leaves too few events, so the horizon is too far for this table."
+        return outcome, [Notice("far_horizon", fact, columns, stops=True)]
     return outcome, [Notice("dependent_censoring", fact, columns)]
 
 

@@ -196,14 +196,14 @@ def _everyone(rows: Predictions, value: float) -> float:
     return rows.patients(np.ones(len(rows.risks), dtype=bool))
 
 
-def _pairs(rows: Predictions, area: float) -> float:
+def _pairs(rows: Predictions, area: float, *, censored_too: bool = False) -> float:
     """Return the trials that match Hanley and McNeil's variance, in Newcombe's symmetrical form.
 
     See Newcombe (2006), Statistics in Medicine 25:559-573.
     """
     shared = (1 - area) / (2 - area) + area / (1 + area)
-    y = rows.outcome.y
-    sizes = ((rows.patients(y == k), rows.patients(y != k)) for k in rows.scored_classes)
+    y, others = rows.outcome.y, rows.everyone if censored_too else rows.patients
+    sizes = ((rows.patients(y == k), others(y != k)) for k in rows.scored_classes)
     return _of_a_mean([m * n / (1 + ((m + n) / 2 - 1) * shared) for m, n in sizes if m and n])
 
 
@@ -249,7 +249,9 @@ METRICS = {
 }
 FOLLOW_UP_METRICS = {
     "auroc": METRICS["auroc"],
-    "concordance": Metric("concordance", "Concordance", 1, concordance, _pairs),
+    "concordance": Metric(
+        "concordance", "Concordance", 1, concordance, partial(_pairs, censored_too=True)
+    ),
     "scaled_brier": Metric("scaled_brier", "Scaled Brier score", 1, _scaled_brier),
 } | METRICS
 STAGE_METRICS = {

@@ -12,13 +12,13 @@ from evenfold.cohort import Cohort, Roles, match_cohort
 from evenfold.cohort.sample import Sample
 from evenfold.cohort.shifts import measure_shifts, shift_findings
 from evenfold.cohort.subgroups import site_names
-from evenfold.errors import Notice, refusal, stop_on
+from evenfold.errors import Notice, listed, refusal, remedy, stop_on
 from evenfold.metrics import Predictions, Tally, metrics_for
 from evenfold.metrics.draws import draw_units
 from evenfold.model import Card, Model
 from evenfold.model.cautions import Batch
 from evenfold.model.model import Scored
-from evenfold.outcomes import Classes, Stages
+from evenfold.outcomes import Classes, Stages, Timing
 from evenfold.study.assess.comparisons import Comparison
 from evenfold.study.assess.existing import against_existing
 from evenfold.study.assess.performance import Performance, measure
@@ -125,6 +125,7 @@ def checked_cohort(model: Model, batch: Batch, roles: Roles) -> tuple[Cohort, Ba
     if timing := model.timing:
         if roles.time is None:
             roles = replace(roles, time=timing.time, entry=timing.entry)
+            _require_times(timing, frame)
         roles = replace(roles, horizon=timing.horizons, censored=timing.censored)
     elif roles.time is not None:
         text = "This model was made without follow-up, so its risks are by no horizon."
@@ -140,6 +141,17 @@ def checked_cohort(model: Model, batch: Batch, roles: Roles) -> tuple[Cohort, Ba
         return cohort, batch
     again = Batch.of(model.schema, model.profiles, batch.table._replace(frame=mended), batch.first)
     return cohort, replace(again, accepted=batch.accepted)
+
+
+def _require_times(timing: Timing, frame: pd.DataFrame) -> None:
+    known = set(map(label_key, frame.columns))
+    if absent := [n for n in (timing.entry, timing.time) if n and label_key(n) not in known]:
+        text = (
+            f"The model's risks are by {timing.spelt(timing.horizons[0])}, so scoring them needs "
+            f"each patient's follow-up, and the table lacks {listed(absent)}."
+        )
+        way = remedy("if it has the time, in the same unit, under another name", time=None)
+        raise refusal("no_time", text, way, columns=absent)
 
 
 def evidence(cohort: Cohort) -> int:

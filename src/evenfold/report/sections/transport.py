@@ -120,7 +120,11 @@ def periods_in_words(periods: Periods) -> str:
     """Say what was tested on what, and how the outcome's frequency moved."""
     shares = {}
     for side, rows in periods.table.groupby("side"):
-        shares[side] = np.average(rows[["observed", "expected"]], axis=0, weights=rows["rows"])
+        # Under follow-up, a stretch in which no one reached the horizon has no observed risk.
+        known = rows.dropna(subset="observed")
+        shares[side] = np.full(2, np.nan)
+        if len(known):
+            shares[side] = np.average(known[["observed", "expected"]], 0, known["rows"])
     return (
         f"The model was developed on rows with {periods.column} before {periods.start}, of which "
         f"{percent(shares['earlier'][0])} had the outcome. These figures are for the later rows, "
