@@ -53,7 +53,7 @@ def test_public_tables_go_from_file_to_risks(run, name):
     assert run("predict --out p.csv s/model.evenfold", path)[0] == 0
     risks = pd.read_csv("p.csv")
     assert len(risks) == entry["rows"]
-    assert set(risks) == {
+    assert set(risks) - {"id", "likeliest"} == {
         *patient[1:],
         *(f"p_{c}" for c in entry["class_counts"]),
         "row",
@@ -213,4 +213,4 @@ def test_predict_loads_no_training_library_and_assumes_no_locale(run):
     ascii_only = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
     modules, out = loaded_by("predict", "s/model.evenfold", "one.csv", **ascii_only)
     assert not modules & {"sklearn", "xgboost", "matplotlib"}
-    assert out.decode().splitlines()[0] == "row,p_well,p_病,predicted,warnings"
+    assert out.decode().splitlines()[0] == "row,p_well,p_病,predicted,warnings,low_病,high_病"

@@ -75,7 +75,7 @@ def test_the_kept_files_hold_every_kind_of_step_that_format_1_had():
 
 @cache
 def template(classes):
-    return run_study(clinic(48, classes), "outcome", **QUICK).model
+    return run_study(clinic(60, classes), "outcome", **QUICK).model
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -51,7 +51,7 @@ def describe(cohort: Cohort, *, small_counts: bool = False) -> pd.DataFrame:
         described: _Lines
         if column.name in cohort.private:
             described = iter([("private", "", [{}] * len(sizes))])
-        elif column.kind in (Kind.FLAG, Kind.CATEGORY) and not gaps.all():
+        elif not gaps.all() and describer.has_levels(column, cells):
             described = describer.counts(column, cells)
         else:
             described = describer.quartiles(cells)
@@ -105,6 +105,14 @@ class _Describer:
             shares[np.append(few, few | withheld(patients[:, None]).ravel())] = np.nan
         return shares
 
+    def has_levels(self, column: Column, cells: Floats) -> bool:
+        """Whether a column is counted: as a measurement is, if it has just two common values."""
+        if column.kind in (Kind.FLAG, Kind.CATEGORY):
+            return True
+        low, high = cells == np.nanmin(cells), cells == np.nanmax(cells)
+        has_two = (low ^ high | np.isnan(cells)).all()
+        return bool(has_two and min(map(self._patients, (low, high))) >= FEWEST_PATIENTS_SHOWN)
+
     def quartiles(self, cells: Floats) -> _Lines:
         known = ~np.isnan(cells)
         groups = [known, *(known & (self.group == number) for number in range(self.groups))]
@@ -125,7 +133,7 @@ class _Describer:
 
     def counts(self, column: Column, cells: Floats) -> _Lines:
         known = ~np.isnan(cells)
-        if column.kind is Kind.FLAG:
+        if column.kind is not Kind.CATEGORY:
             values, level = np.unique(cells[known], return_inverse=True)
             names = [f"{value:g}" for value in values]
         else:

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold._core.schema import Column, Schema
+from evenfold._core.schema import Column, Kind, Schema
 from evenfold._core.threads import spans
 from evenfold._core.typing import Floats
 
@@ -66,6 +66,8 @@ class Factor:
         if self.shape is Shape.LEVEL:
             return f"[{column.name} is {column.levels[int(self.origin)]}]"
         x = column.name
+        if column.kind is Kind.FLAG and self.shape is Shape.LINEAR:  # It has no values to hold in.
+            return _plus(x, -self.origin)
         if self.low is not None:
             x = f"max({x}, {self.low:.15g})"
         if self.high is not None:

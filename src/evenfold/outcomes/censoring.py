@@ -21,7 +21,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
 
 from evenfold._core.limits import FEWEST_EVENTS_SCORED
 from evenfold._core.typing import Array, Bools, Floats, Ints
@@ -157,6 +156,8 @@ class _Tree:
         tries = np.where(self._freedom > 1, 1, np.maximum(allowed.sum(axis=1) / 2, 1))
         luck = np.full(len(bins), _LUCK / len(bins))
         luck[self.used] = _LUCK_AGAIN
+        from scipy.special import chdtri  # Slow to load, and a table of classes never needs it.
+
         lead = statistic - chdtri(self._freedom, luck / tries)[:, None]
         column, cut = map(int, np.unravel_index(lead.argmax(), lead.shape))
         if lead[column, cut] <= 0:

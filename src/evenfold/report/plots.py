@@ -106,5 +106,5 @@ def in_percent(axis: "Axis") -> None:
     """Label an axis of shares with round percentages."""
     from matplotlib.ticker import MaxNLocator
 
-    axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(lambda share, _: f"{100 * share:zg}%")

@@ -2,15 +2,18 @@
 
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from evenfold._core.labels import find
 from evenfold._core.typing import TableLike
-from evenfold.cohort import make_cohort
-from evenfold.errors import stop_on
+from evenfold.cohort import Cohort, make_cohort, size
+from evenfold.errors import Notice, stop_on
 from evenfold.metrics import metrics_for
 from evenfold.model import Model
 from evenfold.study.assess import rivals
 from evenfold.study.assess.evaluation import Evaluation, evaluate
 from evenfold.study.candidates.lineup import line_up
+from evenfold.study.designs import Design
 from evenfold.study.fit.executors import Executor
 from evenfold.study.fit.final import refit
 from evenfold.study.fit.runner import compare
@@ -52,7 +55,18 @@ def evaluate_candidates(table: TableLike, options: Options, executor: Executor) 
     if cohort.score is not None:
         rivals.with_score_alone(cohort, cohort.score)
     design, notices = make_design(cohort, options)
-    cohort = replace(cohort, notices=(*cohort.notices, *notices))
+    cohort = replace(cohort, notices=(*_sized_for(design, cohort), *notices))
     results = compare(cohort, design, lineup, options, executor)
     executor.report("Estimating", 0, 1)
     return evaluate(results)
+
+
+def _sized_for(design: Design, cohort: Cohort) -> list[Notice]:
+    """Return a cohort's notices, with its sample size judged on the rows that develop the model."""
+    if not (split := design.development()):
+        return list(cohort.notices)
+    rows = design.train(split)
+    unit = np.unique(cohort.patient_unit[rows], return_inverse=True)[1]
+    own = size.to_develop(cohort.schema, cohort.values[rows], cohort.outcome.take(rows), unit)
+    own = replace(own, text=f"Only the earlier rows develop the model. {own.text}")
+    return [own if n.code in ("sample_size", "small_sample") else n for n in cohort.notices]

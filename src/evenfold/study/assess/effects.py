@@ -67,7 +67,7 @@ def effects(
 
 def _grid(model: Model, cohort: Cohort, name: str) -> list[tuple[str, float]]:
     column, known = model.schema.columns[model.schema.names.index(name)], known_values(cohort, name)
-    if has_levels(column):
+    if has_levels(column, known):
         common = list(common_values(column, known).items())[:_MOST_LEVELS]
         return sorted(common, key=lambda pair: pair[1]) if len(common) > 1 else []
     marks = mark(known)

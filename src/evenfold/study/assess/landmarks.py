@@ -62,6 +62,6 @@ def value_text(column: Column, value: float) -> str:
     return column.levels[int(value)] if column.kind is Kind.CATEGORY else f"{value:.15g}"
 
 
-def has_levels(column: Column) -> bool:
+def has_levels(column: Column, ordered: Floats) -> bool:
     """Whether a column is shown by its values, rather than as a curve."""
-    return column.kind in (Kind.CATEGORY, Kind.FLAG)
+    return column.kind in (Kind.CATEGORY, Kind.FLAG) or int(np.count_nonzero(np.diff(ordered))) < 2

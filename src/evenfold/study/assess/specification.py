@@ -143,7 +143,7 @@ def written_terms(
 
 def _untypical(column: Column, known: Floats, typical: float) -> float:
     """Pick a value for the worked patient. With typical ones, every term would be 0."""
-    if has_levels(column):
+    if has_levels(column, known):
         common = list(common_values(column, known).values())
         often = len(common) > 1 and np.mean(known == common[1]) > 0.3
         return common[1] if often else typical
@@ -163,7 +163,7 @@ def contrasts(
     def level(value: float) -> str:
         return model.conventions.captions.level(column.name, value_text(column, value))
 
-    if valued and has_levels(column):
+    if valued and has_levels(column, known):
         common = common_values(column, known)
         # Of two levels, a reader expects yes against no, whichever is the commoner.
         base = min(common.values()) if len(common) == 2 and typical in common.values() else typical
