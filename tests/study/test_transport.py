@@ -105,6 +105,8 @@ def test_later_rows_are_scored_by_the_saved_model(dated):
     assert result.estimate["auroc"].value == pytest.approx(
         roc_auc_score(frame["y"][later], result.predictions["p_1"])
     )
+    (sized,) = (n.text for n in result.findings if "Riley" in n.text)
+    assert f"there are {(frame['year'] < 2017).sum():,}." in sized
     stretches = result.tables["periods"].data.groupby("side")[["rows", "events"]].sum()
     expected = frame.groupby(later)["y"].agg(["size", "sum"])
     np.testing.assert_array_equal(stretches, expected)

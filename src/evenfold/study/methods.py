@@ -1,6 +1,7 @@
 """A study's Methods, gathered from the parts that ran. Each part supplies its own sentence."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from importlib.metadata import version
 from itertools import chain
 
@@ -42,7 +43,7 @@ def _data(results: Results, model: Model) -> Iterator[str]:
     cohort = results.cohort
     offered, used = cohort.schema.names, model.schema.names
     patients = "" if cohort.patient is None else f" of {cohort.patient_unit.max() + 1:,} patients"
-    yield cohort.outcome.methods()
+    yield replace(cohort.outcome, target=cohort.captions.label(cohort.outcome.target)).methods()
     yield (
         f"There were {len(cohort.values):,} records{patients}, and "
         f"{counted(len(offered), 'candidate predictor')}."
@@ -65,8 +66,12 @@ def _kept_together(cohort: Cohort) -> str:
 def _models(evaluation: Evaluation) -> Iterator[str]:
     results = evaluation.results
     recipes = list(results.candidates)
-    for learner in dict.fromkeys(recipe.learner for recipe in recipes):
-        yield learner.methods()
+    learners = dict.fromkeys(recipe.learner for recipe in recipes)
+    yield from (learner.methods() for learner in learners)
+    fitted = [learner for learner in learners if not learner.members]
+    for encoding in (encodings := dict.fromkeys(learner.encoding for learner in fitted)):
+        names = joined(learner.name for learner in fitted if learner.encoding is encoding)
+        yield f"{'In fitting' if len(encodings) == 1 else f'For {names}'}, {encoding.value}."
     if selectors := _names(part for recipe in recipes for part in recipe.select):
         yield f"Predictors were selected within each fold ({selectors})."
     samplers = [recipe.sampler for recipe in recipes if recipe.sampler != NO_SAMPLER]

@@ -66,6 +66,27 @@ _SOURCES = {
         "Vickers AJ, Elkin EB. Decision curve analysis: a novel method for evaluating prediction "
         "models. Med Decis Making 2006;26:565-574.",
     ),
+    "censoring": (
+        "weights for censoring",
+        "Graf E, Schmoor C, Sauerbrei W, Schumacher M. Assessment and comparison of prognostic "
+        "classification schemes for survival data. Stat Med 1999;18:2529-2545.",
+    ),
+    "concordance": (
+        "concordance",
+        "Uno H, Cai T, Pencina MJ, D'Agostino RB, Wei LJ. On the C-statistics for evaluating "
+        "overall adequacy of risk prediction procedures with censored survival data. Stat Med "
+        "2011;30:1105-1117.",
+    ),
+    "ordinal": (
+        "adjacent-categories regression",
+        "Agresti A. Analysis of Ordinal Categorical Data. 2nd ed. Wiley, 2010.",
+    ),
+    "ordinal_concordance": (
+        "ordinal concordance",
+        "Van Calster B, Van Belle V, Vergouwe Y, Steyerberg EW. Discrimination ability of "
+        "prediction models for ordinal outcomes: relationships between existing measures and a new "
+        "measure. Biom J 2012;54:674-685.",
+    ),
     "sites": (
         "the meta-analysis of sites",
         "Debray TPA, Damen JAAG, Snell KIE, et al. A guide to systematic review and meta-analysis "
@@ -106,6 +127,10 @@ def of_the_models(record: Record) -> list[str]:
 def of_the_estimates(record: Record) -> list[str]:
     """Return the sources of the ways in which performance was estimated."""
     keys = ["interval", "calibration", "decision"]
+    if record.performance.course:
+        keys += ["censoring", "concordance"]
+    if "ordinal_concordance" in record.performance.estimate:
+        keys.append("ordinal_concordance")
     if record.sites:
         return [*keys, "sites"]
     return ["bias", *keys] if record.selection.eligible > 1 and not record.periods else keys

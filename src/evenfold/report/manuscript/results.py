@@ -6,16 +6,22 @@ from evenfold.report.sections import answer
 from evenfold.study.assess.performance import Performance
 from evenfold.study.record import Record
 
+_RANKINGS = {"concordance": "Concordance", "ordinal_concordance": "Ordinal concordance"}
+
 
 def participants(record: Record) -> str:
     """Count the records and their outcomes."""
-    sample = record.sample
+    sample, course = record.sample, record.performance.course
     patients = f" of {counted(sample.patients, 'patient')}" if sample.patients < sample.rows else ""
     shares = (
         f"{rows:,} ({percent(rows / sample.rows)}) had {sample.captions.pair(sample.target, name)}"
         for name, rows in sample.counts.items()
+        if not (course and name in course.timing.censored)
     )
-    return f"The analysis included {counted(sample.rows, 'record')}{patients}: {joined(shares)}."
+    when = ". At some time during follow-up," if course else ":"
+    return (
+        f"The analysis included {counted(sample.rows, 'record')}{patients}{when} {joined(shares)}."
+    )
 
 
 def performance(found: Performance, *, calibration: bool = True) -> str:
@@ -37,6 +43,11 @@ def performance(found: Performance, *, calibration: bool = True) -> str:
     sentences = [
         f"{of}, the area under the receiver operating characteristic curve (AUROC) was "
         f"{score('auroc')}.",
+        *(
+            f"{title} was {score(name)}."
+            for name, title in _RANKINGS.items()
+            if name in found.estimate
+        ),
         f"{rule}, sensitivity was {share('sensitivity')}, specificity {share('specificity')}, the "
         f"positive predictive value {share('precision')} and the negative predictive value "
         f"{share('npv')}.",

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import docx
+import numpy as np
 from docx.enum.text import WD_ALIGN_PARAGRAPH, WD_COLOR_INDEX
 from docx.oxml import OxmlElement
 from docx.oxml.ns import qn
@@ -21,6 +22,7 @@ _WIDTH = _PAGE[0] - 2 * _MARGIN
 _NARROW_FIGURE = 10.5
 _NUMBERED = re.compile(r"(Table|Figure) (S?)(\d+)(\..*)", re.DOTALL)
 _NOT_XML = dict.fromkeys([0xFFFE, 0xFFFF], "\N{REPLACEMENT CHARACTER}")
+_LINE = 90  # The characters of table text that fit across the page.
 _LONGEST_LINE = 38  # The characters past which a column's cells are left to wrap.
 
 
@@ -134,12 +136,17 @@ def _table(word: Any, table: Table) -> None:
 
 
 def _shares(lines: list[list[str]]) -> list[float]:
-    """Share out the width, by each column's longest cell or the longest word of its header."""
-    needs = [
-        3 + min(max(map(len, [*header.split(), *cells, "word"])), _LONGEST_LINE)
-        for header, *cells in zip(*lines, strict=True)
-    ]
-    return [need / sum(needs) for need in needs]
+    """Share out the width: first for each column's longest word, and then for its longest cell."""
+    least, most = np.array(
+        [
+            [3 + min(max(map(len, texts)), _LONGEST_LINE) for texts in (words, [*words, *cells])]
+            for header, *cells in zip(*lines, strict=True)
+            for words in [" ".join([header, *cells, "word"]).split()]
+        ]
+    ).T
+    spare = np.clip((_LINE - least.sum()) / max((most - least).sum(), 1), 0, 1)
+    needs = least + spare * (most - least)
+    return list(needs / needs.sum())
 
 
 def _child(parent: Any, tag: str, **attributes: str) -> Any:

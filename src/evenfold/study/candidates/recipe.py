@@ -97,9 +97,8 @@ class Learner:
         return any(learner.hazards for learner in (self, *self.members))
 
     def methods(self) -> str:
-        """Say what it is, and what it makes of the columns, as a paper's Methods would."""
-        what = f"The model {self.name!r} was {in_sentence(self.description).rstrip('.')}"
-        return f"{what}." if self.members else f"{what}; {self.encoding.value}."
+        """Say what it is, as a paper's Methods would."""
+        return f"The {self.name} model was {in_sentence(self.description)}"
 
 
 @dataclass(frozen=True)
