@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks import harness, page
 
-SUITES = ("neighbors", "sampling", "trees", "tables", "study", "commands")
+SUITES = ("neighbors", "sampling", "trees", "tables", "study", "commands", "release")
 RESULTS = Path("benchmark-results")
 
 
@@ -17,11 +17,10 @@ def main():
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
     parser.add_argument("suites", nargs="*", metavar="SUITE", help=f"of {', '.join(SUITES)}")
     parser.add_argument("--only", default="", metavar="REGEX", help="match 'job, data'")
-    parser.add_argument("--page", action="store_true", help="rewrite docs/benchmarks.md from them")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")
     RESULTS.mkdir(exist_ok=True)
-    for suite in arguments.suites or (() if arguments.page else SUITES):
+    for suite in arguments.suites or SUITES:
         path = RESULTS / f"{suite}.json"
         rows = json.loads(path.read_text("utf-8")) if arguments.only and path.exists() else {}
         print(f"\n## {suite}\n\n{page.HEADER}", flush=True)
@@ -30,11 +29,6 @@ def main():
                 rows[name] = harness.run(case)
                 print(page.line(rows[name]), flush=True)
                 path.write_text(json.dumps(rows, indent=1), "utf-8")
-    if arguments.page:
-        kept = {
-            suite: json.loads((RESULTS / f"{suite}.json").read_text("utf-8")) for suite in SUITES
-        }
-        page.rewrite(Path(__file__).parents[1] / "docs" / "benchmarks.md", kept)
 
 
 if __name__ == "__main__":

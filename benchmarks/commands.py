@@ -16,9 +16,11 @@ from benchmarks.inputs import simulated
 from evenfold.tables import write_csv
 
 
-def run(line, folder, cold=False):
+def run(line, folder, cold=False, source=None):
     """Run a command, with no compiled code at hand if `cold`, and return its peak memory."""
     cache = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)} if cold else {}
+    if source:
+        cache["PYTHONPATH"] = str(source)
     command = [sys.executable, "-m", "evenfold", *shlex.split(line)]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process, peak = psutil.Popen(command, cwd=folder, env={**os.environ, **cache}, **quiet), 0
@@ -49,8 +51,8 @@ def cases():
 
         yield case("--help", "")
         yield case("methods", "")
-        yield case("demo", "316 x 17", cold=True)
-        yield case("demo", "316 x 17")
+        yield case("demo", "5,716 x 11")
+        yield case("demo --follow-up", "316 x 6")
         yield case("reproduce smote-enn --out r --force", "361 x 7, simulated")
         yield case("reproduce fhr-knn --out r --force", "402 x 14, simulated")
         narrow = "--samplers smote-enn --models logistic,xgboost"
@@ -62,6 +64,9 @@ def cases():
             yield case("predict s/model.evenfold t.csv --out o.csv", data)
             yield case("validate s/model.evenfold t.csv --out v --force", data)
             if rows == 1000:
+                yield case("manuscript s --force", data)
+                yield case("update s/model.evenfold t.csv --out u --force", data)
+                yield case("export s/model.evenfold --to calculator --out c.html", data)
                 yield case("reproduce gout t.csv --target y --out r --force", data)
                 yield case("predict s/model.evenfold t.csv --explain --out o.csv", data)
                 yield case("predict s/model.evenfold t.csv --out o.csv", table(1), cold=True)

@@ -19,16 +19,10 @@ from evenfold.study.fit.final import refit
 from evenfold.study.run import evaluate_candidates
 
 SMALL_TABLES = ("haberman", "heart_failure", "hepatitis", "birthwt", "pima")
-WEAK_COLUMNS = ["age", "systolic", "uric_acid_umol_l", "hospital_visits", "alcohol", "alt", "waist"]
 
 
 def common_outcome(rows, seed):
     return simulate.missed_abortion(rows, seed=seed).frame
-
-
-def rare_outcome(rows, seed):
-    frame = simulate.gout(rows, seed=seed).frame
-    return frame[WEAK_COLUMNS].assign(outcome=frame["stage"].isin(["asymptomatic", "acute"]))
 
 
 def each(function, arguments):
@@ -47,32 +41,6 @@ def shuffled():
     print(
         each(one, [(name, seed) for name in SMALL_TABLES for seed in range(6)]).agg(["mean", "sem"])
     )
-
-
-def coverage():
-    """Count how often a study's interval holds its model's AUROC on 20,000 new rows."""
-
-    def one(make, rows, seed):
-        study = evenfold.run_study(make(rows, seed), "outcome", papers=(), seed=seed, jobs=1)
-        fresh, (value, low, high) = make(20_000, 10_000 + seed), study.estimate["auroc"]
-        risk = study.model.predict_proba(fresh)[:, 1]
-        truth = roc_auc_score(fresh["outcome"] == study.model.labels[1], risk)
-        cohort = f"{make.__name__}, {rows} rows"
-        return {
-            "cohort": cohort,
-            "covered": low <= truth <= high,
-            "bias": value - truth,
-            "truth": truth,
-        }
-
-    designs = [
-        (common_outcome, 150),
-        (common_outcome, 361),
-        (rare_outcome, 300),
-        (rare_outcome, 1200),
-    ]
-    found = each(one, [(*designs[seed % 4], seed) for seed in range(200)])
-    print(found.groupby("cohort").mean(), found.drop(columns="cohort").mean(), sep="\n")
 
 
 def slopes(rows=10_000, samplers=("class-weight", *SAMPLERS)):
@@ -132,4 +100,4 @@ def tables():
 
 if __name__ == "__main__":
     for check in sys.argv[1:]:
-        {f.__name__: f for f in (shuffled, coverage, slopes, weak_slopes, forest, tables)}[check]()
+        {f.__name__: f for f in (shuffled, slopes, weak_slopes, forest, tables)}[check]()

@@ -1,10 +1,9 @@
-"""Benchmark rows as the tables of the manual's page."""
+"""Benchmark rows as Markdown."""
 
 HEADER = (
     "| Job | Data | evenfold | MB | Speed-up over each peer | Target | Note |\n"
     "|---|---|--:|--:|---|---|---|"
 )
-MARKER = "<!-- What follows is written by `python -m benchmarks --page`. -->"
 
 
 def ratios(row):
@@ -36,23 +35,6 @@ def line(row):
         row["remark"],
     ]
     return f"| {' | '.join(cells)} |"
-
-
-def rewrite(path, suites):
-    """Replace everything after the page's marker."""
-    rows = [row for suite in suites.values() for row in suite.values()]
-    lost = [
-        r
-        for r in rows
-        if min(ratios(r).values(), default=1) < 1 or any(m < aim for _, aim, m in targets(r))
-    ]
-    parts = [path.read_text("utf-8").partition(MARKER)[0] + MARKER]
-    sections = {"Where a peer wins or a target is missed": lost}
-    for suite, named in suites.items():
-        sections[suite.capitalize()] = [row for row in named.values() if row not in lost]
-    for title, shown in sections.items():
-        parts += [f"## {title}", "\n".join([HEADER, *map(line, shown)])]
-    path.write_text("\n\n".join(parts) + "\n", "utf-8")
 
 
 def _times(ratio):

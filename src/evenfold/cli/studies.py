@@ -119,16 +119,23 @@ def _register(plan: str, out: Path, inputs: list[Path], *, force: bool) -> None:
 
 
 def demo(
-    out: arg.Folder = Path("evenfold-demo"), jobs: arg.Jobs = None, force: arg.Force = False
+    out: arg.Folder = Path("evenfold-demo"),
+    follow_up: Annotated[
+        bool, Option("--follow-up", help="Study prostate cancer recurrence, with its censoring.")
+    ] = False,
+    jobs: arg.Jobs = None,
+    force: arg.Force = False,
 ) -> None:
-    """Study the bundled table, on prostate cancer recurrence."""
-    from evenfold.datasets import EXAMPLE_CREDIT, load_example
+    """Study a bundled table: by default, diabetes in a US health survey."""
+    from evenfold.datasets import EXAMPLES
+    from evenfold.tables import read_table
 
-    with suppress(OSError, ValueError, KeyError, TypeError):
-        force = force or json.loads((out / "summary.json").read_bytes())["source"] == EXAMPLE_CREDIT
-    notice(EXAMPLE_CREDIT)
-    options = {"target": "Recurrence", "subgroup": ["AA"], "jobs": jobs}
-    _run(load_example(), out, [], force=force, source=EXAMPLE_CREDIT, options=options)
+    path, credit, options = EXAMPLES["prostate" if follow_up else "diabetes"]
+    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+        source = json.loads((out / "summary.json").read_bytes())["source"]
+        force = force or source.startswith(tuple(each.credit for each in EXAMPLES.values()))
+    notice(credit)
+    _run(read_table(path), out, [], force=force, source=credit, options={**options, "jobs": jobs})
 
 
 @arg.reads_a_table
