@@ -27,6 +27,7 @@ EXAMPLES = {
         "Diabetes is self-reported, and survey weights are left out.",
         {
             "target": "diabetes",
+            "missing": ["dbp=0", "education=Don't Know"],
             "papers": ["all"],
             "subgroup": ["sex", "race"],
             "baseline": ["age", "bmi"],

@@ -10,6 +10,7 @@ import pandas as pd
 from evenfold._core import names
 from evenfold._core.threads import spans
 from evenfold._core.typing import Array, Bools, Floats, Ints
+from evenfold._core.words import counted
 from evenfold.cohort import screening
 from evenfold.cohort.screening import MANY
 from evenfold.cohort.survey import Survey
@@ -198,8 +199,9 @@ def join_duplicates(values: Floats, unit: Ints, *, always: bool) -> tuple[Ints, 
     if not always and np.bincount(together).max() > largest:
         return unit, []
     fact = (
-        f"{repeats:,} rows repeat another in every predictor, where chance explains about "
-        f"{by_chance:,}. Identical rows were kept together, so that none is tested on its twin."
+        f"{counted(repeats, 'row')} repeat{'s' * (repeats == 1)} another in every predictor, where "
+        f"chance explains about {by_chance:,}. Identical rows were kept together, so that none is "
+        "tested on its twin."
     )
     return together, [Notice("duplicate_rows", fact)]
 

@@ -61,7 +61,8 @@ def to_develop(schema: Schema, values: Floats, outcome: Outcome, unit: Ints) -> 
             f"Straight lines alone, with {counted(plain, 'parameter')}, would need "
             f"{needed(plain, prevalence):,}. "
         )
-    return Notice("small_sample", fact + "Expect an unstable model.")
+    shaky = "curves" if patients >= needed(plain, prevalence) else "model"
+    return Notice("small_sample", f"{fact}Expect the {shaky} to be unstable.")
 
 
 def candidate_parameters(schema: Schema, values: Floats) -> tuple[int, int]:

@@ -71,7 +71,7 @@ def _answer(record: Record) -> list[Block]:
     notices = record.sample.notices
     caution = _NOT_FOR_CLINICAL_USE
     if not (record.sites or record.periods):
-        caution = f"The model was tested on the patients from whom it was built. {caution}"
+        caution = f"The model was cross-validated in the cohort from which it was built. {caution}"
     if any(notice.code in _SERIOUS for notice in notices):
         caution += " The findings below bear on these figures."
     return [

@@ -69,7 +69,8 @@ def checklist(record: Record, displays: Displays) -> Table:
     design, models, estimates = (
         f"Methods: {s}" for s in ("Design", "Model development", "Evaluation")
     )
-    is_written = record.equation and record.equation.candidate == record.selection.chosen
+    written = record.equation or record.hazards
+    is_written = written and written.candidate == record.selection.chosen
     places = {
         "1": f"Title; the population is {_AUTHOR.lower()}",
         "2": f"Abstract; its background and conclusions are {_AUTHOR.lower()}",
