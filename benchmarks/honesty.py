@@ -1,7 +1,6 @@
 """Whether the claims hold: `python -m benchmarks.honesty CHECK`, for each function at the end."""
 
 import sys
-import time
 
 import numpy as np
 import pandas as pd
@@ -13,6 +12,7 @@ from sklearn.model_selection import train_test_split
 import evenfold
 from benchmarks.inputs import DATA, manifest, public, public_frame
 from evenfold import simulate
+from evenfold.report.sections.comparisons import is_better
 from evenfold.sampling import SAMPLERS
 from evenfold.study.fit.executors import Executor
 from evenfold.study.fit.final import refit
@@ -41,6 +41,26 @@ def shuffled():
     print(
         each(one, [(name, seed) for name in SMALL_TABLES for seed in range(6)]).agg(["mean", "sem"])
     )
+
+
+def marker():
+    """Count how often a study says that one more predictor is of use, when it is and is not."""
+
+    def one(effect, rows, seed):
+        rng = np.random.default_rng([rows, seed])
+        frame = pd.DataFrame(rng.normal(size=(rows, 4)).round(2), columns=[*"abc", "marker"])
+        frame["y"] = 1 * (rng.logistic(size=rows) < frame @ [0.8, 0.5, 0.3, effect] - 1.8)
+        options = {"models": "additive", "samplers": "none", "seed": seed, "jobs": 1}
+        study = evenfold.run_study(frame, "y", baseline="a,b,c", **options)
+        return {
+            "effect": effect,
+            "rows": rows,
+            "useful": is_better(study.record.comparisons["baseline"]),
+        }
+
+    designs = [(0.0, 200), (0.0, 1000), (0.6, 1000)]
+    found = each(one, [(*design, seed) for design in designs for seed in range(100)])
+    print(found.groupby(["effect", "rows"]).mean())
 
 
 def slopes(rows=10_000, samplers=("class-weight", *SAMPLERS)):
@@ -82,22 +102,21 @@ def forest():
 
 
 def tables():
-    """Time the default study, report included, on every public table."""
+    """Run the default study, report included, on every public table."""
     for name, entry in manifest().items():
-        start = time.perf_counter()
         frame = evenfold.read_table(DATA / entry["file"])
         study = evenfold.run_study(
             frame, entry["target"], patient=entry["patient"], drop=entry["drop"]
         )
         study.save(f"benchmark-results/studies/{name}", force=True)
-        sample, seconds = study.record.sample, time.perf_counter() - start
+        sample = study.record.sample
         shape = f"{sample.rows:,} x {len(sample.predictors)}"
         auroc = "{:.2f} ({:.2f} to {:.2f})".format(*study.estimate["auroc"])
         failed = (study.scores["status"] == "failed").sum()
-        cells = name, shape, len(sample.counts), study.chosen, auroc, failed, f"{seconds:.0f}"
+        cells = name, shape, len(sample.counts), study.chosen, auroc, failed
         print("|", " | ".join(map(str, cells)), "|", flush=True)
 
 
 if __name__ == "__main__":
     for check in sys.argv[1:]:
-        {f.__name__: f for f in (shuffled, slopes, weak_slopes, forest, tables)}[check]()
+        {f.__name__: f for f in (shuffled, marker, slopes, weak_slopes, forest, tables)}[check]()

@@ -17,14 +17,19 @@ def rivals(comparisons: Mapping[str, Comparison]) -> dict[str, Comparison]:
     return {name: comparisons[name] for name in _RIVALS if name in comparisons}
 
 
-def in_words(comparison: Comparison) -> str:
-    """Say whether the model is better. Log loss decides, so that luck has one chance, not five."""
-    _, low, high = comparison.difference["log_loss"]
-    verdict = "cannot be shown to predict better than"
+def is_better(comparison: Comparison) -> bool:
+    """Whether the model is clearly better. Log loss decides, so luck has one chance, not five."""
     # A gain in log loss that comes with a loss in AUROC is one of calibration alone.
-    if high < 0 and comparison.difference["auroc"].value >= 0:
+    difference = comparison.difference
+    return difference["log_loss"].high < 0 <= difference["auroc"].value
+
+
+def in_words(comparison: Comparison) -> str:
+    """Say whether the model is better or worse, and by how much."""
+    verdict = "cannot be shown to predict better than"
+    if is_better(comparison):
         verdict = "predicts better than"
-    elif low > 0:
+    elif comparison.difference["log_loss"].low > 0:
         verdict = "predicts worse than"
     return (
         f"The model {verdict} {comparison.description}. The paired difference is "
