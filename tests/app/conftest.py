@@ -1,0 +1,68 @@
+"""One app, started as its user starts it, and one browser."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+from support import lacking
+
+PATIENCE = 180_000  # Milliseconds. The first study on a machine compiles its kernels.
+
+
+class App(NamedTuple):
+    address: str
+    folder: Path
+
+
+@pytest.fixture(scope="session")
+def app(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("app") / "studies"
+    with subprocess.Popen(
+        [sys.executable, "-m", "evenfold", "app", "--no-browser"],
+        env=os.environ | {"EVENFOLD_STUDIES": str(folder)},
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+        try:
+            yield App(process.stdout.readline().strip(), folder)
+        finally:
+            process.terminate()
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """Playwright's event loop must not outlast the module: other tests start their own."""
+    found = filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"]))
+    program = next(found, None) or lacking("chromium is not installed")
+    with sync_playwright() as playwright:
+        # Its own address bar is drawn as a page, at a cost to every navigation.
+        plain = "--disable-features=WebUIOmniboxPopup,WebUIOmniboxAimPopup,InitialWebUI"
+        flags = ["--disable-gpu", "--disable-quic", "--disable-software-rasterizer", plain]
+        yield playwright.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture(scope="module")
+def tab(browser):
+    expect.set_options(timeout=PATIENCE)
+    tab = browser.new_page(reduced_motion="reduce", viewport={"width": 800, "height": 600})
+    tab.set_default_timeout(PATIENCE)
+    return tab
+
+
+@pytest.fixture
+def page(tab, app):
+    """The tab, in which no script may fail and no other address may be asked for."""
+    errors, requests = [], []
+    listeners = {"pageerror": lambda e: errors.append(e), "request": lambda r: requests.append(r)}
+    for event, listener in listeners.items():
+        tab.on(event, listener)
+    yield tab
+    for event, listener in listeners.items():
+        tab.remove_listener(event, listener)
+    assert errors == []
+    assert [r.url for r in requests if not r.url.startswith(app.address)] == []
