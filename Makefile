@@ -9,10 +9,13 @@ LOWEST_TESTS := tests/test_learners.py tests/test_pipeline.py tests/test_files.p
 	tests/study/test_executors.py::test_two_jobs \
 	tests/ensemble/test_ensembles.py::test_xgboost_survives_bags_that_lack_a_class
 
-.PHONY: demo test test-lowest lint benchmark clean
+.PHONY: demo app test test-lowest lint benchmark clean
 
 demo: $(VENV)/.base
 	$(BIN)/evenfold demo
+
+app: $(VENV)/.app
+	$(BIN)/evenfold app
 
 test: $(VENV)/.test
 	$(BIN)/python -m pytest -n auto --maxprocesses 4 --dist worksteal

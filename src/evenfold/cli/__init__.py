@@ -9,6 +9,7 @@ from typing import Annotated
 import typer
 
 from evenfold.cli import export, manuscript, models, papers, size, studies, tables
+from evenfold.cli.app import serve
 from evenfold.cli.flags import as_flag
 from evenfold.cli.streams import guarded_streams
 from evenfold.cli.terminal import Notices, notice
@@ -30,6 +31,7 @@ for command in (
     tables.methods,
 ):
     app.command()(command)
+app.command("app")(serve)
 
 
 def _show_version(asked: bool) -> None:
