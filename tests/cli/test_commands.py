@@ -23,6 +23,7 @@ FILES = {
     "summary.json",
     "record.zip",
     "plan.toml",
+    "calculator.html",
 }
 
 
@@ -214,3 +215,25 @@ def test_predict_loads_no_training_library_and_assumes_no_locale(run):
     modules, out = loaded_by("predict", "s/model.evenfold", "one.csv", **ascii_only)
     assert not modules & {"sklearn", "xgboost", "matplotlib"}
     assert out.decode().splitlines()[0] == "row,p_well,p_病,predicted,warnings,low_病,high_病"
+
+
+@pytest.mark.parametrize("name", ["age", "years"])
+def test_a_missing_code_holds_under_either_name_of_a_renamed_column(run, name):
+    run(f"study t.csv --target outcome --out s {QUICK}")
+    new = clinic(seed=1)
+    new.replace({"age": {60: np.nan}}).to_csv("blank.csv", index=False)
+    new.rename(columns={"age": "years"}).to_csv("coded.csv", index=False)
+    _, found, said = run(
+        f"predict s/model.evenfold coded.csv --rename years=age --missing {name}=60"
+    )
+    assert found == run("predict s/model.evenfold blank.csv")[1]
+    assert "No column" not in said
+
+
+def test_a_flag_in_another_languages_letters_stops(run):
+    run(f"study t.csv --target outcome --out s {QUICK}")
+    clinic(seed=1).replace({"smoker": {0: "N", 1: "S"}}).to_csv("sim.csv", index=False)
+    status, _, said = run("predict s/model.evenfold sim.csv")
+    assert status == 2
+    assert "'smoker' is not coded as in training" in said
+    assert "'S'" in said

@@ -78,6 +78,7 @@ FIELDS = {
     "target": Field("Outcome", "column"),
     "positive": Field("Event", "label"),
     "classes": Field("Real outcome", "label", several=True, action="Keep {} as an outcome"),
+    "ordered": Field("Stages in order", several=True, hint="One to a line, from the lowest."),
     "time": Field(
         "Follow-up time",
         "column",

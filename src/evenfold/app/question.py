@@ -24,7 +24,7 @@ _MOST_CLASSES_GUESSED = 6
 _ROLES = ("target", "patient", "time", "entry", "site", "period", "score")
 _ALWAYS = (
     *("target", "positive", "patient", "score", "baseline", "subgroup", "categorical"),
-    *("threshold", "sensitivity", "small_counts", "metric", "seed"),
+    *("ordered", "threshold", "sensitivity", "small_counts", "metric", "seed"),
     *("models", "samplers", "select", "papers"),
 )
 _FOLLOW_UP = ("time", "entry", "horizon", "censored")

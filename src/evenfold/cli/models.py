@@ -1,5 +1,6 @@
 """`evenfold predict`, `validate` and `update`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeAlias
 
@@ -218,6 +219,8 @@ def _load(
     translation = Translation.of(options["rename"], options["recode"], options["multiply"])
     recover(model.parent)
     loaded = load_model(model)
+    missing, real = (translation.their_cells(s or ()) for s in (reader.missing, reader.not_missing))
+    reader = replace(reader, missing=missing, not_missing=real)
     ours = loaded.reader.options
     ours["text"] += filter(None, [patient])
     return loaded, reader.read(table, **{role: translation.theirs(ours[role]) for role in ours})

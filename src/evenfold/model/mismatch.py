@@ -43,6 +43,7 @@ def _found(batch: Batch) -> Iterator[Notice]:
         if column.kind in (Kind.CATEGORY, Kind.FLAG):
             if _has_other_codes(column, profile, values, marks):
                 odd = batch.cells(at, np.flatnonzero(marks >= Caution.UNSEEN_LEVEL))
+                odd += [cell.cell for cell in batch.table.unread if cell.column == name]
                 yield Notice(
                     "other_codes",
                     f"Column {name!r} is not coded as in training: the model expects {expected}.",
@@ -65,7 +66,7 @@ def _found(batch: Batch) -> Iterator[Notice]:
 
 def _has_other_codes(column: Column, profile: Profile, values: Floats, marks: Array) -> bool:
     """Most values are unseen; or some are, and have taken the place of a level that is absent."""
-    odd = np.count_nonzero(marks >= Caution.UNSEEN_LEVEL)
+    odd = np.count_nonzero((marks >= Caution.UNSEEN_LEVEL) | (marks == Caution.UNREADABLE))
     shares = dict(enumerate(profile.shares))
     rare = shares.pop(int(column.other)) if column.pooled else 0.0
     is_open = len(shares) > _MANY_LEVELS or rare > 1 / _MANY_LEVELS

@@ -11,6 +11,7 @@ import pandas as pd
 from evenfold._core.labels import find, label_key, label_text
 from evenfold._core.typing import TableLike
 from evenfold.errors import EvenfoldError, listed, refusal
+from evenfold.tables.conventions import scope
 from evenfold.tables.frames import as_pandas
 from evenfold.tables.memory import memory_of, remember
 from evenfold.tables.names import column_names, unique_names
@@ -53,6 +54,12 @@ class Translation:
         before = {label_key(new): old for old, new in self.rename.items()}
         return [before.get(label_key(name), name) for name in names]
 
+    def their_cells(self, spellings: Iterable[str]) -> list[str]:
+        """Respell any COLUMN=TEXT that has the model's name for a column with the table's."""
+        swapped = set(map(label_key, self.rename))
+        back = {new: old for old, new in self.rename.items() if label_key(new) not in swapped}
+        return _rescoped(spellings, back)
+
     def apply(
         self, table: TableLike, measured: Sequence[str]
     ) -> tuple[TableLike, dict[str, float]]:
@@ -94,9 +101,24 @@ class Translation:
                 frame[name] = frame[name] * factor
             else:
                 raise EvenfoldError(f"Column {name!r} holds no measurements to multiply.")
-        changed = replace(memory, names=list(frame.columns), originals=originals, settled={})
+        options = {
+            name: _rescoped(given, renamed) if name in ("missing", "not_missing") else given
+            for name, given in memory.options.items()
+        }
+        changed = replace(
+            memory, names=list(frame.columns), options=options, originals=originals, settled={}
+        )
         remember(frame, changed, from_file=False)
         return frame, factors
+
+
+def _rescoped(spellings: Iterable[str], names: Mapping[str, str]) -> list[str]:
+    new = {label_key(old): name for old, name in names.items()}
+    scoped = ((spelling, *scope(spelling)) for spelling in spellings)
+    return [
+        f"{new[label_key(column)]}={text}" if label_key(column) in new else spelling
+        for spelling, column, text in scoped
+    ]
 
 
 def _is_in(name: str, names: Iterable[str]) -> bool:
