@@ -36,7 +36,7 @@ FLAGS = [
     "--dump-dom",
 ]
 WITH_ROWS = ("kernel", "neighbors")
-MAIN = ["two classes", "three classes", "stages", "blend"]
+MAIN = ["two classes", "three classes", "blend"]
 EXPLAINED = 3
 
 
@@ -136,7 +136,7 @@ def risks_shown(rows, key="value"):
 
 
 def test_it_gives_every_models_risks(cases, browsed):
-    assert len(cases) == 14
+    assert len(cases) == 15
     for name, case in cases.items():
         expected = case.risks[:, case.model.rule.positive]
         assert risks_shown(browsed[name]["rows"]) == pytest.approx(expected, abs=1e-9), name
@@ -193,7 +193,7 @@ def test_its_words_and_people_are_the_risk(cases, browsed, name):
             )
 
 
-@pytest.mark.parametrize("name", [*MAIN, "follow-up"])
+@pytest.mark.parametrize("name", [*MAIN, "stages", "follow-up"])
 def test_what_drives_it_is_what_predict_explains(cases, browsed, name):
     model, _, batch, _ = cases[name]
     moves = contributions(model.predictor, batch.values[:EXPLAINED], model.typical)

@@ -66,7 +66,7 @@ def with_equation(model, **changes):
 def test_the_page_gives_risks_near_the_models_and_says_how_near(equations, name):
     model = equations[name].model
     page, score, rows = points_page(model), score_of(model), simulated_patients(model, 10_000)
-    assert ("Extra points" in page) == (name != "follow-up")
+    assert ("Extra points" in page) == name.endswith("classes")
     assert 'id="injected"' not in page
     assert added_up(page, model, rows[:300]).tolist() == score.totals(rows[:300]).tolist()
 

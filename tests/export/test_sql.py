@@ -98,10 +98,10 @@ TYPED = ["DOUBLE PRECISION", "NUMERIC", "INTEGER", "TEXT"]
 def test_it_gives_the_models_risks(equations, scored, types):
     columns = {
         "two classes": ["risk"],
-        "three classes": [
-            "risk",
-            *(f"p_{t.removeprefix('outcome = ')}" for t in [*equations["three classes"].shown][1:]),
-        ],
+        **{
+            name: ["risk", *(t.replace("outcome = ", "p_") for t in [*equations[name].shown][1:])]
+            for name in ("three classes", "stages")
+        },
         "follow-up": ["risk", "p_<i>ill</i>'_by_12", "p_worse"],
     }
     for name, case in equations.items():

@@ -69,7 +69,8 @@ def test_a_part_that_a_later_release_adds_asks_for_an_upgrade(tmp_path):
 
 def test_the_kept_files_hold_every_kind_of_step_that_format_1_had():
     documents = "".join(entries(name)["model.json"].decode() for name in KEPT)
-    assert all(f'"step": "{step}"' in documents for step in STEPS.keys() - {"equation"})
+    later = {"equation", "hazards", "incidence"}
+    assert all(f'"step": "{step}"' in documents for step in STEPS.keys() - later)
     assert all(f'"function": "{function}"' in documents for function in Function)
 
 

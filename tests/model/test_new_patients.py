@@ -405,7 +405,8 @@ def test_training_rows_do_not_pass_for_external_validation(do, frame, kind):
 @pytest.mark.parametrize("kind", ["ward", "flags"])
 def test_new_patients_are_external_and_stand_beside_development(do, kind):
     result, card = do("validate", ward(600, seed=4), kind), fitted(kind).card
-    assert result.summary["external"] is True
+    # A few flags repeat in any cohort, so an overlap could not have been seen.
+    assert result.summary["external"] is {"ward": True, "flags": None}[kind]
     assert not {"training_rows", "miscalibrated"} & set(codes(result))
     assert (
         result.summary["development"]["estimate"]["auroc"]["value"] == card.estimate["auroc"].value

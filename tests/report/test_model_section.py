@@ -101,7 +101,7 @@ def typical(study, **changes):
 
 
 def test_the_worked_patient(study):
-    text = next(b.text for b in study.report if getattr(b, "text", "").startswith("A made-up"))
+    text = next(b.text for b in study.report if getattr(b, "text", "").startswith("The made-up"))
     given = dict(re.findall(r"(\w+) = ([\w.]+\b)", text.partition(" has ")[0]))
     patient = {name: value if name == "ward" else float(value) for name, value in given.items()}
     risk = study.model.predict_proba(pd.DataFrame([patient]))[0, 0]

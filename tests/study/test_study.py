@@ -49,7 +49,7 @@ def test_one_seed_gives_the_same_files_on_any_number_of_threads(tmp_path):
         folder = tmp_path / f"{jobs}-{seed}"
         study(models="blend", samplers="smote", jobs=jobs, seed=seed, folds=3).save(folder)
         contents.append({path.name: path.read_bytes() for path in folder.iterdir()})
-    assert len(contents[0]) == 7
+    assert len(contents[0]) == 8
     assert contents[0] == contents[1]
     assert contents[0]["predictions.csv"] != contents[2]["predictions.csv"]
 

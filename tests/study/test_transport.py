@@ -106,7 +106,7 @@ def test_later_rows_are_scored_by_the_saved_model(dated):
         roc_auc_score(frame["y"][later], result.predictions["p_1"])
     )
     (sized,) = (n.text for n in result.findings if "Riley" in n.text)
-    assert f"there are {(frame['year'] < 2017).sum():,}." in sized
+    assert f"there are {(~later).sum():,}." in sized
     stretches = result.tables["periods"].data.groupby("side")[["rows", "events"]].sum()
     expected = frame.groupby(later)["y"].agg(["size", "sum"])
     np.testing.assert_array_equal(stretches, expected)
@@ -124,7 +124,7 @@ def test_a_patient_is_on_one_side_only():
     assert result.predictions["row"].tolist() == (frame.index[first >= 2014] + 1).tolist()
     omitted = ((first < 2014) & (frame["year"] >= 2014)).sum()
     assert any(
-        finding.text.startswith(f"{omitted} rows with a patient") for finding in result.findings
+        finding.text.startswith(f"{omitted} rows with an earlier") for finding in result.findings
     )
 
 

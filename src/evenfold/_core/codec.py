@@ -133,7 +133,8 @@ class Reader:
         name = _of_type(_of_type(data, dict).get("name"), str)
         if "numbers" in data:
             return name, self(data["numbers"], Array)
-        return name, list(self(data.get("cells"), tuple[str | bool, ...]))
+        cells = list(self(data.get("cells"), tuple[str | bool, ...]))
+        return name, cells or np.empty(0, dtype=object)
 
 
 def _of_type(data: Any, *allowed: type) -> Any:

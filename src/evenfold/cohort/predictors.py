@@ -20,7 +20,8 @@ def learn_predictors(
     survey: Survey, used: Bools, categorical: Bools, kept: Bools, unit: Ints
 ) -> tuple[Schema, Floats, list[Notice]]:
     """Describe and encode the `used` columns, without their rare levels and rare flags."""
-    is_category = used & (categorical | ~survey.numeric)
+    is_date = np.array([dtype.kind == "M" for dtype in survey.frame.dtypes], dtype=bool)
+    is_category = used & (categorical | ~(survey.numeric | is_date))
     for at in np.flatnonzero(used & survey.infinite).tolist():
         Column(survey.names[at], Kind.NUMERIC).encode(survey.cells(at))  # Its error names the row.
     rare = _nearly_constant(survey, used & ~is_category & ~kept, unit)
@@ -42,6 +43,9 @@ def learn_predictors(
                 continue
             if not common.all() and name not in crowded:
                 pooled.append(name)
+        elif is_date[at]:
+            column = Column(name, Kind.NUMERIC)
+            values = column.encode(survey.cells(at))
         else:
             column = Column(name, number_kind(values) if survey.whole[at] else Kind.NUMERIC)
         columns.append(column)

@@ -1,6 +1,6 @@
 """Which candidates a study compares."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, TypeVar
@@ -72,11 +72,12 @@ def line_up(options: Options) -> Lineup:
     for name in _papers(options.papers or ()):
         paper = catalogue.PAPERS[name]
         recipes.insert(0, replace(paper, select=tuple(dict.fromkeys(select + paper.select))))
+    rank = partial(_rank, frozenset(named))
     if not _means_all(options.papers or ()):
         named += [recipe.learner for recipe in recipes if recipe.paper]
     recipes += [recipe.unsampled for recipe in recipes]
     recipes += [member for recipe in recipes for member in recipe.members]
-    return Lineup(tuple(sorted(dict.fromkeys(recipes), key=_rank)), frozenset(named))
+    return Lineup(tuple(sorted(dict.fromkeys(recipes), key=rank)), frozenset(named))
 
 
 def _for_follow_up(options: Options) -> Lineup:
@@ -95,12 +96,19 @@ def _for_follow_up(options: Options) -> Lineup:
     named = list(map(follow_up.model, _names(options.models or ()).values()))
     recipes = [Recipe(NO_SAMPLER, learner) for learner in named or [follow_up.model("blend")]]
     recipes += [member for recipe in recipes for member in recipe.members]
-    return Lineup(tuple(sorted(dict.fromkeys(recipes), key=_rank)), frozenset(named))
+    return Lineup(
+        tuple(sorted(dict.fromkeys(recipes), key=partial(_rank, named))), frozenset(named)
+    )
 
 
-def _rank(recipe: Recipe) -> tuple[bool, int]:
+def _rank(named: Container[Learner], recipe: Recipe) -> tuple[bool, bool, int]:
+    """Prefer no resampling, and then a model that was asked for to one that came with it."""
     order = [*_PREFERRED, *catalogue.MODELS, recipe.learner.name]
-    return recipe.sampler != NO_SAMPLER, order.index(recipe.learner.name)
+    return (
+        recipe.sampler != NO_SAMPLER,
+        recipe.learner not in named,
+        order.index(recipe.learner.name),
+    )
 
 
 def _papers(asked: Sequence[str]) -> list[str]:
