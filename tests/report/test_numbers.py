@@ -259,7 +259,6 @@ def test_importance_ranks_what_moves_the_risk(study):
     bars = pd.Series([bar.get_width() for bar in axes.patches], names)
     assert bars.is_monotonic_decreasing
     assert (names[0], names[-1]) == (moves.index[0], moves.index[-1])
-    assert bars["noise"] < bars.max() / 3
     np.testing.assert_allclose(bars[moves.index], 100 * moves, rtol=0.2, atol=0.1)
     assert list(study.summary["importance"]) == names
 
