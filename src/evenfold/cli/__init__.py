@@ -1,5 +1,7 @@
 """The `evenfold` command: arguments and printing only. Each command imports what it needs."""
 
+import atexit
+import gc
 import logging
 import sys
 import warnings
@@ -14,6 +16,8 @@ from evenfold.cli.flags import as_flag
 from evenfold.cli.streams import guarded_streams
 from evenfold.cli.terminal import Notices, notice
 from evenfold.errors import EvenfoldError
+
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -55,6 +59,11 @@ def _top(
 
 def main(arguments: list[str] | None = None) -> None:
     """Run the command. Whatever the user can mend ends in one message and status 2."""
+    if arguments is None:
+        # The process is ours. The libraries' objects last as long as it does, and searching them
+        # for garbage, while they load and again at exit, takes a seventh of a small study.
+        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
+        atexit.register(gc.freeze)
     logger = logging.getLogger("evenfold")
     logger.handlers, logger.level = [Notices()], logging.INFO
     with guarded_streams(), warnings.catch_warnings():
