@@ -21,7 +21,8 @@ def flow(record: Record) -> Figure:
     boxes = [(0.0, 0.0, sample.table_rows, "in the data")]
     if lost := sample.table_rows - sample.rows:
         joined = any(notice.code == "joined_records" for notice in sample.notices)
-        why = "joined to another row, or with no outcome" if joined else "excluded: no outcome"
+        lack = "no outcome or no time" if record.performance.course else "no outcome"
+        why = f"joined to another row, or with {lack}" if joined else f"excluded: {lack}"
         boxes.append((0.5, 0.62, lost, why))
     patients = (
         f", of {counted(sample.patients, 'patient')}" if sample.patients < sample.rows else ""
@@ -41,6 +42,8 @@ def flow(record: Record) -> Figure:
             (sides["earlier"], "earlier, for development"),
             (sides["later"], "later, for testing"),
         ]
+        if neither := sample.rows - sides.sum():
+            groups.append((neither, "on neither side"))
     if len(groups) <= _MOST_CLASSES:
         boxes += [(2, (2 * k + 1) / len(groups) - 1, *group) for k, group in enumerate(groups)]
     data = pd.DataFrame(boxes, columns=["step", "place", "rows", "what"])

@@ -143,8 +143,9 @@ def periods(found: Periods) -> Section:
     )
     cells = tables.by_group(data, found.column, names, _SCORES)
     later = np.flatnonzero(data["side"] == "later").tolist()
+    ticks = data["name"].str.replace(" to ", " to\n") + "\n(" + data["side"] + ")"
     shares = {
-        s.title(): pd.DataFrame({"period": names, "share": data[s]})
+        s.title(): pd.DataFrame({"period": ticks, "share": data[s]})
         for s in ("observed", "expected")
     }
     drift = Figure(
