@@ -141,6 +141,7 @@ def test_it_reads_alike_however_it_was_saved(saved, file, tmp_path):
     ("text", "message"),
     [
         ("x,y\n1,2\n", "needs the column name"),
+        ("name,label\n,Age\n,Sex\n", "names is empty"),
         ("name,levels\nward,East; West\n", "1=Low"),
         ("name,levels\nward,1=East; 1=West\n", "each code once"),
         ("name,label\nage,Age\nage,Years\n", "twice"),

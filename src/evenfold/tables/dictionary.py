@@ -70,6 +70,8 @@ def _read(path: PathLike) -> Iterator[tuple[str, dict[str, Any]]]:
             "It needs the column name, and any of label, unit and levels; or else REDCap's "
             f"columns. It has {listed(frame.columns)}."
         )
+    if frame[found["name"]].isna().all():
+        raise _fault("Its column of names is empty.")
     cells = frame[list(found.values())].set_axis(list(found), axis=1).astype(object)
     for row in cells.dropna(subset="name").fillna("").map(label_text).to_dict("records"):
         name = row.pop("name")
