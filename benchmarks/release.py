@@ -35,6 +35,9 @@ def cases():
         )
         with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
             files.extractall(folder, filter="data")
+        # It looks up the version of a package that is now installed as xgboost-cpu.
+        (known := Path(folder, "src", "xgboost-0.dist-info")).mkdir()
+        (known / "METADATA").write_text("Name: xgboost\nVersion: 0\n")
         old = partial(run, folder=folder, source=Path(folder, "src"))
 
         def beside(data, line, target):

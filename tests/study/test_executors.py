@@ -18,6 +18,7 @@ from support import QUICK, clinic
 from threadpoolctl import threadpool_info
 
 from evenfold import EvenfoldError, run_study
+from evenfold._core.threads import serial_blas
 from evenfold.simulate.follow_up import followed_cohort
 from evenfold.study.candidates.catalogue import MODELS
 from evenfold.study.candidates.lineup import Lineup
@@ -215,6 +216,16 @@ def test_folds_of_a_librarys_estimator_are_reused_until_its_settings_change(fitt
             samplers="none", models=[GaussianNB(var_smoothing=smoothing)], checkpoint=tmp_path
         )
         assert len(fitted) == fits
+
+
+def test_blas_gets_its_threads_back_from_whichever_thread_ends_last():
+    before = threadpool_info()
+    with ThreadPoolExecutor(1) as other:
+        other.submit(serial_blas.__enter__).result()
+        with serial_blas:
+            other.submit(serial_blas.__exit__).result()
+            assert {p["num_threads"] for p in threadpool_info() if p["user_api"] == "blas"} == {1}
+        assert threadpool_info() == before
 
 
 def test_studies_on_threads_leave_the_process_as_it_was():

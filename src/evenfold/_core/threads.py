@@ -111,8 +111,18 @@ class _Shared(Generic[T]):
 def _one_blas_thread() -> Iterator[Any]:
     # Only the outermost use looks: doing so while another thread imports can deadlock.
     loaded = _libraries(len(sys.modules))
-    with loaded.limit(limits=1, user_api="blas"):
+    blas = loaded.select(user_api="blas")
+    # The last use may end on another thread than the first. threadpoolctl heeds only the thread
+    # that last set a limit, until that leaves a `with` block: hence two that limit nothing.
+    limiter = blas.limit(limits=1)
+    with blas.limit():
+        pass
+    try:
         yield loaded
+    finally:
+        limiter.restore_original_limits()
+        with blas.limit():
+            pass
 
 
 class _WhenQuiet(type):
