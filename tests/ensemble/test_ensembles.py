@@ -190,7 +190,7 @@ def test_each_member_sees_its_own_balanced_sample(model, counts):
 
 def test_a_samplers_fallbacks_are_recorded():
     with pytest.warns(FallbackWarning, match="too few rows"):
-        bag = BalancedBaggingClassifier(sampler=SMOTE()).fit(*shifted(40, 3))
+        bag = BalancedBaggingClassifier(sampler=SMOTE(), random_state=0).fit(*shifted(40, 3))
     assert len(bag.fallbacks_) == 1
 
 
