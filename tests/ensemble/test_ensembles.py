@@ -191,7 +191,9 @@ def test_each_member_sees_its_own_balanced_sample(model, counts):
 def test_a_samplers_fallbacks_are_recorded():
     with pytest.warns(FallbackWarning, match="too few rows"):
         bag = BalancedBaggingClassifier(sampler=SMOTE(), random_state=0).fit(*shifted(40, 3))
-    assert len(bag.fallbacks_) == 1
+    # Once, although every member fell back. A bag that repeats a row may have another of its own.
+    assert sum("too few rows" in sentence for sentence in bag.fallbacks_) == 1
+    assert len(set(bag.fallbacks_)) == len(bag.fallbacks_)
 
 
 def test_the_balanced_forests_trees_see_even_classes():
