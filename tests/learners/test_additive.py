@@ -38,8 +38,9 @@ def named(model):
     return {term.name(model.schema_.names): term.kind for term in model.equation_.terms}
 
 
-def test_with_many_rows_linear_gives_the_usual_odds_ratios_and_errors():
-    X, y, _, _ = cohort(0, 20_000, np.array([0.8, -0.5, 0.3]))
+@pytest.mark.parametrize(("rows", "first"), [(20_000, 0.8), (60_000, 0.8), (60_000, 2.5)])
+def test_with_many_rows_linear_gives_the_usual_odds_ratios_and_errors(rows, first):
+    X, y, _, _ = cohort(0, rows, np.array([first, -0.5, 0.3]))
     X = X * [10, 0.01, 1] + [60, 1, 0]
     equation = AdditiveClassifier(**LINEAR).fit(X, y).equation_
     usual = LogisticRegression(C=1e12, solver="newton-cholesky").fit(X, y)
@@ -239,9 +240,9 @@ def test_bad_input_is_refused():
         AdditiveClassifier(max_pairs=-1).fit(X, y)
 
 
-def test_the_design_agrees_with_its_matrix():
+@pytest.mark.parametrize(("rows", "tolerance"), [(2500, 1e-7), (30_000, 1e-4)])
+def test_the_design_agrees_with_its_matrix(rows, tolerance):
     rng = np.random.default_rng(0)
-    rows = 2500
     a, b = rng.integers(-1, 5, rows), rng.integers(-1, 3, rows)
     dense = rng.normal(size=(rows, 3))
     design = Design(rows, [Indicators(a, 5, 1.5), dense, Indicators(b, 3, 2.0)])
@@ -249,8 +250,9 @@ def test_the_design_agrees_with_its_matrix():
     weights, root = rng.random(rows), rng.normal(size=(12, 12))
     np.testing.assert_allclose(design.scores(root), root @ matrix.T)
     np.testing.assert_allclose(design.totals(weights[None])[0], weights @ matrix)
-    np.testing.assert_allclose(design.gram(weights), matrix.T * weights @ matrix)
-    np.testing.assert_allclose(design.variances(root.T @ root), ((matrix @ root.T) ** 2).sum(1))
+    gram, variances = matrix.T * weights @ matrix, ((matrix @ root.T) ** 2).sum(1)
+    np.testing.assert_allclose(design.gram(weights), gram, tolerance, atol=100 * tolerance)
+    np.testing.assert_allclose(design.variances(root), variances, tolerance)
 
 
 def test_an_unfitted_predictor_informs_the_prior_as_a_fitted_one_does():

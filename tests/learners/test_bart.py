@@ -55,7 +55,10 @@ def test_one_tree_is_drawn_from_its_exact_posterior():
     column = np.full((1, NODES), ABSENT)
     column[0, 1] = LEAF
     forest = Forest(column, 0 * column, np.ones((1, NODES, 1)), np.ones((1, 60), np.uint8))
-    rows = Rows((~events).astype(np.uint8), np.ones(60), np.ones(60), np.full((1, 60), exposure))
+    scored = np.flatnonzero(events).astype(np.uint32)
+    rows = Rows(
+        np.zeros(60, np.uint8), scored, np.ones(60), np.ones(60), np.full((1, 60), exposure)
+    )
     fixed = binned(values, [False, False]), rows, Scratch.sized(60, 1), shape, split_odds()
     rng, steps, seen = np.random.default_rng(0), 40_000, Counter()
     chance = (

@@ -1,7 +1,7 @@
 """Input checks that evenfold's scikit-learn estimators share."""
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,13 +9,25 @@ from sklearn.utils import check_random_state
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
-from evenfold._core.schema import Schema, as_cells, is_frame
-from evenfold._core.typing import Array, Floats, Ints, Seed, TableLike
+from evenfold._core.schema import Column, Kind, Schema, as_cells, is_frame
+from evenfold._core.typing import Array, Bools, Floats, Ints, Seed, TableLike
 from evenfold.errors import EvenfoldError
+
+
+class Coded(NamedTuple):
+    """A table that is encoded already, and checked. An estimator takes its codes as they are."""
+
+    values: Floats
+    is_category: Bools
 
 
 def learn_columns(estimator: Any, X: TableLike, categorical: Iterable[Any] | None = None) -> Floats:
     """Encode the table given to `fit`, setting `schema_`, `n_features_in_` and feature names."""
+    if isinstance(X, Coded):
+        kinds = Column("", Kind.NUMERIC), Column("", Kind.CATEGORY)
+        estimator.schema_ = Schema(tuple(map(kinds.__getitem__, X.is_category.tolist())))
+        estimator.n_features_in_ = len(X.is_category)
+        return X.values
     estimator.schema_, values = Schema.learn(_validated(estimator, X, reset=True), categorical)
     if not len(values):
         raise EvenfoldError("The table has no rows.")
@@ -24,6 +36,8 @@ def learn_columns(estimator: Any, X: TableLike, categorical: Iterable[Any] | Non
 
 def read_columns(estimator: Any, X: TableLike) -> Floats:
     """Encode a table given after `fit`, which must have the columns that `fit` saw."""
+    if isinstance(X, Coded):
+        return X.values
     check_is_fitted(estimator)
     schema: Schema = estimator.schema_
     return schema.encode(_validated(estimator, X, reset=False))

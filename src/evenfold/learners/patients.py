@@ -80,7 +80,7 @@ class Patients(NamedTuple):
         known = codes >= 0
         if self.groups is None:
             return np.asarray(np.bincount(codes[known], self.counts[known], size), np.float64)
-        distinct = np.unique(self.groups[known] * size + codes[known])
+        distinct = pd.unique(self.groups[known] * size + codes[known])
         return np.bincount(distinct % size, minlength=size).astype(np.float64)
 
     def are_enough(self, marked: Bools) -> bool:
@@ -96,7 +96,9 @@ class Patients(NamedTuple):
         if self.groups is None:
             seen = self.counts[rows[:FEWEST_PATIENTS_SHOWN]].cumsum()
             return int(seen.searchsorted(FEWEST_PATIENTS_SHOWN))
-        firsts = np.flatnonzero(~pd.Index(self.groups[rows]).duplicated())
-        return int(
-            np.append(firsts, [len(rows)] * FEWEST_PATIENTS_SHOWN)[FEWEST_PATIENTS_SHOWN - 1]
-        )
+        met = set()
+        for place, row in enumerate(rows):
+            met.add(self.groups[row])
+            if len(met) == FEWEST_PATIENTS_SHOWN:
+                return place
+        return len(rows)

@@ -78,9 +78,9 @@ def _own_trees(estimator: Any) -> Step:
 def _(estimator: AdditiveClassifier) -> Step:
     # Its levels are the study's codes. Naming those keeps the step an equation and nothing else.
     def recoded(factor: Factor) -> Factor:
-        if factor.shape is not Shape.LEVEL:
-            return factor
         levels = estimator.schema_.columns[factor.column].levels
+        if factor.shape is not Shape.LEVEL or not levels:
+            return factor
         return replace(factor, origin=float(levels[int(factor.origin)]))
 
     terms = tuple(

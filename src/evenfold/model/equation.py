@@ -107,6 +107,10 @@ class Term:
 
     def __call__(self, values: Floats) -> Floats:
         """Evaluate the basis functions: (rows, functions)."""
+        if all(len(own) == 1 and own[0].shape is Shape.LEVEL for own in self.basis):
+            # All at once, since there may be hundreds.
+            levels = np.array([factor.origin for (factor,) in self.basis])
+            return np.asarray(levels[:, None] == values[:, self.columns[0]], np.float64).T
         products = [reduce(np.multiply, (f(values) for f in factors)) for factors in self.basis]
         return np.array(products).T
 

@@ -33,6 +33,13 @@ def branch_of(nodes: Nodes, node: Any, x: float) -> Any:
     return route(nodes.routes, signed(start), signed(nodes.route_end[node]), x)
 
 
+@kernel(**INLINED)
+def _sole_heir(nodes: Nodes, node: Any) -> Any:
+    """Return which of a split's first two branches takes all its gaps, or -1 if neither does."""
+    first = unsigned(nodes.child[node])
+    return signed(nodes.share[first] == 1) + 2 * signed(nodes.share[first + unsigned(1)] == 1) - 1
+
+
 @kernel(**INNER)
 def _spread(
     nodes: Nodes, node: Any, row: Floats, total: Floats, pending: Array, parts: Floats
@@ -78,6 +85,8 @@ def add_leaves(
                     row = moving[turn]
                     at = place[row]
                     branch = branch_of(nodes, at, block[row, column[row]])
+                    if branch < 0:
+                        branch = _sole_heir(nodes, at)
                     if branch < 0:
                         _spread(nodes, at, block[row], sums[row], pending, parts)
                         column[row] = LEAF

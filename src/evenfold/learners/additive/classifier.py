@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 import pandas as pd
 
-from evenfold._core.inputs import read_columns
+from evenfold._core.inputs import Coded, read_columns
 from evenfold._core.parameters import Switch, between, whole_from
 from evenfold._core.schema import as_cells, split_columns
 from evenfold._core.typing import Floats, Ints, TableLike
@@ -100,7 +100,7 @@ class AdditiveClassifier(BayesianClassifier):
         """Encode a table. A level that `fit` did not see is no level, but nor is it missing."""
         values = read_columns(self, X)
         categories = np.flatnonzero(self.schema_.is_category)
-        if len(categories):
+        if len(categories) and not isinstance(X, Coded):
             cells = split_columns(as_cells(X) if isinstance(X, list) else X)[1]
             for column in categories:
                 values[

@@ -1,6 +1,7 @@
 """The design matrix, with the few products that a fit needs of it."""
 
 from collections.abc import Sequence
+from functools import cached_property
 from itertools import product
 from typing import NamedTuple
 
@@ -10,7 +11,10 @@ from scipy import sparse
 from evenfold._core.threads import spans
 from evenfold._core.typing import Array, Floats, Ints
 
-_BLOCK_ROWS = 2048
+_BLOCK_ROWS = 1024
+# From this many cells, the products that cost the square of the width are in single precision. They
+# only steer a fit: where it ends is decided by its gradient.
+_LARGE = 100_000
 
 
 class Indicators(NamedTuple):
@@ -28,22 +32,33 @@ class Design:
     """
 
     def __init__(self, rows: int, parts: Sequence[Floats | Indicators]) -> None:
-        dense, sparse_parts, is_dense = [np.ones((1, rows))], [], [True]
+        dense, is_dense = [np.ones((1, rows))], [True]
         self._codes: list[tuple[Ints, Array]] = []
         for part in parts:
             if isinstance(part, Indicators):
                 known, codes = part.codes >= 0, part.codes.clip(0)
                 self._codes.append((len(is_dense) + codes, part.value * known))
-                cells = part.value * known, codes, np.arange(rows + 1)
-                sparse_parts.append(sparse.csr_array(cells, shape=(rows, part.width)))
                 is_dense += [False] * part.width
             else:
                 dense.append(part.T)
                 is_dense += [True] * part.shape[1]
         self.rows, self.width = rows, len(is_dense)
         self._dense = np.vstack(dense)
-        self._sparse = sparse.hstack(sparse_parts, format="csr") if sparse_parts else None
+        self.is_large = self._dense.size > _LARGE and rows > self.width
+        self._rough: Array = self._dense.astype(np.float32) if self.is_large else self._dense
         self._d, self._s = np.flatnonzero(is_dense), np.flatnonzero(~np.array(is_dense))
+        self._sparse = None
+        if self._codes:
+            places, cells = (np.column_stack(own).ravel() for own in zip(*self._codes, strict=True))
+            ends = len(self._codes) * np.arange(rows + 1)
+            self._sparse = sparse.csr_array(
+                (cells.astype(self._rough.dtype), self._s.searchsorted(places), ends),
+                shape=(rows, len(self._s)),
+            )
+
+    @cached_property
+    def _by_row(self) -> Array:
+        return np.ascontiguousarray(self._rough.T)
 
     def scores(self, coefficients: Floats) -> Floats:
         """Multiply (any, width) coefficients into (any, rows) scores."""
@@ -63,29 +78,37 @@ class Design:
     def gram(self, weights: Floats) -> Floats:
         """Return the weighted sums of products of the columns: (width, width)."""
         dense = np.zeros((len(self._d), len(self._d)))
+        roots = np.sqrt(weights).astype(self._rough.dtype)
         for start, stop in spans(self.rows, _BLOCK_ROWS):
-            block = self._dense[:, start:stop] * np.sqrt(weights[start:stop])
+            block = self._rough[:, start:stop] * roots[start:stop]
             dense += block @ block.T
+        # Or rounding could leave collinear columns with a negative curvature.
+        dense.flat[:: len(dense) + 1] *= 1 + 16 * np.finfo(self._rough.dtype).eps
         if self._sparse is None:
             return dense
         gram = np.empty((self.width, self.width))
-        weighted = self._sparse.multiply(weights[:, None]).T
+        weighted = self._sparse.T.copy()
+        weighted.data *= weights.repeat(len(self._codes))
         gram[np.ix_(self._d, self._d)] = dense
-        gram[np.ix_(self._s, self._d)] = across = weighted @ self._dense.T
+        gram[np.ix_(self._s, self._d)] = across = weighted @ self._by_row
         gram[np.ix_(self._d, self._s)] = across.T
         gram[np.ix_(self._s, self._s)] = (weighted @ self._sparse).toarray()
         return gram
 
-    def variances(self, covariance: Floats) -> Floats:
-        """Return the variance of each row's score, given the covariance of the coefficients."""
-        variances = np.empty(self.rows)
-        across = covariance[:, self._d]
-        for start, stop in spans(self.rows, _BLOCK_ROWS):
-            block = self._dense[:, start:stop]
-            pulled = across[self._d] @ block
-            if self._sparse is not None:
-                pulled += (self._sparse[start:stop] @ (2 * across[self._s])).T
-            variances[start:stop] = np.einsum("ji,ji->i", pulled, block)
+    def variances(self, root: Floats) -> Floats:
+        """Return the variance of each row's score, if the coefficients' is `root.T @ root`."""
+        variances, root = np.empty(self.rows), root.astype(self._rough.dtype)
+        if self._sparse is None:
+            for start, stop in spans(self.rows, _BLOCK_ROWS):
+                whitened = root @ self._rough[:, start:stop]
+                variances[start:stop] = np.einsum("ji,ji->i", whitened, whitened)
+            return variances
+        covariance = root.T @ root
+        among, across = covariance[self._d][:, self._d], 2 * covariance[self._s][:, self._d]
+        for start, stop in spans(self.rows, 4 * _BLOCK_ROWS):
+            block = self._by_row[start:stop]
+            pulled = block @ among + self._sparse[start:stop] @ across
+            variances[start:stop] = np.einsum("ij,ij->i", pulled, block)
         for (first, a), (second, b) in product(self._codes, repeat=2):
             variances += covariance[first, second] * a * b
         return np.maximum(variances, 0)

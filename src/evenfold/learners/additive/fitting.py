@@ -83,6 +83,7 @@ def fit_equation(
         residuals = likelihood.derivatives(*posterior.scores())[0]
         likelihood = weighted(patients.discounted(residuals))
         posterior.refine(likelihood, prior)
+    posterior.finish(likelihood)
     equation = write_equation(blocks, posterior, likelihood, table.shares, tolerance)
     return replace(equation, omitted_variance=equation.omitted_variance + prior.unseen_variance)
 

@@ -10,6 +10,7 @@ from evenfold._core.typing import Array, Floats, Ints
 from evenfold.learners.patients import Patients
 
 _TAIL = 0.01  # The share of rows beyond each limit, at the least.
+_SLACK = 0.1
 _SKEWED = 1.0  # The skewness past which a measurement is taken in logarithms.
 
 
@@ -84,6 +85,8 @@ def roundest(low: float, high: float, near: float) -> float:
     for power in range(top, max(top - 15, -300), -1):
         for step in (5 * 10.0**power, 10.0**power):
             below = math.floor(near / step)
+            if below < low / step - _SLACK and below + 1 > high / step + _SLACK:
+                continue  # Neither is near the range, and rounding is slow.
             either = (round(steps * step, -power) for steps in (below, below + 1))
             if within := [number for number in either if low <= number <= high]:
                 return min(within, key=lambda number: abs(number - near))

@@ -12,6 +12,7 @@ Minka (2001). Expectation propagation for approximate Bayesian inference. UAI.
 """
 
 import numpy as np
+from scipy.linalg.lapack import dtrtri
 
 from evenfold._core.typing import Floats
 from evenfold.learners.additive.design import Design
@@ -25,12 +26,13 @@ _FIRST_PRECISION = 25.0
 _LEAST = 0.5
 _MOST_PRECISION = 1e7
 
-_ROUNDS = 12
-_SITE_UPDATES = 2
-_STEP, _SITE_STEP = 0.7, 0.6  # The part of each update that is taken.
+_ROUNDS = 16
+_STEP, _SITE_STEP = 0.7, 0.7  # The part of each update that is taken.
 _LONGEST_MOVE = 3.0  # Of any score in one round.
-_SETTLED = 0.01  # The root mean square move at which to stop.
-_SMALL_MATRIX = 32
+_SETTLED = 0.02  # The root mean square move at which to stop.
+_SHARE_OF_ERROR = 0.1  # Or this share of a score's standard error, if that is less.
+_STALE = 0.2  # The move after which the curvature is out of date.
+_SMALL_MATRIX = 80
 
 
 class Posterior:
@@ -51,6 +53,8 @@ class Posterior:
         self.root = self.information = np.zeros((len(intercepts), 1, 1))
         self._precision = np.full_like(self.mean, INTERCEPT_PRECISION)
         self._shift = self._pull = self._precision * self.mean
+        self._used_variance = np.zeros((len(intercepts), design.rows))
+        self._variance: Floats | None = self._used_variance
         self.widen(design)
 
     def widen(self, design: Design) -> None:
@@ -63,35 +67,60 @@ class Posterior:
 
     def scores(self) -> tuple[Floats, Floats]:
         """Return the mean and the variance of each score of each row: (scores, rows)."""
-        variances = [self.design.variances(root.T @ root) for root in self.root]
-        return self.design.scores(self.mean), np.array(variances)
+        if self._variance is None:
+            self._variance = np.array([self.design.variances(root) for root in self.root])
+        return self.design.scores(self.mean), self._variance
 
     def refine(self, likelihood: Likelihood, prior: Shrinkage) -> None:
-        """Update the quadratic and the sites in turn, until the scores settle."""
+        """Update the quadratic and the sites in turn, until the scores settle.
+
+        The gradient is worked out in every round. The variances and the curvature cost the square
+        of the width for each row, so on a large table they wait until the scores have moved.
+        """
+        mean, drift = self.design.scores(self.mean), np.inf
         for done in range(_ROUNDS):
-            mean, variance = self.scores()
-            gradient, curvature = likelihood.derivatives(mean, variance)
-            information = np.array([self.design.gram(weights) for weights in curvature])
-            pull = self.design.totals(gradient + curvature * mean)
+            if is_due := drift > _STALE or not self.design.is_large:
+                self._used_variance, drift = self.scores()[1], 0.0
+            gradient, curvature = likelihood.derivatives(mean, self._used_variance)
+            before, gram = self.mean, self._gram(curvature) if is_due else self.information
+            pull = self.design.totals(gradient) + (gram @ before[:, :, None])[:, :, 0]
             if done:
-                information += (1 - _STEP) * (self.information - information)
-                pull += (1 - _STEP) * (self._pull - pull)
-            self.information, self._pull, before = information, pull, self.mean
-            self._solve()
-            for _ in range(_SITE_UPDATES):
-                self._match(prior)
+                self._pull = pull + (1 - _STEP) * (self._pull - pull)
+                if is_due:
+                    self.information = gram + (1 - _STEP) * (self.information - gram)
+            else:
+                self._pull, self.information = pull, gram
+                self._factorise()
                 self._solve()
+            self._match(prior)
+            self._factorise()
+            self._solve()
             # A quadratic is not to be trusted far from where it was made.
             moves = self.design.scores(self.mean - before)
-            longest = np.abs(moves).max(axis=1, keepdims=True)
-            self.mean = before + (self.mean - before) / np.maximum(longest / _LONGEST_MOVE, 1)
-            if done and np.vdot(curvature, moves**2) < _SETTLED**2 * curvature.sum():
+            brake = np.maximum(np.abs(moves).max(axis=1, keepdims=True) / _LONGEST_MOVE, 1)
+            self.mean, mean = before + (self.mean - before) / brake, mean + moves / brake
+            moved = np.sqrt(np.vdot(curvature, moves**2) / curvature.sum())
+            drift += moved
+            error = np.sqrt(self.mean.size / curvature.sum())
+            if done and moved < min(_SETTLED, _SHARE_OF_ERROR * error):
                 break
 
-    def _solve(self) -> None:
+    def finish(self, likelihood: Likelihood) -> None:
+        """Bring a large table's curvature up to date, since the intervals will rest on it."""
+        if self.design.is_large:
+            mean = self.design.scores(self.mean)
+            self.information = self._gram(likelihood.derivatives(mean, self._used_variance)[1])
+            self._factorise()
+
+    def _gram(self, curvature: Floats) -> Floats:
+        return np.array([self.design.gram(weights) for weights in curvature])
+
+    def _factorise(self) -> None:
         precision, diagonal = self.information.copy(), np.arange(self.design.width)
         precision[:, diagonal, diagonal] += self._precision
-        self.root = _inverse_root(precision)
+        self.root, self._variance = _inverse_root(precision), None
+
+    def _solve(self) -> None:
         whitened = self.root @ (self._pull + self._shift)[:, :, None]
         self.mean = (whitened.mT @ self.root)[:, 0]
 
@@ -109,10 +138,10 @@ class Posterior:
 def _inverse_root(matrices: Floats) -> Floats:
     """Return the inverses of the Cholesky factors, by halves.
 
-    That leaves the work to matrix products. NumPy has no triangular solver; SciPy's hold the GIL.
+    That leaves the work to matrix products. SciPy's own inverse would hold the GIL throughout.
     """
     if matrices.shape[-1] <= _SMALL_MATRIX:
-        return np.asarray(np.linalg.inv(np.linalg.cholesky(matrices)), np.float64)
+        return np.array([dtrtri(root, lower=True)[0] for root in np.linalg.cholesky(matrices)])
     half = matrices.shape[-1] // 2
     root = np.zeros_like(matrices)
     root[:, :half, :half] = top = _inverse_root(matrices[:, :half, :half])

@@ -17,7 +17,7 @@ import math
 
 import numpy as np
 
-from evenfold._core.typing import Floats
+from evenfold._core.typing import Floats, Ints
 from evenfold.learners.additive.likelihood import Multinomial
 from evenfold.learners.bart.bins import Bins
 from evenfold.learners.bart.sweep import ABSENT, LEAF, NODES, Forest, Rows, Scratch, sweep
@@ -60,15 +60,20 @@ class Chain:
         rng: np.random.Generator,
     ) -> None:
         start, weight, events = likelihood.start(), likelihood.weights, likelihood.events
-        label = np.where(events.any(axis=0), events.argmax(axis=0), len(events))
+        label, scored = events.argmax(axis=0), np.flatnonzero(events.any(axis=0))
         column = np.full((trees, NODES), ABSENT)
         column[:, 1] = LEAF
         factor, leaf = np.ones((trees, NODES, len(start))), np.ones((trees, len(label)), np.uint8)
         self.forest = Forest(column, np.zeros_like(column), factor, leaf)
         self.intercepts, self.spread = start.copy(), _SPREAD
         self.scores = np.repeat(start[:, None], len(label), axis=1)
-        self._rows = Rows(label.astype(np.uint8), weight, patients, np.empty_like(self.scores))
+        self._rows = Rows(
+            label.astype(np.uint8), scored.astype(np.uint32), weight, patients, 0 * self.scores
+        )
+        self._powers = np.exp(self.scores)
+        self._shapes = weight if np.ptp(weight) else float(weight[0])  # One shape is drawn faster.
         self._events = events * weight
+        self._counts = self._events.sum(axis=1) + 0.5
         self._work = Scratch.sized(len(label), len(start))
         self._bins, self._rng, self._split_odds = bins, rng, split_odds()
 
@@ -76,19 +81,18 @@ class Chain:
         """Draw everything once."""
         rng, forest, expected = self._rng, self.forest, self._rows.expected
         trees = len(forest.column)
-        powers = np.exp(self.scores)
-        latent = (rng.standard_gamma(self._rows.weight) + 1e-200) / _total(powers)
-        np.multiply(powers, latent, out=expected)
-        counts = self._events.sum(axis=1) + 0.5
-        change = rng.standard_gamma(counts) / (expected.sum(axis=1) + 1e-9)
+        latent = (rng.standard_gamma(self._shapes, expected.shape[1]) + 1e-200) / _total(
+            self._powers
+        )
+        np.multiply(self._powers, latent, out=expected)
+        change = rng.standard_gamma(self._counts) / (expected.sum(axis=1) + 1e-9)
         expected *= change[:, None]
         self.intercepts += np.log(change)
 
         columns = len(self._bins.sizes)
-        used = np.bincount(forest.column[forest.column >= 0], minlength=columns)
-        chances = rng.standard_gamma(used + min(_CREDIT, _TOTAL_CREDIT / columns)).cumsum()
-        offered = chances[:-1].searchsorted(rng.random(trees) * chances[-1])
-        most_leaves = int(used.sum()) + 2 * trees
+        used = forest.column[forest.column >= 0]
+        offered = _offers(used, columns, trees, rng)
+        most_leaves = len(used) + 2 * trees
         sweep(
             forest,
             self._bins,
@@ -100,10 +104,12 @@ class Chain:
             rng.random((trees, 3)),
             rng.standard_normal(most_leaves * len(expected)),
         )
-        self.scores = np.log(expected / latent)
+        self._powers = expected / latent
         if len(expected) > 1:  # Only their differences matter, so nothing else stops them drifting.
-            self.scores -= self.intercepts.mean()
-            self.intercepts -= self.intercepts.mean()
+            level = self.intercepts.sum() / len(expected)
+            self._powers *= math.exp(-level)
+            self.intercepts -= level
+        self.scores = np.log(self._powers)
         self._stretch()
 
     def _shape(self, spread: float) -> float:
@@ -114,32 +120,39 @@ class Chain:
 
         The first mixes well where the data are weak, and the second where they are strong.
         """
-        leaves = self.forest.column == LEAF
-        logs = np.log(self.forest.factor[leaves])
-        jumps, bars = np.exp(_JUMP * self._rng.standard_normal(2)), -self._rng.exponential(size=2)
+        leaves, logs = self.forest.leaves()
+        jumps = np.exp(_JUMP * self._rng.standard_normal(2)).tolist()
+        bars = (-self._rng.exponential(size=2)).tolist()
         ratio = math.sqrt(self._shape(self.spread) / self._shape(self.spread * jumps[0]))
-        centre = self.scores.mean(axis=1)
-        stretched = centre[:, None] + ratio * (self.scores - centre[:, None])
-        prior = self._log_prior(logs, self.spread)
-        proposed = self._log_prior(ratio * logs, self.spread * jumps[0])
-        gain = self._log_likelihood(stretched) - self._log_likelihood(self.scores)
+        centre = self.scores.sum(axis=1) / self.scores.shape[1]
+        stretched = ratio * self.scores + (1 - ratio) * centre[:, None]
+        powers, factors = np.exp(stretched), np.exp(ratio * logs)
+        sums = logs.size, float(logs.sum()), float(np.exp(logs).sum())
+        new_sums = logs.size, ratio * sums[1], float(factors.sum())
+        prior = self._log_prior(*sums, self.spread)
+        proposed = self._log_prior(*new_sums, self.spread * jumps[0])
+        gain = np.vdot(self._events, stretched - self.scores)
+        gain -= self._rows.weight @ np.log(_total(powers) / _total(self._powers))
         if gain + proposed - prior + logs.size * math.log(ratio) > bars[0]:
-            logs, prior, self.scores = ratio * logs, proposed, stretched
-            self.forest.factor[leaves] = np.exp(logs)
+            sums, prior, self.scores, self._powers = new_sums, proposed, stretched, powers
+            self.forest.factor.reshape(-1, len(powers))[leaves] = factors
             self.intercepts = centre + ratio * (self.intercepts - centre)
             self.spread *= jumps[0]
-        if self._log_prior(logs, self.spread * jumps[1]) - prior > bars[1]:
+        if self._log_prior(*sums, self.spread * jumps[1]) - prior > bars[1]:
             self.spread *= jumps[1]
 
-    def _log_prior(self, logs: Floats, spread: float) -> float:
+    def _log_prior(self, count: int, logs: float, factors: float, spread: float) -> float:
+        """Return that of a spread, and of so many factors with these sums."""
         a = self._shape(spread)
-        leaves = logs.size * (a * math.log(a - 0.5) - math.lgamma(a))
-        leaves += a * logs.sum() - (a - 0.5) * np.exp(logs).sum()
-        return float(leaves - (math.log(spread / _SPREAD) / _SPREAD_SD) ** 2 / 2)
+        leaves = count * (a * math.log(a - 0.5) - math.lgamma(a)) + a * logs - (a - 0.5) * factors
+        return leaves - (math.log(spread / _SPREAD) / _SPREAD_SD) ** 2 / 2
 
-    def _log_likelihood(self, scores: Floats) -> float:
-        totals = np.log(_total(np.exp(scores)))
-        return float(np.vdot(self._events, scores) - self._rows.weight @ totals)
+
+def _offers(used: Ints, columns: int, trees: int, rng: np.random.Generator) -> Ints:
+    """Draw a column for each tree, with chances from their Dirichlet posterior."""
+    counts = np.bincount(used, minlength=columns)
+    chances = rng.standard_gamma(counts + min(_CREDIT, _TOTAL_CREDIT / columns)).cumsum()
+    return np.asarray(chances[:-1].searchsorted(rng.random(trees) * chances[-1]))
 
 
 def _total(powers: Floats) -> Floats:

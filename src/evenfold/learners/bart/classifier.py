@@ -69,9 +69,8 @@ class BARTClassifier(BayesianClassifier):
             bins, likelihood, patients.parts, self.n_trees, generator(self.random_state)
         )
 
-        kept = np.linspace(self.n_sweeps - 1, int(_BURN_IN * self.n_sweeps), _MOST_DRAWS).astype(
-            int
-        )
+        first = int(_BURN_IN * self.n_sweeps)
+        kept = set(np.linspace(self.n_sweeps - 1, first, _MOST_DRAWS).astype(int).tolist())
         draws, intercepts = Draws(), np.zeros(len(residuals))
         scores, risks = np.zeros((2, *residuals.shape))
         for sweep in range(self.n_sweeps):

@@ -1,12 +1,14 @@
 """The mean of many draws of the trees, in which a tree that recurs is stored once."""
 
 import numpy as np
-import pandas as pd
 
-from evenfold._core.typing import Floats, Ints
+from evenfold._core.typing import Array, Floats, Ints
 from evenfold.learners.bart.bins import Bins
 from evenfold.learners.bart.sweep import ABSENT, LEAF, NODES, Forest
 from evenfold.trees.nodes import Nodes
+
+# Trees that differ get the same sum of products with these with negligible chance.
+_MIXERS = np.random.default_rng(0).integers(2**64, size=2 * NODES, dtype=np.uint64)
 
 
 class Draws:
@@ -14,22 +16,24 @@ class Draws:
 
     def __init__(self) -> None:
         self.count = 0
-        self._shapes: list[bytes] = []
+        self._heaps: list[Array] = []
         self._leaves: list[Ints] = []
         self._logs: list[Floats] = []
 
     def add(self, forest: Forest) -> None:
         """Record the trees as they are now."""
-        leaves = forest.column == LEAF
-        self._leaves.append(len(self._shapes) * NODES + np.flatnonzero(leaves))
-        self._logs.append(np.log(forest.factor[leaves]))
-        self._shapes += map(bytes, np.hstack([forest.column, forest.cut]).astype(np.int32))
+        leaves, logs = forest.leaves()
+        self._leaves.append(self.count * forest.column.size + leaves)
+        self._logs.append(logs)
+        self._heaps.append(np.concatenate([forest.column, forest.cut], axis=1, dtype=np.int32))
         self.count += 1
 
     def nodes(self, bins: Bins) -> Nodes:
         """Return trees whose mean is the mean, over the draws, of the sum of the log factors."""
-        kinds, shapes = pd.factorize(np.array(self._shapes, dtype=object))
-        heaps = np.frombuffer(b"".join(shapes), np.int32).reshape(len(shapes), 2, NODES)
+        heaps = np.concatenate(self._heaps)
+        digests = heaps.view(np.uint32) @ _MIXERS
+        _, firsts, kinds = np.unique(digests, return_index=True, return_inverse=True)
+        heaps = heaps[firsts].reshape(-1, 2, NODES)
         present = heaps[:, 0] != ABSENT
         tree, node = np.nonzero(present)
         column, cut = heaps[tree, 0, node], heaps[tree, 1, node]
@@ -55,5 +59,5 @@ class Draws:
             share=np.where(node == 1, 1.0, gaps_left[position[tree, node >> 1]] ^ (node & 1)),
             route_end=routed.cumsum(dtype=np.int32),
             routes=np.column_stack([mark[routed], np.zeros(routed.sum())]).astype(np.int32),
-            value=value * len(shapes) / self.count,
+            value=value * len(heaps) / self.count,
         )

@@ -13,7 +13,7 @@ split and every split of one column. One pass over the rows gives the evidence f
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -26,6 +26,8 @@ NODES = 64
 LEAF, ABSENT = -1, -2
 # A row is tallied under its leaf or, below the node being redrawn, under its child and its bin.
 SLOTS = NODES + 2 * MOST_BINS
+_LANES = 4
+_unsigned: Any = np.uint64  # Such an index is not tested for being negative.
 _FEWEST = FEWEST_PATIENTS_SHOWN - 1e-6
 
 
@@ -47,6 +49,11 @@ class Forest(NamedTuple):
     factor: Floats
     leaf: Array
 
+    def leaves(self) -> tuple[Ints, Floats]:
+        """Return each leaf's position among all the nodes, and the logarithms of its factors."""
+        places = (self.column == LEAF).ravel().nonzero()[0]
+        return places, np.log(self.factor.reshape(self.column.size, -1).take(places, axis=0))
+
 
 class Rows(NamedTuple):
     """The training rows.
@@ -54,7 +61,9 @@ class Rows(NamedTuple):
     Attributes
     ----------
     label : uint8 array of shape (rows,)
-        The score of the row's class; 1 for the class, of two, that has none.
+        The score of the row's class.
+    scored : uint32 array
+        The rows whose class has a score, which with two classes are those of one.
     weight : array of shape (rows,)
     patients : array of shape (rows,)
         The part of a patient that the row is.
@@ -62,6 +71,7 @@ class Rows(NamedTuple):
     """
 
     label: Array
+    scored: Array
     weight: Floats
     patients: Floats
     expected: Floats
@@ -74,7 +84,7 @@ class Scratch(NamedTuple):
     tally: Floats
     sides: Floats
     odds: Floats
-    base: Array
+    lanes: Floats
     target: Array
     ratio: Floats
     choices: Ints
@@ -82,13 +92,13 @@ class Scratch(NamedTuple):
     @classmethod
     def sized(cls, rows: int, scores: int) -> "Scratch":
         """Allocate it."""
-        lines = 2 * scores + 2
+        lines = 2 * scores + 1
         return cls(
             np.empty(rows, np.uint16),
             np.empty((SLOTS, lines)),
             np.empty((3, lines)),
             np.empty(MOST_BINS),
-            np.empty((2, NODES), np.uint16),
+            np.empty(_LANES * SLOTS),
             np.empty(SLOTS, np.uint8),
             np.empty((scores, SLOTS)),
             np.empty(NODES, np.int64),
@@ -111,8 +121,10 @@ def sweep(
     drawn = 0
     for tree in range(len(forest.column)):
         columns, cuts = forest.column[tree], forest.cut[tree]
-        choices = 0
-        for node in range(1, NODES // 2):
+        choices, nodes = 0, NODES
+        while columns[nodes - 1] == ABSENT:
+            nodes -= 1
+        for node in range(1, min(nodes, NODES // 2)):
             twig = columns[node] >= 0 and columns[2 * node] == columns[2 * node + 1] == LEAF
             if twig or columns[node] == LEAF:
                 work.choices[choices] = node
@@ -127,16 +139,20 @@ def sweep(
         else:
             column, gaps_left = columns[node], cuts[node] & 1
             choices -= gained
-        _tally(forest, tree, node, bins.codes[column], bins.sizes[column], rows, work)
+        leaf, slot, target = forest.leaf[tree], work.slot, work.target
+        nodes = max(nodes, 2 * node + 2)
+        _tally(leaf, node, nodes, bins.codes[column], bins.sizes[column], rows, work)
         odds = split_odds[node] * choices / (choices + gained)
         cut = _draw_split(
             forest, tree, node, bins, column, gaps_left, odds, shape, work, uniform[tree, 2]
         )
-        drawn = _draw_leaves(forest, tree, node, bins, column, cut, shape, work, normal, drawn)
-        leaf, slot, target = forest.leaf[tree], work.slot, work.target
+        drawn += _draw_leaves(forest, tree, node, bins, column, cut, shape, work, normal[drawn:])
+        expected, ratio = rows.expected[0], work.ratio[0]
         for row in range(len(slot)):
-            leaf[row] = target[slot[row]]
-        for score in range(len(rows.expected)):
+            at = slot[row]
+            leaf[row] = target[at]
+            expected[row] *= ratio[at]
+        for score in range(1, len(rows.expected)):
             expected, ratio = rows.expected[score], work.ratio[score]
             for row in range(len(slot)):
                 expected[row] *= ratio[slot[row]]
@@ -144,25 +160,36 @@ def sweep(
 
 @kernel(**INNER)
 def _tally(
-    forest: Forest, tree: int, node: int, codes: Array, size: int, rows: Rows, work: Scratch
+    leaf: Array, node: int, nodes: int, codes: Array, size: int, rows: Rows, work: Scratch
 ) -> None:
-    tally, base, mask, leaf = work.tally, work.base[0], work.base[1], forest.leaf[tree]
-    scores, last = len(rows.expected), np.uint32(tally.shape[1] - 1)
-    for slot in range(NODES + 2 * size):
-        for line in range(tally.shape[1]):
-            tally[slot, line] = 0
-    for other in range(NODES):
-        base[other], mask[other] = other, 0
-    base[node], base[2 * node], base[2 * node + 1] = NODES, NODES, NODES + size
-    mask[node] = mask[2 * node] = mask[2 * node + 1] = 255
-    for row in range(len(leaf)):
-        work.slot[row] = at = np.uint32(base[leaf[row]] + (codes[row] & mask[leaf[row]]))
-        tally[at, 0] += rows.expected[0, row]
-        tally[at, np.uint32(scores + rows.label[row])] += rows.weight[row]
-        tally[at, last] += rows.patients[row]
-    for score in range(1, scores):
-        for row in range(len(leaf)):
-            tally[work.slot[row], score] += rows.expected[score, row]
+    """Find each row's slot, and add up the slots of the first `nodes` nodes and of `size` bins."""
+    tally, slot, scores = work.tally, work.slot, len(rows.expected)
+    own, second = np.uint8(node), np.uint8(2 * node + 1)
+    for row in range(len(leaf)):  # With no look-ups, so that it runs in vector registers.
+        below = np.uint16(codes[row] + np.uint16(NODES + size if leaf[row] == second else NODES))
+        inside = (leaf[row] == own) | (np.uint8(leaf[row] >> 1) == own)
+        slot[row] = below if inside else np.uint16(leaf[row])
+    for line in range(scores + 1):
+        numbers = rows.expected[line] if line < scores else rows.patients
+        lanes, whole = work.lanes, len(slot) & -_LANES
+        for at in range(_LANES * (NODES + 2 * size)):
+            lanes[at] = 0
+        # Several sums for each slot, so that a row need not wait for the one before it.
+        for first in range(0, whole, _LANES):
+            for lane in range(_LANES):
+                row = _unsigned(first + lane)
+                lanes[_unsigned(_LANES * slot[row] + lane)] += numbers[row]
+        for row in range(whole, len(slot)):
+            lanes[_LANES * slot[row]] += numbers[row]
+        for turn in range(nodes + 2 * size):
+            at = _unsigned(turn if turn < nodes else turn - nodes + NODES)
+            total = 0.0
+            for lane in range(_LANES):
+                total += lanes[_unsigned(_LANES * at + lane)]
+            tally[at, scores + line] = 0
+            tally[at, line if line < scores else 2 * scores] = total
+    for row in rows.scored:
+        tally[slot[row], _unsigned(scores + rows.label[row])] += rows.weight[row]
 
 
 @kernel(**INLINED)
@@ -247,9 +274,12 @@ def _draw_leaves(
     shape: float,
     work: Scratch,
     normal: Floats,
-    drawn: int,
 ) -> int:
-    """Make the split, draw every leaf's factors, and note how each slot's rows are to change."""
+    """Make the split, draw every leaf's factors, and note how each slot's rows are to change.
+
+    Return how many of the normal numbers that took.
+    """
+    drawn = 0
     columns, factor, tally = forest.column[tree], forest.factor[tree], work.tally
     size, scores = bins.sizes[column], factor.shape[1]
     first = node if columns[node] == LEAF else 2 * node

@@ -17,7 +17,7 @@ from sklearn.model_selection import GroupKFold
 from sklearn.utils.metadata_routing import MetadataRouter, get_routing_for_object
 from sklearn.utils.validation import has_fit_parameter
 
-from evenfold._core.typing import Array, Bools, Floats, Ints
+from evenfold._core.typing import Array, Bools, Floats, Ints, TableLike
 from evenfold.errors import EvenfoldError
 from evenfold.sampling.plan import Provenance
 from evenfold.study.designs.cross_validation import deal
@@ -77,7 +77,7 @@ class PatientFolds(GroupKFold):
 
 
 def fit_informed(
-    estimator: Any, values: Floats, y: Ints, weights: Floats, kinship: Callable[[], Kinship]
+    estimator: Any, values: TableLike, y: Ints, weights: Floats, kinship: Callable[[], Kinship]
 ) -> None:
     """Fit an estimator, with the weights if they differ, and the patients if it can use them."""
     parameters = estimator.get_params().values() if hasattr(estimator, "get_params") else ()

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
-from sklearn.utils.class_weight import compute_sample_weight
 
+from evenfold._core.inputs import Coded
 from evenfold._core.labels import Label
-from evenfold._core.typing import Bools, Floats, Ints
+from evenfold._core.typing import Bools, Floats, Ints, TableLike
 from evenfold.cohort import Cohort
 from evenfold.errors import EvenfoldError
+from evenfold.learners import AdditiveClassifier, BARTClassifier
 from evenfold.learners.to_steps import NotExportableError, one_class
 from evenfold.model.encoding import Encoder
 from evenfold.model.predictor import Member
@@ -31,6 +32,10 @@ from evenfold.study.candidates.recipe import (
     Setting,
 )
 from evenfold.study.fit.metadata import Kinship, fit_informed
+from evenfold.trees import RandomForestClassifier
+
+# These are spared describing and checking every column again, for each of a study's many fits.
+_TAKE_CODES = (AdditiveClassifier, BARTClassifier, RandomForestClassifier)
 
 
 @dataclass(frozen=True)
@@ -78,6 +83,7 @@ class Fitted:
     estimator: Any
     place: Step
     fallbacks: tuple[str, ...]
+    is_category: Bools | None = None  # Only for an estimator that takes a `Coded` table.
 
     def __call__(self, values: Floats) -> Floats:
         """Predict encoded rows."""
@@ -103,7 +109,8 @@ class Fitted:
     def _classify(self, prepared: Floats) -> Floats:
         if self.estimator is None:
             return np.ones((len(prepared), 1))
-        risks = np.asarray(self.estimator.predict_proba(prepared), dtype=np.float64)
+        table = _as_table(prepared, self.is_category)
+        risks = np.asarray(self.estimator.predict_proba(table), dtype=np.float64)
         if not np.isfinite(risks).all():
             raise EvenfoldError("It gave risks that are not numbers.")
         return risks
@@ -166,12 +173,16 @@ class TrainingSet:
         estimator = self._configured(learner.build(setting), "classify", coded=coded)
         weights = outcome.weights
         if self._weighted:
-            weights = weights * compute_sample_weight("balanced", y)
-        fit_informed(estimator, values, y, weights, lambda: self._kinship)
+            weights = weights * (len(y) / (len(present) * np.bincount(y)))[y]
+        takes_codes = coded and type(estimator) in _TAKE_CODES
+        is_category = self.real.is_category if takes_codes else None
+        fit_informed(estimator, _as_table(values, is_category), y, weights, lambda: self._kinship)
         notes = (
             note for part in (self.sampler, estimator) for note in getattr(part, "fallbacks_", ())
         )
-        return Fitted(learner, self.columns, preparation, estimator, place, tuple(notes))
+        return Fitted(
+            learner, self.columns, preparation, estimator, place, tuple(notes), is_category
+        )
 
     def _select(self, prototype: Any) -> None:
         rows = self.real
@@ -248,3 +259,7 @@ class TrainingSet:
             elif parameter == "categorical_features" and coded:
                 settings[name] = np.flatnonzero(self.real.is_category).tolist()
         return estimator.set_params(**settings)
+
+
+def _as_table(values: Floats, is_category: Bools | None) -> TableLike:
+    return values if is_category is None else Coded(values, is_category)
