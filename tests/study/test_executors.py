@@ -19,6 +19,7 @@ from threadpoolctl import threadpool_info
 
 from evenfold import EvenfoldError, run_study
 from evenfold._core.threads import serial_blas
+from evenfold.report.summary import as_json
 from evenfold.simulate.follow_up import followed_cohort
 from evenfold.study.candidates.catalogue import MODELS
 from evenfold.study.candidates.lineup import Lineup
@@ -48,10 +49,10 @@ def fitted(monkeypatch):
         stages.append(stage)
         return run_stage(executor, stage, *arguments)
 
-    def record_task(data, task):
+    def record_task(data, task, *keep):
         if stages[-1] == stages[0]:
             tasks.append(task)
-        return run_task(data, task)
+        return run_task(data, task, *keep)
 
     monkeypatch.setattr(executors.Executor, "run", record_stage)
     monkeypatch.setattr(executors, "run_task", record_task)
@@ -72,7 +73,7 @@ def test_an_interrupted_run_resumes(expected, fitted, tmp_path):
     next(tmp_path.iterdir()).write_bytes(b"cut short")
     fitted.clear()
     pd.testing.assert_frame_equal(everything(checkpoint=tmp_path), expected, check_exact=True)
-    assert len(fitted) == 30 - 11
+    assert len(fitted) == 60 - 11
 
 
 def test_folds_of_other_data_options_or_versions_are_not_reused(fitted, tmp_path, monkeypatch):
@@ -130,15 +131,47 @@ def test_a_dask_cluster_that_loses_a_worker(expected, tmp_path):
 
         found = everything(scheduler=address, progress=kill_midway)
         assert workers[0].poll() is not None
-        remote = with_follow_up(scheduler=address)
+        remote = {name: of_kind(name, scheduler=address) for name in KINDS}
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
-    pd.testing.assert_frame_equal(remote, with_follow_up(), check_exact=True)
+    assert remote == {name: of_kind(name) for name in KINDS}
 
 
-def with_follow_up(**options):
-    asked = {"time": "time", "horizon": 60, "positive": 1, "folds": 2, "repeats": 1}
-    result = run_study(followed_cohort(300).table, "status", **asked, **options)
-    return result.predictions_of("none + blend")
+FOLLOWED = {"target": "status", "time": "time", "horizon": 60, "positive": 1}
+KINDS = {
+    "follow-up": FOLLOWED,
+    "follow-up by site": {**FOLLOWED, "site": "site", "models": "linear"},
+    "sites": {"target": "ill", "site": "site", "models": "linear"},
+    "periods": {"target": "ill", "period": "year", "models": "blend", "samplers": "none"},
+    "stages": {"target": "stage", "ordered": [0, 1, 2], "models": "ordinal"},
+    "rivals": {"target": "ill", "baseline": ["first"], "score": "second", "models": "linear"},
+}
+
+
+def of_kind(name, **options):
+    """Return all that a small study with another design or outcome finds."""
+    rng, table, asked = np.random.default_rng(0), followed_cohort(300).table, KINDS[name]
+    first, second, noise = rng.normal(size=(3, len(table)))
+    stage = np.digitize(first + second + 2 * noise, [0, 1.5])
+    table = table.assign(first=first, second=second, stage=stage, ill=stage > 0)
+    table = table.assign(site=rng.choice(list("ABC"), len(table)), year=2010 + table.index % 7)
+    predictors = ["first", *(["year"] if "score" in asked else ["second"])]
+    folds = {} if asked.keys() & {"site", "period"} else {"folds": 2, "repeats": 1}
+    result = run_study(table, **asked, predictors=predictors, **folds, **options)
+    return as_json(result.summary), result.predictions.to_csv()
+
+
+@pytest.mark.parametrize("name", KINDS)
+def test_every_design_and_outcome_resumes(name, fitted, tmp_path):
+    def interrupt(stage, done, total):
+        if done == 2:
+            raise KeyboardInterrupt
+
+    whole, needed = of_kind(name), len(fitted)
+    with pytest.raises(KeyboardInterrupt):
+        of_kind(name, jobs=1, checkpoint=tmp_path, progress=interrupt)
+    fitted.clear()
+    assert of_kind(name, checkpoint=tmp_path) == whole
+    assert len(fitted) == needed - 2
 
 
 def test_a_scheduler_that_is_not_there(monkeypatch):

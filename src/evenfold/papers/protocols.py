@@ -91,7 +91,8 @@ class Experiment:
         folds = min(self.protocol.folds, int(rows.unit.max()) + 1)
         design = self.protocol.design.deal(rows.outcome.strata, rows.unit, folds, 1, self.seed)
         splits, outcome = design.outer(), rows.outcome.take(design.tested.row)
-        trials = self.executor.run(stage, Data(rows, design, self.seed), set(recipes), splits)
+        data = Data(rows, design, self.seed)
+        trials = self.executor.run(stage, data, dict.fromkeys(recipes, splits))
 
         def cell(recipe: Recipe) -> Cell:
             if why := failure(trials[recipe]):

@@ -13,6 +13,7 @@ from evenfold.study.assess.comparisons import Comparison
 from evenfold.study.assess.evaluation import Evaluation, needed_lead
 from evenfold.study.candidates.recipe import CLASS_WEIGHT, NO_SAMPLER, Part, Recipe
 from evenfold.study.designs import LeaveSiteOut
+from evenfold.study.fit.folds import calibration_methods
 from evenfold.study.fit.results import Results
 from evenfold.study.fit.stacking import calibrator_of
 
@@ -84,6 +85,9 @@ def _models(evaluation: Evaluation) -> Iterator[str]:
         yield f"Fitting failed for {joined(recipe.name for recipe in results.failures)}."
     if calibrator := calibrator_of(evaluation.chosen.recipe):
         yield calibrator.methods()
+    learns = any(calibrator_of(recipe) or recipe.learner.members for recipe in results.candidates)
+    if learns and (economy := calibration_methods(results.folds, results.design)):
+        yield economy
 
 
 def _names(parts: Iterable[Part]) -> str:

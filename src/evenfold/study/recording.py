@@ -39,7 +39,7 @@ def make_record(evaluation: Evaluation, model: Model, executor: Executor) -> Rec
     if dominant := dominant_predictor(evaluation, sizes, executor):
         cohort = replace(cohort, notices=(dominant, *cohort.notices))
     rows = Rows.of(with_columns(learned, model.schema.names))
-    limits = uncertainty(model, chosen.members, rows, options.seed)
+    limits = uncertainty(model, results, chosen, rows)
     threshold = model.threshold or model.rule.prevalence[model.rule.positive]
     stand_in = _best_equation(evaluation)
     comparisons = dict(_comparisons(evaluation, stand_in, threshold, executor))

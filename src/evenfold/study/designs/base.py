@@ -77,15 +77,18 @@ class Design(ABC):
 
     def inner(self, outer: Split) -> list[Split]:
         """Return the splits that between them predict an outer split's training rows."""
-        count = min(INNER_FOLDS, len(outer.train))
         return [
             Split(
                 outer.repeat,
                 tuple(part for part in outer.train if part not in group),
                 tuple(sorted([*outer.test, *group])),
             )
-            for group in (outer.train[start::count] for start in range(count))
+            for group in self._inner_folds(outer)
         ]
+
+    def _inner_folds(self, outer: Split) -> list[tuple[int, ...]]:
+        count = min(INNER_FOLDS, len(outer.train))
+        return [outer.train[start::count] for start in range(count)]
 
     def nested(self) -> list[Split]:
         """Return every outer and inner split, once."""

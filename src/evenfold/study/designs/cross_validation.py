@@ -1,5 +1,6 @@
 """Random folds, and folds that the user gives."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,9 +10,11 @@ import pandas as pd
 from evenfold._core.typing import Array, Ints
 from evenfold._core.words import percent
 from evenfold.errors import EvenfoldError, refusal, remedy
-from evenfold.study.designs.base import Design, Split
+from evenfold.study.designs.base import INNER_FOLDS, Design, Split
 
 MOST_FOLDS = 50
+_LARGE_TABLE = 50_000  # Rows.
+_PARTS_OF_LARGE_TABLE = 20
 
 
 @dataclass(frozen=True)
@@ -45,8 +48,11 @@ class CrossValidation(Design):
     @classmethod
     def _of(cls, folds: list[Ints], strata: Ints, unit: Ints, seed: int, *, dealt: bool) -> Self:
         count = int(folds[0].max()) + 1
-        # Two or three folds are too few to serve as inner folds, so they are cut finer.
-        width = {2: 4, 3: 2}.get(count, 1)
+        # Folds are cut finer if they are too few to serve as inner folds, or if a small part of a
+        # large table might be enough to calibrate on.
+        width = math.ceil(INNER_FOLDS / (count - 1)) if count < INNER_FOLDS else 1
+        if count > INNER_FOLDS and len(unit) >= _LARGE_TABLE:
+            width = math.ceil(_PARTS_OF_LARGE_TABLE / count)
         parts = np.array(folds) * width
         if width > 1:
             for repeat, fold in np.ndindex(len(folds), count):
@@ -66,6 +72,18 @@ class CrossValidation(Design):
             )
             for repeat, fold in np.ndindex(self.repeats, self.count)
         ]
+
+    def _inner_folds(self, outer: Split) -> list[tuple[int, ...]]:
+        """Put first the other folds that put this one first, since one fit then serves both."""
+        own = outer.test[0] // self.width
+
+        def remoteness(parts: tuple[int, ...]) -> tuple[bool, int]:
+            other = parts[0] // self.width
+            apart = abs(other - own)
+            return other != own ^ 1, min(apart, self.count - apart)
+
+        groups = np.array_split(outer.train, min(INNER_FOLDS, len(outer.train)))
+        return sorted((tuple(group.tolist()) for group in groups), key=remoteness)
 
     def name(self) -> str:
         """Name the design."""

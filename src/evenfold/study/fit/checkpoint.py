@@ -1,5 +1,6 @@
 """Finished tasks on disk, so that an interrupted run resumes."""
 
+import hashlib
 import io
 import json
 import pickle
@@ -14,7 +15,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from evenfold._core.files import PathLike, recover, replacing
+from evenfold._core.files import PathLike
 from evenfold.study.candidates.recipe import Recipe
 from evenfold.study.fit.tasks import Data, Task, Trial
 
@@ -63,7 +64,8 @@ class Checkpoint:
 
     def __init__(self, folder: PathLike, data: Data) -> None:
         self._folder = Path(folder)
-        self._run = joblib.hash([code_version(), data])
+        run = joblib.hash([code_version(), data])
+        self._digest = cache(lambda recipes: joblib.hash([run, recipes]))
 
     def load(self, task: Task) -> list[Trial] | None:
         """Return a task's result, if it is there and whole."""
@@ -83,17 +85,19 @@ class Checkpoint:
         """Keep a task's result, unless part of it failed: that may have been lack of memory."""
         risks = [trial.risks for trial in trials if trial.risks is not None]
         if len(risks) == len(trials):
-            details = json.dumps([trial[1:] for trial in trials])
-            with replacing(self._path(task)) as draft, draft.open("wb") as file:
+            details = json.dumps([(trial.notes, trial.savable) for trial in trials])
+            self._folder.mkdir(parents=True, exist_ok=True)
+            # Written in place: a file that is cut short fails its checksum, and is made again.
+            with self._path(task).open("wb") as file:
                 np.savez(file, risks=risks, details=details)
 
     def _path(self, task: Task) -> Path:
-        return self._folder / f"{joblib.hash([self._run, task])}{_SUFFIX}"
+        identity = f"{self._digest(task.recipes)} {task.split}".encode()
+        return self._folder / f"{hashlib.sha256(identity).hexdigest()[:32]}{_SUFFIX}"
 
 
 def clear(folder: PathLike) -> None:
     """Delete the task results in a folder, and the folder if nothing else is in it."""
-    recover(Path(folder))
     for path in Path(folder).glob(f"*{_SUFFIX}"):
         path.unlink()
     with suppress(OSError):

@@ -1,7 +1,7 @@
 """Running tasks: on this machine's threads, or on a Dask cluster."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from copy import copy
@@ -43,12 +43,20 @@ class Executor:
     def __post_init__(self) -> None:
         self.resuming = self.checkpoint is not None and Path(self.checkpoint).exists()
 
-    def run(self, stage: str, data: Data, recipes: Iterable[Recipe], splits: list[Split]) -> Trials:
-        """Fit each recipe to each split."""
+    def run(
+        self,
+        stage: str,
+        data: Data,
+        work: Mapping[Recipe, Sequence[Split]],
+        keep: Container[tuple[Recipe, Split]] = (),
+    ) -> Trials:
+        """Fit each recipe to its splits. Of fits made in this process, `keep` some in memory."""
         store = None if self.checkpoint is None else Checkpoint(self.checkpoint, data)
-        keeps = {recipe: store is not None and can_be_kept(recipe) for recipe in recipes}
-        kept = dict.fromkeys(make_tasks(filter(keeps.get, keeps), splits))
-        tasks = [*kept, *make_tasks((recipe for recipe in keeps if not keeps[recipe]), splits)]
+        stored = {
+            recipe: splits for recipe, splits in work.items() if store and can_be_kept(recipe)
+        }
+        kept = dict.fromkeys(make_tasks(stored))
+        tasks = [*kept, *make_tasks({r: splits for r, splits in work.items() if r not in stored})]
         done = {task: found for task in kept if store and (found := store.load(task))}
         if done and self.resuming:
             message = "Resuming: %d of %d folds are already fitted."
@@ -66,7 +74,7 @@ class Executor:
             _on_dask(self.scheduler, data, left, finish)
         else:
             with fitting(recipe for task in left for recipe in task.recipes):
-                thread_map(lambda task: finish(task, run_task(data, task)), left)
+                thread_map(lambda task: finish(task, run_task(data, task, keep)), left)
         collected: Trials = {}
         for task in tasks:
             for recipe, trial in zip(task.recipes, done[task], strict=True):

@@ -10,7 +10,10 @@ from evenfold.metrics import EVERY_METRIC, Predictions, Tally
 from evenfold.metrics.draws import Draws, draw_units
 from evenfold.outcomes import Outcome
 from evenfold.study.candidates.recipe import Recipe
-from evenfold.study.designs import Design
+from evenfold.study.designs import Design, Split
+from evenfold.study.fit.folds import Fold, make_folds
+from evenfold.study.fit.tasks import Data
+from evenfold.study.fit.training import Fitted, Rows
 from evenfold.study.options import Options
 
 
@@ -44,6 +47,8 @@ class Candidate:
         In an external design, its merit on each fold's training side, under each draw.
     development : Development or None
         If the final model learns from the training side of one fold, the predictions for that.
+    fits : dict
+        Those of its fits that are still in memory, by their split.
     """
 
     recipe: Recipe
@@ -57,6 +62,7 @@ class Candidate:
     savable: bool
     inner_merits: list[Floats]
     development: Development | None
+    fits: dict[Split, Fitted]
 
     @property
     def barred(self) -> str:
@@ -75,6 +81,16 @@ class Results:
     design: Design
     candidates: dict[Recipe, Candidate]
     failures: dict[Recipe, str]
+
+    @property
+    def data(self) -> Data:
+        """What every fit is made from."""
+        return Data(Rows.of(self.cohort), self.design, self.options.seed)
+
+    @cached_property
+    def folds(self) -> list[Fold]:
+        """The fits behind each outer split."""
+        return make_folds(self.design, self.cohort.outcome.strata)
 
     @cached_property
     def outcome(self) -> Outcome:

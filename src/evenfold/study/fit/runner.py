@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from evenfold._core.threads import thread_map
-from evenfold._core.typing import Floats
+from evenfold._core.typing import Bools, Floats
 from evenfold.cohort import Cohort
 from evenfold.errors import EvenfoldError
 from evenfold.metrics import Predictions
@@ -17,9 +17,8 @@ from evenfold.study.candidates.recipe import Recipe
 from evenfold.study.designs import Design, Split
 from evenfold.study.fit.executors import Executor, Trials, fitting
 from evenfold.study.fit.results import Candidate, Development, Results
-from evenfold.study.fit.stacking import Stack, fit_rule
-from evenfold.study.fit.tasks import Data, Trial
-from evenfold.study.fit.training import Rows
+from evenfold.study.fit.stacking import Stack, calibrator_of, fit_rule
+from evenfold.study.fit.tasks import Trial
 from evenfold.study.options import Options
 
 _MOST_FALLBACKS = 3
@@ -34,10 +33,20 @@ def compare(
     stage: str = "Cross-validating",
 ) -> Results:
     """Fit and calibrate every candidate of a line-up."""
-    fitted = [recipe for recipe in lineup.recipes if not recipe.learner.members]
-    data = Data(Rows.of(cohort), design, options.seed)
-    trials = executor.run(stage, data, fitted, design.nested())
-    failures = {recipe: why for recipe in fitted if (why := failure(trials[recipe]))}
+    results = Results(options, cohort, design, {}, {})
+    outer = [fold.fit for fold in results.folds]
+    nested = list(dict.fromkeys([*outer, *(s for fold in results.folds for s in fold.inner)]))
+    blended = {member for r in lineup.recipes if r.learner.members for member in r.members}
+    every = design.external or options.sensitivity is not None
+    work = {
+        recipe: nested if every or recipe in blended or calibrator_of(recipe) else outer
+        for recipe in lineup.recipes
+        if not recipe.learner.members
+    }
+    # A blend's members are of bounded size, and their fits can give its intervals.
+    keep = {(member, split) for member in blended for split in outer if not split.repeat}
+    trials, failures = executor.run(stage, results.data, work, keep), results.failures
+    failures |= {recipe: why for recipe in work if (why := failure(trials[recipe]))}
     for recipe in lineup.recipes:
         if recipe not in failures and all(member in failures for member in recipe.members):
             failures[recipe] = "All its members failed."
@@ -46,7 +55,6 @@ def compare(
         reasons = (f"{recipe.name}: {why}" for recipe, why in failures.items())
         raise EvenfoldError("No candidate could be fitted.", *reasons)
     executor.report("Calibrating", 0, 1)
-    results = Results(options, cohort, design, {}, failures)
     with fitting(()):
         finished = thread_map(partial(_candidate, results, lineup, trials), working)
     results.candidates.update(zip(working, finished, strict=True))
@@ -69,31 +77,38 @@ def held_out_risks(trials: dict[Split, Trial], splits: list[Split]) -> Floats:
     return np.concatenate([np.asarray(trials[split].risks) for split in splits])
 
 
-def _inner_risks(design: Design, trials: dict[Split, Trial], outer: Split, classes: int) -> Floats:
-    """Return the held-out risks of an outer split's training rows."""
-    risks = np.full((len(design.unit), classes), np.nan)
-    for split in design.inner(outer):
-        risks[design.test(split)] = trials[split].risks
-    # Every inner fit also predicted the outer test rows. Those predictions are thrown away here.
-    return risks[design.train(outer)]
+def _risks_of(
+    rows: Bools, splits: Iterable[Split], design: Design, members: list[dict[Split, Trial]]
+) -> Floats:
+    """Return each member's risks for some rows, from the splits that predicted them.
+
+    They are NaN for a recipe that learns nothing from inner folds, and so was not fitted to them.
+    """
+    classes = np.asarray(next(iter(members[0].values())).risks).shape[1]
+    risks = np.full((len(members), len(rows), classes), np.nan)
+    for split in filter(members[0].__contains__, splits):
+        risks[:, design.test(split)] = [trials[split].risks for trials in members]
+    return risks[:, rows]
 
 
 def _candidate(results: Results, lineup: Lineup, trials: Trials, recipe: Recipe) -> Candidate:
     design, everyone = results.design, results.cohort.outcome
     members = tuple(member for member in recipe.members if member not in results.failures)
     folds, merits, development = [], [], None
-    for outer in design.outer():
-        known, classes = everyone.take(design.train(outer)), len(everyone.labels)
-        inner = np.array([_inner_risks(design, trials[m], outer, classes) for m in members])
+    theirs = [trials[member] for member in members]
+    for fold in results.folds:
+        known = everyone.take(fold.known)
+        # Every inner fit also predicted the outer test rows. Those predictions are left out here.
+        inner = _risks_of(fold.known, fold.inner, design, theirs)
         stack = Stack.fit(recipe, inner, known)
         rule = fit_rule(results.options, stack(inner), known)
         if design.external:
-            unit = results.cohort.unit[design.train(outer)]
+            unit = results.cohort.unit[fold.known]
             trained = Predictions.of_one_model(known, stack(inner), rule(stack(inner)), unit)
             merits.append(results.merit(trained))
-            if outer == design.development():
+            if fold.outer == design.development():
                 development = Development(trained, stack.mix(inner))
-        own = np.array([trials[member][outer].risks for member in members])
+        own = _risks_of(design.test(fold.outer), [fold.fit], design, theirs)
         risks = stack(own)
         folds.append((stack.mix(own), risks, rule(risks), DecisionRule.balanced(known)(risks)))
     raw, risks, predicted, balanced = map(np.concatenate, zip(*folds, strict=True))
@@ -111,4 +126,5 @@ def _candidate(results: Results, lineup: Lineup, trials: Trials, recipe: Recipe)
         all(fit.savable for fit in fits),
         merits,
         development,
+        {split: trial.fit for split, trial in trials.get(recipe, {}).items() if trial.fit},
     )

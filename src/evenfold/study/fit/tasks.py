@@ -3,7 +3,7 @@
 A task's result depends only on the task and the data, so any executor gives the same answer.
 """
 
-from collections.abc import Iterable
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 from typing import NamedTuple
@@ -35,45 +35,66 @@ class Task(NamedTuple):
 
 
 class Trial(NamedTuple):
-    """One recipe's uncalibrated risks for the test rows of a split, or why it has none."""
+    """One recipe's uncalibrated risks for the test rows of a split, or why it has none.
+
+    The `fit` itself is here only if it was asked for, and was made in this process.
+    """
 
     risks: Floats | None
     notes: tuple[str, ...] = ()
     savable: bool = True
+    fit: Fitted | None = None
 
 
-def make_tasks(recipes: Iterable[Recipe], splits: list[Split]) -> list[Task]:
-    """Group the recipes by what they can share, and pair each group with each split."""
+def make_tasks(work: Mapping[Recipe, Sequence[Split]]) -> list[Task]:
+    """Group the recipes of each split by what they can share."""
 
     def shared(recipe: Recipe) -> list[str]:
         return [part.name for part in (*recipe.select, recipe.sampler)]
 
-    ordered = sorted(recipes, key=lambda recipe: (shared(recipe), recipe.name))
-    groups = [tuple(group) for _, group in groupby(ordered, shared)]
-    if len(splits) == 1:  # Sharing would leave too few tasks to keep the cores busy.
-        groups = [(recipe,) for group in groups for recipe in group]
-    return [Task(split, group) for split in splits for group in groups]
+    by_split: dict[Split, list[Recipe]] = {}
+    for recipe in sorted(work, key=lambda recipe: (shared(recipe), recipe.name)):
+        for split in work[recipe]:
+            by_split.setdefault(split, []).append(recipe)
+
+    # Sharing would leave one split too few tasks to keep the cores busy. With no sampler and no
+    # selector there is little to share, and small tasks leave no core idle at the end.
+    def key(recipe: Recipe) -> object:
+        apart = len(by_split) == 1 or not (recipe.select or recipe.sampler.estimator is not None)
+        return recipe.name if apart else shared(recipe)
+
+    return [
+        Task(split, tuple(group))
+        for split, recipes in by_split.items()
+        for _, group in groupby(recipes, key)
+    ]
 
 
-def run_task(data: Data, task: Task) -> list[Trial]:
-    """Fit a task's recipes. One that fails says why, and does not stop the others."""
-    split, first = task.split, task.recipes[0]
-    values = data.rows.values[data.design.test(split)]
+def training_set(data: Data, split: Split, recipe: Recipe) -> TrainingSet:
+    """Select and resample a split's training rows, with a seed that follows from the split."""
     seed = (data.seed, split.repeat, len(split.test), *split.test)
+    return TrainingSet(
+        data.rows.take(data.design.train(split)), recipe.select, recipe.sampler, seed
+    )
+
+
+def run_task(data: Data, task: Task, keep: Container[tuple[Recipe, Split]] = ()) -> list[Trial]:
+    """Fit a task's recipes. One that fails says why, and does not stop the others."""
+    split = task.split
+    values = data.rows.values[data.design.test(split)]
     with native_threads():
         try:
-            rows = data.rows.take(data.design.train(split))
-            training = TrainingSet(rows, first.select, first.sampler, seed)
+            training = training_set(data, split, task.recipes[0])
         except Exception as error:
             return [_failure(error)] * len(task.recipes)
-        return [_trial(training, recipe, values) for recipe in task.recipes]
+        return [_trial(training, r, values, keep=(r, split) in keep) for r in task.recipes]
 
 
-def _trial(training: TrainingSet, recipe: Recipe, values: Floats) -> Trial:
+def _trial(training: TrainingSet, recipe: Recipe, values: Floats, *, keep: bool) -> Trial:
     try:
         fitted = training.fit(recipe.learner)
         savable = recipe.learner.own is None or _can_export(fitted, values[:PROBE_ROWS])
-        return Trial(fitted(values), fitted.fallbacks, savable)
+        return Trial(fitted(values), fitted.fallbacks, savable, fitted if keep else None)
     except Exception as error:
         return _failure(error)
 

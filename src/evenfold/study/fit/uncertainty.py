@@ -1,8 +1,8 @@
 """95% intervals for any rows' risks, by any model.
 
 An equation has them from its posterior. Another model is fitted again without each fifth of the
-patients, and the variance of its log odds is the delete-a-group jackknife's: 4/5 of the sum of the
-five fits' squared deviations.
+patients, as a five-fold cross-validation has done already. The variance of its log odds is then the
+delete-a-group jackknife's: that of the five fits, times the ratio of rows kept to rows left out.
 
 References
 ----------
@@ -21,10 +21,11 @@ from evenfold._core.threads import thread_map
 from evenfold._core.typing import Floats
 from evenfold.metrics.intervals import Z
 from evenfold.model import Model
-from evenfold.study.candidates.recipe import Recipe
-from evenfold.study.designs.cross_validation import deal
+from evenfold.study.designs import CrossValidation, Split
 from evenfold.study.fit.executors import fitting
-from evenfold.study.fit.training import Fitted, Rows, TrainingSet
+from evenfold.study.fit.results import Candidate, Results
+from evenfold.study.fit.tasks import Data, training_set
+from evenfold.study.fit.training import Fitted, Rows
 
 _GROUPS = 5
 _LEAST_RISK = 1e-4
@@ -41,19 +42,28 @@ class Uncertainty(NamedTuple):
         return self.limits(values)
 
 
-def uncertainty(model: Model, members: tuple[Recipe, ...], rows: Rows, seed: int) -> Uncertainty:
+def uncertainty(model: Model, results: Results, chosen: Candidate, rows: Rows) -> Uncertainty:
     """Find a model's intervals. `rows` are those that it was fitted to, in its own columns."""
     if equation := model.predictor.equation or model.predictor.hazards:
         return Uncertainty(equation.interval, "the equation's posterior distribution")
-    unit = pd.factorize(rows.unit)[0]
-    group = deal(rows.outcome.strata, unit, _GROUPS, np.random.default_rng(seed))
+    design, seed = results.design, results.options.seed
+    if isinstance(design, CrossValidation) and design.count == _GROUPS and not chosen.recipe.select:
+        data, splits = results.data, [fold.fit for fold in results.folds[:_GROUPS]]
+        made = [results.candidates[member].fits for member in chosen.members]
+    else:
+        unit = pd.factorize(rows.unit)[0]
+        design = CrossValidation.deal(rows.outcome.strata, unit, _GROUPS, 1, seed)
+        data, splits, made = Data(rows, design, seed), design.outer(), [{} for _ in chosen.members]
+    kept = np.mean([design.train(split) for split in splits])
 
-    def without(number: int) -> list[Fitted]:
-        training = TrainingSet(rows.take(group != number), (), members[0].sampler, (seed,))
-        return [training.fit(member.learner) for member in members]
+    def without(split: Split) -> list[Fitted]:
+        if all(split in fits for fits in made):
+            return [fits[split] for fits in made]
+        training = training_set(data, split, replace(chosen.recipe, select=()))
+        return [training.fit(member.learner) for member in chosen.members]
 
-    with fitting(members):
-        refits = thread_map(without, range(_GROUPS))
+    with fitting(chosen.members):
+        refits = thread_map(without, splits)
 
     def limits(values: Floats) -> tuple[Floats, Floats, Floats]:
         risks, others = model.risks(values), []
@@ -61,7 +71,7 @@ def uncertainty(model: Model, members: tuple[Recipe, ...], rows: Rows, seed: int
             pairs = zip(fits, model.predictor.members, strict=True)
             parts = tuple(replace(fit.in_memory(), weight=own.weight) for fit, own in pairs)
             others.append(_log_odds(replace(model.predictor, members=parts)(values)))
-        margin = Z * np.sqrt((_GROUPS - 1) * np.var(others, axis=0))
+        margin = Z * np.sqrt(kept / (1 - kept) * np.var(others, axis=0))
         low, high = expit(_log_odds(risks) - margin), expit(_log_odds(risks) + margin)
         return risks, np.minimum(low, risks), np.maximum(high, risks)
 
