@@ -21,6 +21,7 @@ _STYLE: dict[str, Any] = {
     "axes.spines.right": False,
     "axes.spines.top": False,
     "axes.titlesize": 9,
+    "axes.titley": 1.0,
     "font.sans-serif": ["DejaVu Sans", "Helvetica", "Arial"],
     "font.size": 8.5,
     "legend.frameon": False,
@@ -115,6 +116,8 @@ class Figure:
     def _grid(self) -> "matplotlib.figure.Figure":
         """Draw the panels, with the axis labels and the first panel's legend shared."""
         import matplotlib.figure
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+        from matplotlib.layout_engine import TightLayoutEngine
 
         panels, wide = self.panels, self.fills_the_width
         rows = math.ceil(len(panels) / _MOST_COLUMNS)
@@ -123,7 +126,8 @@ class Figure:
         if columns > 2 and not self.fixed_height:
             height = 0.5 + rows * min(self.height, 0.85 * _PAGE_INCHES / columns)
         size = (_PAGE_INCHES if wide else 0.48 * _PAGE_INCHES, height)
-        figure = matplotlib.figure.Figure(size, layout="constrained")
+        figure = matplotlib.figure.Figure(size, dpi=72)
+        FigureCanvasAgg(figure)  # It measures the text.
         for position, (title, data) in enumerate(panels.items()):
             like = figure.axes[0] if self.shares_y and position else None
             axes = figure.add_subplot(
@@ -138,8 +142,12 @@ class Figure:
             elif self.shares_y:
                 axes.tick_params(labelleft=False)
         handles, names = figure.axes[0].get_legend_handles_labels()
+        # Once, here. An engine on the figure would measure it twice, and then draw it twice.
+        TightLayoutEngine(pad=0.5, h_pad=1.2, w_pad=1).execute(figure)
         if handles:
-            figure.legend(handles, names, loc="outside upper center", ncols=4 if wide else 3)
+            legend = figure.legend(handles, names, loc="upper center", ncols=4 if wide else 3)
+            taken = 1 - legend.get_window_extent().y0 / figure.bbox.height
+            figure.subplots_adjust(top=figure.subplotpars.top - taken)
         return figure
 
 
