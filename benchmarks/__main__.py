@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks import harness, page
 
-SUITES = ("neighbors", "sampling", "trees", "tables", "study", "commands", "release")
+SUITES = ("neighbors", "sampling", "trees", "tables", "study", "commands", "release", "automl")
 RESULTS = Path("benchmark-results")
 
 

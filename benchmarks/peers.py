@@ -32,7 +32,7 @@ def ours(learner, X, y, folder):
     return lambda new: fitted(schema.encode(new))
 
 
-def autogluon(X, y, folder):
+def autogluon(X, y, folder, cores=1):
     """Seven tree and linear models, each bagged over five folds, and their weighted ensemble."""
     from autogluon.tabular import TabularPredictor
 
@@ -43,7 +43,7 @@ def autogluon(X, y, folder):
             **{name: {} for name in ("CAT", "XGB", "RF", "XT", "LR")},
         },
         num_bag_folds=5,
-        num_cpus=1,
+        num_cpus=cores,
         ag_args_ensemble={"fold_fitting_strategy": "sequential_local"},
     )
     return lambda new: predictor.predict_proba(new).to_numpy()

@@ -2,9 +2,11 @@ import math
 from collections import Counter
 from itertools import product
 
+import numba
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from scipy.special import expit
 from sklearn.utils.estimator_checks import parametrize_with_checks
 from support import clinic
@@ -12,7 +14,8 @@ from support import clinic
 from evenfold.learners import BARTClassifier
 from evenfold.learners.additive.likelihood import Multinomial
 from evenfold.learners.bart.bins import bin_table
-from evenfold.learners.bart.chain import Chain, split_odds
+from evenfold.learners.bart.chain import Chain, run, split_odds
+from evenfold.learners.bart.chance import gamma, normal
 from evenfold.learners.bart.draws import Draws
 from evenfold.learners.bart.sweep import ABSENT, LEAF, NODES, Forest, Rows, Scratch, sweep
 from evenfold.learners.patients import Patients
@@ -80,16 +83,28 @@ def test_the_stored_trees_give_the_mean_of_the_chains_scores(classes):
     values[:, 1:3][rng.random((400, 2)) < 0.2] = np.nan
     y = (np.isnan(values[:, 1]) + 1 * (values[:, 2] == 2) + (values[:, 0] > 1)) % classes
     bins, ones = binned(values, [False, False, True, False]), np.ones(400)
-    chain = Chain(bins, Multinomial.of(y, classes, ones), ones, 15, rng)
-    draws, sums = Draws(), []
+    chain = Chain.start(bins, Multinomial.of(y, classes, ones), ones, 15, seed=0)
+    draws, sums = Draws.room_for(60, chain.forest), []
     for _ in range(60):
-        chain.step()
-        draws.add(chain.forest)
-        sums.append(chain.scores.T - chain.intercepts)
+        run(chain, np.ones(1, bool), draws)
+        sums.append(chain.shared.scores.T - chain.shared.intercepts)
     nodes = draws.nodes(bins)
     nodes.check(4)
     assert len(nodes.roots) < 15 * 60 / 2
     np.testing.assert_allclose(nodes.predict(values), np.mean(sums, axis=0), atol=1e-9)
+
+
+@numba.njit
+def drawn(shape):
+    seed = np.zeros(1, np.uint64)
+    return np.array([gamma(seed, shape) if shape else normal(seed) for _ in range(20_000)])
+
+
+@pytest.mark.parametrize("shape", [0.0, 0.05, 0.7, 1.0, 1.3, 250.0])
+def test_random_numbers_have_their_distributions(shape):
+    assert (
+        stats.kstest(drawn(shape), (stats.gamma(shape) if shape else stats.norm).cdf).pvalue > 0.01
+    )
 
 
 @pytest.mark.parametrize("flip", [False, True])

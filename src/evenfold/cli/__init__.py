@@ -17,7 +17,7 @@ from evenfold.cli.streams import guarded_streams
 from evenfold.cli.terminal import Notices, notice
 from evenfold.errors import EvenfoldError
 
-_OBJECTS_BETWEEN_COLLECTIONS = 100_000
+_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (

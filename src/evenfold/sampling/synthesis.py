@@ -84,13 +84,14 @@ def vote_on_categories(
 
 
 def _roles(space: Space) -> Ints:
-    inherited = ((space.level_counts > 0) | space.is_time).tolist()
-    return np.array(
-        [
-            _INHERITED if inherits else _ROLES[number_kind(column)]
-            for inherits, column in zip(inherited, space.values.T, strict=True)
-        ]
-    )
+    roles, first = np.full(space.values.shape[1], _INHERITED), space.values[:16]
+    numbers = (space.level_counts == 0) & ~space.is_time
+    # A fraction in the first rows settles most columns of a wide table at once.
+    measured = numbers & (first > np.floor(first)).any(axis=0)
+    roles[measured] = _MEASURED
+    for column in np.flatnonzero(numbers & ~measured):
+        roles[column] = _ROLES[number_kind(space.values[:, column])]
+    return roles
 
 
 def _blend(

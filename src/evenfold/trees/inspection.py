@@ -72,8 +72,8 @@ def shares_of(amounts: Floats) -> Floats:
     """Divide by the sum along the last axis, where there is any."""
     amounts = np.maximum(amounts, 0)  # Rounding can make a gain of nothing negative.
     totals = amounts.sum(axis=-1, keepdims=True)
-    shares: Floats = amounts / np.where(totals > 0, totals, 1)
-    return shares
+    amounts /= np.where(totals > 0, totals, 1)
+    return amounts
 
 
 def _weighted_entropy(held: Floats) -> float:

@@ -176,14 +176,11 @@ def _pairs(
     if not most or len(simple) < 2:
         return [], 0
     strongest = sorted(simple, key=lambda entry: -entry[0])[:_PAIRED_PREDICTORS]
-    candidates = [
-        terms.pair(a, b, table.values, table.shares)
-        for (_, a), (_, b) in combinations(strongest, 2)
-    ]
-    products = np.hstack([np.asarray(candidate.columns) for candidate in candidates])
+    candidates = list(combinations([block for _, block in strongest], 2))
+    products = terms.products([block for _, block in strongest], table.shares)
     derivatives = likelihood.derivatives(*posterior.scores())
     log_odds = pair_log_odds(*screening.evidence(products, posterior, *derivatives))
     best = [k for k in np.argsort(-log_odds, kind="stable")[:most] if log_odds[k] > _PAIR_LOG_ODDS]
-    pairs = [candidates[k] for k in best]
+    pairs = [terms.pair(*candidates[k], table.values, table.shares) for k in best]
     enough = table.patients.are_enough
     return [pair for pair in pairs if enough(pair.term(table.values)[:, 0] != 0)], len(candidates)

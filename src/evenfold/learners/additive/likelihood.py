@@ -6,11 +6,13 @@ from typing import Protocol
 import numpy as np
 from scipy.special import expit, softmax
 
+from evenfold._core.threads import spans
 from evenfold._core.typing import Floats, Ints
 
 NODES, NODE_WEIGHTS = np.polynomial.hermite_e.hermegauss(7)
 NODE_WEIGHTS /= NODE_WEIGHTS.sum()
 _NEWTON_STEPS = 20
+_BLOCK_CELLS = 2048
 
 
 class Likelihood(Protocol):
@@ -96,9 +98,10 @@ def _averages(mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
     if len(mean) > 1:
         risks = to_risks(mean).clip(1e-15, 1 - 1e-15)
         log_odds = np.log(risks / (1 - risks))
-    spread, first, second = np.sqrt(variance), np.zeros_like(mean), np.zeros_like(mean)
-    for node, weight in zip(NODES, NODE_WEIGHTS, strict=True):
-        half = np.tanh((log_odds + node * spread) / 2) / 2
-        first += weight * (0.5 + half)
-        second += weight * (0.25 - half * half)
+    centre, spread = log_odds.ravel() / 2, np.sqrt(variance).ravel() / 2
+    moments = np.empty((2, mean.size))
+    for start, stop in spans(mean.size, _BLOCK_CELLS):
+        signed = np.tanh(centre[start:stop] + NODES[:, None] * spread[start:stop])  # 2 x risk - 1.
+        moments[:, start:stop] = NODE_WEIGHTS @ (1 + signed) / 2, NODE_WEIGHTS @ (1 - signed**2) / 4
+    first, second = moments.reshape(2, *mean.shape)
     return first / first.sum(axis=0) if len(mean) > 1 else first, second

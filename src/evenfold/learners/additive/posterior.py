@@ -58,12 +58,12 @@ class Posterior:
         self.widen(design)
 
     def widen(self, design: Design) -> None:
-        """Move to a design that has more columns at its end."""
-        more = (0, design.width - self.mean.shape[1])
+        """Move to a design that has more columns at its end. It must then be refined."""
+        self._variance = self.scores()[1] if self._variance is None else self._variance
+        more = np.zeros((len(self.mean), design.width - self.mean.shape[1]))
         self.design = design
-        self.mean, self._shift = (np.pad(a, [(0, 0), more]) for a in (self.mean, self._shift))
-        self._precision = np.pad(self._precision, [(0, 0), more], constant_values=_FIRST_PRECISION)
-        self.root = np.pad(self.root, [(0, 0), more, more])
+        self.mean, self._shift = (np.hstack([a, more]) for a in (self.mean, self._shift))
+        self._precision = np.hstack([self._precision, more + _FIRST_PRECISION])
 
     def scores(self) -> tuple[Floats, Floats]:
         """Return the mean and the variance of each score of each row: (scores, rows)."""

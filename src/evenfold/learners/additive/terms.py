@@ -102,9 +102,20 @@ def missing(column: int, values: Floats, shares: Floats, patients: Patients) -> 
 def pair(first: Block, second: Block, values: Floats, shares: Floats) -> Block:
     """Make the product of two terms that have one basis function each."""
     term = Term(TermKind.PAIR, (first.term.basis[0] + second.term.basis[0],))
-    # A flag counts as an even one would, or two rare ones together would have a huge effect.
-    a, b = (x.transform * (2 / x.flag_step if x.flag_step else 1) for x in (first, second))
+    a, b = (block.transform * _scale_in_pairs(block) for block in (first, second))
     return Block.of(term, term(values), a * b, shares)
+
+
+def products(blocks: list[Block], shares: Floats) -> Floats:
+    """Return the columns of every `pair` of some blocks, in the order of their combinations."""
+    factors = np.array([(b.columns + b.means)[:, 0] * _scale_in_pairs(b) for b in blocks])
+    columns = np.vstack([factors[at] * factors[at + 1 :] for at in range(len(blocks) - 1)]).T
+    return np.asarray(columns - shares @ columns)
+
+
+def _scale_in_pairs(block: Block) -> float:
+    # A flag counts as an even one would, or two rare ones together would have a huge effect.
+    return 2 / block.flag_step if block.flag_step else 1
 
 
 def _segment(column: int, marks: Landmarks, low: float, high: float) -> Factor:

@@ -1,7 +1,6 @@
 """A posterior as an equation: without its negligible terms, and in the predictors' own units."""
 
 import numpy as np
-from scipy.linalg import block_diag
 
 from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.learners.additive.likelihood import Likelihood
@@ -91,6 +90,9 @@ def _own_units(blocks: list[Block]) -> tuple[tuple[Term, ...], Floats]:
             transform = np.hstack([transforms.pop().repeat(len(transform), axis=0), transform])
         terms.append(block.term)
         transforms.append(transform)
-    units = block_diag(1.0, *transforms)
+    ends = 1 + np.cumsum([(0, 0), *(transform.shape for transform in transforms)], axis=0)
+    units = np.zeros(ends[-1])
+    for transform, (top, left), (bottom, right) in zip(transforms, ends, ends[1:], strict=False):
+        units[top:bottom, left:right] = transform
     units[0] = np.concatenate([[1], *(-block.means for block in blocks)])
     return tuple(terms), units

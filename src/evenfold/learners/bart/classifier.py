@@ -7,10 +7,11 @@ import numpy as np
 
 from evenfold._core.inputs import generator, read_columns
 from evenfold._core.parameters import Count
+from evenfold._core.threads import spans
 from evenfold._core.typing import Floats, Ints, Seed, TableLike
-from evenfold.learners.additive.likelihood import Multinomial, at_start, to_risks
+from evenfold.learners.additive.likelihood import Multinomial, at_start
 from evenfold.learners.bart.bins import bin_table
-from evenfold.learners.bart.chain import Chain
+from evenfold.learners.bart.chain import Chain, run
 from evenfold.learners.bart.draws import Draws
 from evenfold.learners.base import BayesianClassifier
 from evenfold.learners.patients import Patients
@@ -18,6 +19,7 @@ from evenfold.model.steps import SOFTMAX, Linear, chain
 
 _BURN_IN = 0.25  # The share of the sweeps that is discarded.
 _MOST_DRAWS = 50
+_ROWS_AT_ONCE = 2_000_000  # Summed over the sweeps of one call, which cannot be interrupted.
 
 
 class BARTClassifier(BayesianClassifier):
@@ -65,24 +67,17 @@ class BARTClassifier(BayesianClassifier):
         residuals = at_start(Multinomial.of(y, classes, patients.weights), len(y))[0]
         likelihood = Multinomial.of(y, classes, patients.discounted(residuals))
         bins = bin_table(values, self.schema_.is_category, patients, np.abs(residuals).sum(axis=0))
-        sampler = Chain(
-            bins, likelihood, patients.parts, self.n_trees, generator(self.random_state)
-        )
+        seed = int(generator(self.random_state).integers(2**63))
+        sampler = Chain.start(bins, likelihood, patients.parts, self.n_trees, seed)
 
-        first = int(_BURN_IN * self.n_sweeps)
-        kept = set(np.linspace(self.n_sweeps - 1, first, _MOST_DRAWS).astype(int).tolist())
-        draws, intercepts = Draws(), np.zeros(len(residuals))
-        scores, risks = np.zeros((2, *residuals.shape))
-        for sweep in range(self.n_sweeps):
-            sampler.step()
-            if sweep in kept:
-                draws.add(sampler.forest)
-                intercepts += sampler.intercepts
-                scores += sampler.scores
-                risks += to_risks(sampler.scores)
+        kept, first = np.zeros(self.n_sweeps, bool), int(_BURN_IN * self.n_sweeps)
+        kept[np.linspace(self.n_sweeps - 1, first, _MOST_DRAWS).astype(int)] = True
+        draws = Draws.room_for(count := int(kept.sum()), sampler.forest)
+        for start, stop in spans(self.n_sweeps, 1 + _ROWS_AT_ONCE // len(y)):
+            run(sampler, kept[start:stop], draws)
 
-        slope, offsets = likelihood.nearest(scores / draws.count, risks / draws.count)
-        offsets += slope * intercepts / draws.count
+        slope, offsets = likelihood.nearest(draws.scores / count, draws.risks / count)
+        offsets += slope * draws.intercepts / count
         self.nodes_ = draws.nodes(bins)
         self.link_ = chain(Linear(slope * to_classes, offsets @ to_classes), SOFTMAX)
 

@@ -49,11 +49,6 @@ class Forest(NamedTuple):
     factor: Floats
     leaf: Array
 
-    def leaves(self) -> tuple[Ints, Floats]:
-        """Return each leaf's position among all the nodes, and the logarithms of its factors."""
-        places = (self.column == LEAF).ravel().nonzero()[0]
-        return places, np.log(self.factor.reshape(self.column.size, -1).take(places, axis=0))
-
 
 class Rows(NamedTuple):
     """The training rows.

@@ -97,11 +97,16 @@ class Design(ABC):
 
     def train(self, split: Split) -> Bools:
         """Tell which rows a split learns from."""
-        return np.isin(self.parts[split.repeat], split.train)
+        return self._rows_in(split.repeat, split.train)
 
     def test(self, split: Split) -> Bools:
         """Tell which rows a split predicts."""
-        return np.isin(self.parts[split.repeat], split.test)
+        return self._rows_in(split.repeat, split.test)
+
+    def _rows_in(self, repeat: int, parts: tuple[int, ...]) -> Bools:
+        wanted = np.zeros(max(self.parts[repeat].max(), *parts) + 2, bool)  # The last is NO_PART's.
+        wanted[list(parts)] = True
+        return np.asarray(wanted[self.parts[repeat]])
 
     @cached_property
     def tested(self) -> Tested:

@@ -10,10 +10,10 @@ References
 Cox (1958), Two further applications of a model for binary regression, Biometrika 45:562-565.
 """
 
+import math
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.optimize import minimize
 
 from evenfold._core.typing import Floats
 from evenfold.model.calibration import Calibration
@@ -24,6 +24,8 @@ _FLOORS = (0.003, 0.1, 0.5)
 _SLOPES = (0.02, 20.0)
 _BEYOND_LUCK = 15.0  # In nats of log likelihood.
 _INTERCEPT_PRECISION = 0.02
+_MOST_STEPS = 100
+_SETTLED = 1e-6  # In nats.
 
 
 @dataclass(frozen=True)
@@ -78,30 +80,43 @@ def _fit(
     centre = logs.mean(axis=1)
     logs = logs - centre[:, None]
     own, counts = weights @ logs[y, np.arange(rows)], np.bincount(y, weights, classes)
-    usual, expected = np.log(prevalence), weights.sum() * prevalence
-    # Each parameter is scaled to about unit curvature, which L-BFGS needs to be quick.
-    unit = 1 / np.sqrt(np.append(expected @ logs.var(axis=1), expected) + 1)
+    usual = np.log(prevalence)
 
-    def loss(scaled: Floats) -> tuple[float, Floats]:
-        parameters = scaled * unit
-        slope, levels = parameters[0], parameters[1:]
+    def loss(slope: float, levels: Floats) -> tuple[float, Floats]:
         scores = slope * logs + levels[:, None]
         top = scores.max(axis=0)
         powers = np.exp(scores - top)
-        total = powers.sum(axis=0)
-        powers *= weights / total
-        shift = levels - usual
-        prior = (np.log(slope) / deviation) ** 2 + _INTERCEPT_PRECISION * (shift @ shift)
+        total, shift = powers.sum(axis=0), levels - usual
+        prior = (math.log(slope) / deviation) ** 2 + _INTERCEPT_PRECISION * (shift @ shift)
         value = weights @ (np.log(total) + top) - slope * own - counts @ levels + prior / 2
-        gradient = np.append(
-            np.vdot(powers, logs) - own + np.log(slope) / (slope * deviation**2),
-            powers.sum(axis=1) - counts + _INTERCEPT_PRECISION * shift,
-        )
-        return value, gradient * unit
+        return float(value), powers / total
 
-    bounds = [np.divide(_SLOPES, unit[0]), *[(None, None)] * classes]
-    found = minimize(
-        loss, np.append(1.0, usual) / unit, jac=True, method="L-BFGS-B", bounds=bounds, tol=1e-8
-    )
-    parameters = found.x * unit
-    return found.fun, float(parameters[0]), parameters[1:] - parameters[0] * centre
+    def newton_step(slope: float, levels: Floats, risks: Floats) -> tuple[Floats, float]:
+        """Return the step in the slope and the levels, and the fall that it should bring."""
+        weighted = risks * weights
+        expected, relative = weighted.sum(axis=1), logs - (risks * logs).sum(axis=0)
+        gradient, curvature = np.empty(classes + 1), np.empty((classes + 1, classes + 1))
+        gradient[0] = np.vdot(weighted, logs) - own + math.log(slope) / (slope * deviation**2)
+        gradient[1:] = expected - counts + _INTERCEPT_PRECISION * (levels - usual)
+        curvature[0, 1:] = curvature[1:, 0] = (moved := weighted * relative).sum(axis=1)
+        # The prior is not convex at large slopes, where its curvature is held above zero.
+        bend = max(1 - math.log(slope), 0.1) / (slope * deviation) ** 2
+        curvature[0, 0] = np.vdot(moved, relative) + bend
+        curvature[1:, 1:] = np.diag(expected + _INTERCEPT_PRECISION) - weighted @ risks.T
+        step = -np.linalg.solve(curvature, gradient)
+        if not _SLOPES[0] <= slope + step[0] <= _SLOPES[1]:
+            allowed = _SLOPES[int(step[0] > 0)] - slope
+            rest = gradient[1:] + allowed * curvature[0, 1:]
+            step[0], step[1:] = allowed, -np.linalg.solve(curvature[1:, 1:], rest)
+        return step, -float(gradient @ step) / 2
+
+    slope, levels = 1.0, usual
+    value, risks = loss(slope, levels)
+    for _ in range(_MOST_STEPS):
+        step, fall = newton_step(slope, levels, risks)
+        while fall > _SETTLED and (found := loss(slope + step[0], levels + step[1:]))[0] > value:
+            step, fall = step / 2, fall / 2
+        if not fall > _SETTLED:
+            break
+        slope, levels, (value, risks) = slope + float(step[0]), levels + step[1:], found
+    return value, slope, levels - slope * centre
