@@ -31,6 +31,11 @@ def test_scikit_learns_checks(estimator, check):
     check(estimator)
 
 
+@numba.njit
+def swept(*arguments):
+    sweep(*arguments)
+
+
 def binned(values, is_category):
     ones = np.ones(len(values))
     return bin_table(values, np.array(is_category), Patients.of(ones, None)[0], ones)
@@ -70,7 +75,7 @@ def test_one_tree_is_drawn_from_its_exact_posterior():
         rng.normal(size=(steps, 6)),
     )
     for drawn in zip(*chance, strict=True):
-        sweep(forest, *fixed, *drawn)
+        swept(forest, *fixed, *drawn)
         seen[np.count_nonzero(column == LEAF)] += 1
     for leaves in exact:
         assert seen[leaves] / steps == pytest.approx(exact[leaves] / exact.total(), abs=0.012)
@@ -95,16 +100,15 @@ def test_the_stored_trees_give_the_mean_of_the_chains_scores(classes):
 
 
 @numba.njit
-def drawn(shape):
+def sampled(shape):
     seed = np.zeros(1, np.uint64)
     return np.array([gamma(seed, shape) if shape else normal(seed) for _ in range(20_000)])
 
 
 @pytest.mark.parametrize("shape", [0.0, 0.05, 0.7, 1.0, 1.3, 250.0])
 def test_random_numbers_have_their_distributions(shape):
-    assert (
-        stats.kstest(drawn(shape), (stats.gamma(shape) if shape else stats.norm).cdf).pvalue > 0.01
-    )
+    truth = stats.gamma(shape) if shape else stats.norm
+    assert stats.kstest(sampled(shape), truth.cdf).pvalue > 0.01
 
 
 @pytest.mark.parametrize("flip", [False, True])

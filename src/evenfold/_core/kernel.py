@@ -43,6 +43,22 @@ def kernel(function: F | None = None, /, **options: Any) -> Any:
     return cast(F, compiled)
 
 
+def awaits_caching(function: Any) -> bool:
+    """Whether a kernel has yet to be compiled, and would then be kept for other processes."""
+    if function.signatures or not isinstance(function._cache, _DispensableCache):
+        return False
+    with suppress(Exception):
+        return not function._cache._cache_file._load_index()
+    return True
+
+
+@cache
+def announce_compiling(package: str) -> None:
+    """Explain the pause, once for each package whose kernels are compiled."""
+    message = "Compiling evenfold.%s for this machine; later runs reuse the result."
+    logging.getLogger("evenfold").warning(message, package)
+
+
 class _DispensableCache(caching.FunctionCache):
     """A cache whose faults cost a compilation and no more. Numba's own raises them at the call.
 
@@ -71,19 +87,10 @@ def _folder_digest(folder: Path) -> int:
 
 
 class _CompileNotice(event.Listener):
-    """Explain the pause, once for each package whose kernels are compiled."""
-
-    def __init__(self) -> None:
-        self._announced: set[str] = set()
-
     def on_start(self, started: Any) -> None:
         library, _, module = started.data["dispatcher"].py_func.__module__.partition(".")
-        package = module.partition(".")[0]
-        if library == "evenfold" and package not in self._announced:
-            self._announced.add(package)
-            logging.getLogger("evenfold").warning(
-                "Compiling evenfold.%s for this machine; later runs reuse the result.", package
-            )
+        if library == "evenfold":
+            announce_compiling(module.partition(".")[0])
 
     def on_end(self, ended: Any) -> None:
         pass

@@ -79,11 +79,11 @@ def scan(job: Job, blocks: Ints, roots: Ints, *, mutual: bool = False, tiles: in
     columns = job.points.shape[1]
     pending, box = np.empty((MOST_DEPTH, 2), np.int64), np.empty(2 * columns, np.float32)
     sieve = new_sieve(job.block_size, columns)
-    return Effort(*_scan(job, blocks, roots, mutual, tiles, pending, box, sieve))
+    return Effort(*scan_blocks(job, blocks, roots, mutual, tiles, pending, box, sieve))
 
 
 @kernel(**BORROWING)
-def _scan(
+def scan_blocks(
     job: Job,
     blocks: Ints,
     roots: Ints,
@@ -93,6 +93,7 @@ def _scan(
     box: Array,
     sieve: Sieve,
 ) -> tuple[int, int]:
+    """Do the work of `scan`, in memory that it has allocated."""
     tree = job.tree
     stages = head = (job.points.shape[1] + STAGE - 1) // STAGE
     pairs = work = begun = finished = 0

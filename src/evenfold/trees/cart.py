@@ -88,7 +88,7 @@ def grow_trees(
     def attempt(routes: int) -> tuple[Nodes, Floats] | None:
         draft = Draft.make(2 * rows, routes, classes)
         finished = Finished.make(trees, trees * 2 * rows, trees * routes, classes, len(data.ranks))
-        if not _grow_all(data, weights, seeds, settings, bench, work, draft, finished):
+        if not grow_all(data, weights, seeds, settings, bench, work, draft, finished):
             return None
         return finished.trimmed(), finished.column_gains
 
@@ -105,7 +105,7 @@ def count_draws(seeds: Array, draws: int, counts: Floats) -> None:
 
 
 @kernel(**BORROWING)
-def _grow_all(
+def grow_all(
     data: Ranked,
     all_weights: Floats,
     seeds: Array,
@@ -115,6 +115,7 @@ def _grow_all(
     draft: Draft,
     finished: Finished,
 ) -> bool:
+    """Grow each tree in `draft` and copy it to `finished`. Return False if room runs out."""
     for tree in range(len(seeds)):
         row_weights, size = all_weights[tree], 0
         for row in range(len(row_weights)):

@@ -181,6 +181,6 @@ def _pairs(
     derivatives = likelihood.derivatives(*posterior.scores())
     log_odds = pair_log_odds(*screening.evidence(products, posterior, *derivatives))
     best = [k for k in np.argsort(-log_odds, kind="stable")[:most] if log_odds[k] > _PAIR_LOG_ODDS]
-    pairs = [terms.pair(*candidates[k], table.values, table.shares) for k in best]
+    pairs = [terms.pair(a, b, table.values, table.shares) for a, b in (candidates[k] for k in best)]
     enough = table.patients.are_enough
     return [pair for pair in pairs if enough(pair.term(table.values)[:, 0] != 0)], len(candidates)

@@ -108,7 +108,9 @@ def pair(first: Block, second: Block, values: Floats, shares: Floats) -> Block:
 
 def products(blocks: list[Block], shares: Floats) -> Floats:
     """Return the columns of every `pair` of some blocks, in the order of their combinations."""
-    factors = np.array([(b.columns + b.means)[:, 0] * _scale_in_pairs(b) for b in blocks])
+    factors = np.array(
+        [(np.asarray(b.columns)[:, 0] + b.means) * _scale_in_pairs(b) for b in blocks]
+    )
     columns = np.vstack([factors[at] * factors[at + 1 :] for at in range(len(blocks) - 1)]).T
     return np.asarray(columns - shares @ columns)
 

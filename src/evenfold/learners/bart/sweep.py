@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from evenfold._core.kernel import BORROWING, INLINED, INNER, kernel
+from evenfold._core.kernel import INLINED, INNER, kernel
 from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.typing import Array, Floats, Ints
 from evenfold.learners.bart.bins import MOST_BINS, Bins
@@ -100,7 +100,7 @@ class Scratch(NamedTuple):
         )
 
 
-@kernel(**BORROWING)
+@kernel(**INNER)
 def sweep(
     forest: Forest,
     bins: Bins,

@@ -148,6 +148,7 @@ _BLENDED = (
         "The posterior mean of a sum of 100 small Bayesian additive regression trees.",
         fixed(BARTClassifier, n_sweeps=60),
         Encoding.CODES,
+        engine="learners",
         calibrated=True,
     ),
     Learner(
@@ -155,6 +156,7 @@ _BLENDED = (
         "A random forest that tries many predictors at each split, with five rows or more a leaf.",
         _sharp_forest,
         Encoding.CODES,
+        engine="trees",
         calibrated=True,
     ),
 )
@@ -180,6 +182,7 @@ _SINGLE = (
         "A random forest whose trees each see 30% of the rows.",
         _forest,
         Encoding.CODES,
+        engine="trees",
         calibrated=True,
     ),
     Learner(
@@ -194,6 +197,7 @@ _SINGLE = (
         "A random forest of 100 fully grown trees.",
         fixed(RandomForestClassifier),
         Encoding.CODES,
+        engine="trees",
         memorises=True,
     ),
     Learner("c45", "A pruned C4.5 tree (Weka's J48).", fixed(C45Classifier), Encoding.CODES),

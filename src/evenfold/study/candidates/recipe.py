@@ -65,6 +65,8 @@ class Learner:
         Turns the fitted estimator into steps that a model file can hold.
     imports : tuple of str
         Libraries with threads of their own, which are loaded before any fitting starts.
+    engine : str
+        The package whose kernels it runs, if they are slow to compile.
     memorises : bool
         Whether it holds patients' rows, or can give back their outcomes.
     calibrated : bool
@@ -84,6 +86,7 @@ class Learner:
     encoding: Encoding = Encoding.STANDARDISED
     export: Callable[[Any], Step] = field(default=to_steps, compare=False)
     imports: tuple[str, ...] = ()
+    engine: str = ""
     memorises: bool = False
     calibrated: bool = False
     is_equation: bool = False

@@ -19,6 +19,7 @@ from evenfold.errors import EvenfoldError
 from evenfold.study.candidates.recipe import Recipe
 from evenfold.study.designs import Split
 from evenfold.study.fit.checkpoint import Checkpoint, can_be_kept, code_version
+from evenfold.study.fit.compiling import compile_ahead
 from evenfold.study.fit.tasks import Data, Task, Trial, make_tasks, run_task
 
 # Told the name of a stage, how much of it is done, and how much there is.
@@ -73,7 +74,9 @@ class Executor:
         if self.scheduler is not None:
             _on_dask(self.scheduler, data, left, finish)
         else:
-            with fitting(recipe for task in left for recipe in task.recipes):
+            recipes = {recipe for task in left for recipe in task.recipes}
+            compile_ahead(recipes)
+            with fitting(recipes):
                 thread_map(lambda task: finish(task, run_task(data, task, keep)), left)
         collected: Trials = {}
         for task in tasks:

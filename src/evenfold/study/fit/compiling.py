@@ -1,0 +1,70 @@
+"""A first study's compiling, shared among processes, since Numba compiles on one thread only.
+
+Each process rehearses an engine on a few made-up rows, and leaves its kernels in the cache. If one
+fails, the study compiles those kernels itself when it comes to them.
+"""
+
+import os
+import subprocess
+import sys
+from collections.abc import Collection
+from contextlib import ExitStack, suppress
+
+import numpy as np
+
+from evenfold._core.kernel import announce_compiling, awaits_caching
+from evenfold._core.threads import count_threads, quietly
+from evenfold.learners.bart import chain
+from evenfold.neighbors import scan
+from evenfold.sampling.base import DistanceSampler
+from evenfold.study.candidates import catalogue
+from evenfold.study.candidates.recipe import Recipe
+from evenfold.study.fit.training import Rows, TrainingSet
+from evenfold.trees import cart
+
+# Each engine's main kernel, and a sampler and a model that run it. The slowest comes first.
+_ENGINES = {
+    "trees": (cart.grow_all, "none", "forest"),
+    "neighbors": (scan.scan_blocks, "smote-enn", ""),
+    "learners": (chain.run, "none", "bart"),
+}
+
+
+def compile_ahead(recipes: Collection[Recipe]) -> None:
+    """Compile the engines that some recipes need, if there are several and cores to spare."""
+    needed = {recipe.learner.engine for recipe in recipes}
+    if any(isinstance(recipe.sampler.estimator, DistanceSampler) for recipe in recipes):
+        needed.add("neighbors")
+    cold = [name for name in _ENGINES if name in needed and awaits_caching(_ENGINES[name][0])]
+    if (others := min(count_threads(), len(cold)) - 1) < 1:
+        return
+    with ExitStack() as running, suppress(OSError):
+        for name in cold[:others]:
+            announce_compiling(name)
+            process = subprocess.Popen(
+                [sys.executable, "-P", "-m", __name__, name],
+                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+                stdin=subprocess.DEVNULL,
+                stdout=subprocess.DEVNULL,
+                stderr=subprocess.DEVNULL,
+            )
+            running.enter_context(process)
+        for name in cold[others:]:
+            rehearse(name)
+
+
+def rehearse(engine: str) -> None:
+    """Run an engine as a study would."""
+    _, sampler, model = _ENGINES[engine]
+    values = np.random.default_rng(0).normal(size=(60, 3))
+    values[:, 0] = values[:, 0].round()
+    rows = Rows.of_numbers(values, (np.arange(60) < 15).astype(np.int64))
+    with quietly():
+        training = TrainingSet(rows, (), catalogue.sampler(sampler), (0,))
+        fitted = training.fit(catalogue.model(model)) if model else None
+        if fitted and engine == "trees":
+            fitted(values)
+
+
+if __name__ == "__main__":
+    rehearse(sys.argv[1])
