@@ -29,6 +29,11 @@ class InstanceHardnessCV(BaseCrossValidator):
     n_splits : int, default=5
     pos_label : label, optional
         The class whose risk is ranked. By default, the second of the two in sorted order.
+
+    References
+    ----------
+    Smith MR, Martinez T, Giraud-Carrier C. An instance level analysis of data complexity. Mach
+    Learn 2014;95:225-256.
     """
 
     def __init__(self, estimator: Any, *, n_splits: int = 5, pos_label: Any = None) -> None:

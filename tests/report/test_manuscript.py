@@ -13,7 +13,9 @@ from support import QUICK, clinic
 
 from evenfold import EvenfoldError, load_study, run_study
 from evenfold.api.manuscript import write_manuscript
-from evenfold.report.manuscript import manuscript
+from evenfold.report.manuscript import manuscript, references
+from evenfold.sampling import SAMPLERS
+from evenfold.study.candidates import catalogue
 
 MARKUP = '=<w:p/>&"\x0b\ufffe'
 
@@ -125,3 +127,21 @@ def test_an_edited_manuscript_is_never_lost(paper, tmp_path, monkeypatch):
     assert (folder / "manuscript.docx").read_text() == "new"
     assert (folder / "superseded-1" / "manuscript.docx").read_text() == "my edits"
     assert list((folder / "superseded-1" / "figures").iterdir())
+
+
+@pytest.mark.parametrize("name", [*SAMPLERS, "pearson", "bart", "c45", "rusboost", "bagged-cart"])
+def test_every_sampler_and_published_model_gives_its_source(name):
+    sources = catalogue.sources(name)
+    assert sources
+    assert all(re.fullmatch(r"[A-Z][^>=]* (19|20)\d\d\b.*\.", source) for source in sources)
+
+
+def test_the_methods_that_ran_are_cited_once_each():
+    options = {"samplers": "tomek,smote-enn", "models": "forest,deep-forest", "select": "pearson"}
+    record = run_study(clinic(), "outcome", folds=2, repeats=1, **options).record
+    assert [(name, source.split()[0]) for name, source in references.of_the_models(record)] == [
+        ("pearson", "Sukamto,"),
+        ("smote-enn", "Batista"),
+        ("tomek", "Tomek"),
+        ("deep-forest and forest", "Breiman"),
+    ]

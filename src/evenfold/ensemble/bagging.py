@@ -69,6 +69,10 @@ class BaggedClassifier(Ensemble, Committee):
     fallbacks_ : list of str
         Each way in which the method could not run as published. Each is also warned of.
     classes_ : ndarray
+
+    References
+    ----------
+    Breiman L. Bagging predictors. Mach Learn 1996;24:123-140.
     """
 
     estimator: Any = field(default=None, kw_only=False)

@@ -38,6 +38,11 @@ class BalancedBaggingClassifier(BaggedClassifier):
     Notes
     -----
     The other parameters, and the attributes, are those of `BaggedClassifier`.
+
+    References
+    ----------
+    Wang S, Yao X. Diversity analysis on imbalanced data sets by using ensemble models. Proc IEEE
+    Symposium on Computational Intelligence and Data Mining 2009.
     """
 
     sampling_strategy: Strategy = "auto"
@@ -80,6 +85,11 @@ class EasyEnsembleClassifier(BalancedBaggingClassifier):
         The default boosts 50 stumps.
     sampling_strategy, replacement, n_jobs, random_state, warm_start, verbose, categorical_features
         As for `BalancedBaggingClassifier`, whose attributes this has too.
+
+    References
+    ----------
+    Liu XY, Wu J, Zhou ZH. Exploratory undersampling for class-imbalance learning. IEEE Trans Syst
+    Man Cybern B 2009;39:539-550.
     """
 
     bootstrap = False
@@ -122,6 +132,11 @@ class RUSBoostClassifier(SAMMEClassifier):
         As for `RandomUnderSampler`.
     estimator, n_estimators, learning_rate, random_state, categorical_features
         As for `SAMMEClassifier`, whose attributes this has too.
+
+    References
+    ----------
+    Seiffert C, Khoshgoftaar TM, Van Hulse J, Napolitano A. RUSBoost: a hybrid approach to
+    alleviating class imbalance. IEEE Trans Syst Man Cybern A 2010;40:185-197.
     """
 
     def __init__(

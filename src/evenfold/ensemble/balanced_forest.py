@@ -51,6 +51,11 @@ class BalancedRandomForestClassifier(RandomForestClassifier):
     Notes
     -----
     The other parameters and attributes are those of `RandomForestClassifier`.
+
+    References
+    ----------
+    Chen C, Liaw A, Breiman L. Using random forest to learn imbalanced data. University of
+    California, Berkeley, 2004.
     """
 
     bootstrap: Switch = False

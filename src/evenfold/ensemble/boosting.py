@@ -151,6 +151,10 @@ class AdaBoostM1Classifier(Boosting):
         Each member's vote.
     estimators_, estimators_classes_, fallbacks_, classes_
         As for `BaggedClassifier`.
+
+    References
+    ----------
+    Freund Y, Schapire RE. Experiments with a new boosting algorithm. Proc ICML 1996:148-156.
     """
 
     def __init__(
@@ -190,6 +194,10 @@ class SAMMEClassifier(Boosting):
         Multiplies each member's vote.
     estimator, random_state, categorical_features
         As for `AdaBoostM1Classifier`, whose attributes this has too.
+
+    References
+    ----------
+    Zhu J, Zou H, Rosset S, Hastie T. Multi-class AdaBoost. Stat Interface 2009;2:349-360.
     """
 
     def __init__(

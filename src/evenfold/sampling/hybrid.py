@@ -71,6 +71,11 @@ class SMOTEENN(_GrowThenClean):
     ----------
     smote_, enn_ : sampler
         The stages that ran.
+
+    References
+    ----------
+    Batista GEAPA, Prati RC, Monard MC. A study of the behavior of several methods for balancing
+    machine learning training data. SIGKDD Explor 2004;6:20-29.
     """
 
     smote: Sampler | None = None
@@ -99,6 +104,11 @@ class SMOTETomek(_GrowThenClean):
     ----------
     smote_, tomek_ : sampler
         The stages that ran.
+
+    References
+    ----------
+    Batista GEAPA, Prati RC, Monard MC. A study of the behavior of several methods for balancing
+    machine learning training data. SIGKDD Explor 2004;6:20-29.
     """
 
     smote: Sampler | None = None
@@ -124,6 +134,11 @@ class ENaNSMOTETomek(_GrowThenClean):
         Remove both ends of a link, or only the one from the class that was larger in the input.
     sampling_strategy, random_state, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Si, Wang, Xu, Wang, Cheng. Highly imbalanced classification of gout using data resampling and
+    ensemble method. Algorithms 2024;17:122.
     """
 
     step: Literal["feature", "row"] = "feature"
@@ -149,6 +164,12 @@ class SMOTEIPF(PartitioningRule, _GrowThenClean):
         See `IterativePartitioningFilter`.
     sampling_strategy, random_state, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Sáez JA, Luengo J, Stefanowski J, Herrera F. SMOTE-IPF: addressing the noisy and borderline
+    examples problem in imbalanced classification by a re-sampling method with filtering. Inf Sci
+    2015;291:184-203.
     """
 
     k_neighbors: Neighbors = 5
@@ -174,6 +195,11 @@ class ROSRUS(Sampler):
         falls to the size of the smallest that rose. With "all" nothing is left to drop.
     random_state
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Sukamto, Hadiyanto, Kurnianingsih. A hybrid resampling method with k-nearest neighbour (FHR-KNN)
+    for imbalanced preeclampsia dataset. Ingénierie des Systèmes d'Information 2023;28:483-490.
     """
 
     _action = "over"

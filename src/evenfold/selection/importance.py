@@ -29,6 +29,10 @@ class ForestImportanceSelector(SupervisedSelector):
     ----------
     importances_ : ndarray
         Of each column. A permutation importance can be negative, and then counts as 0.
+
+    References
+    ----------
+    Breiman L. Random forests. Mach Learn 2001;45:5-32.
     """
 
     def __init__(

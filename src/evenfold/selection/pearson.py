@@ -44,6 +44,11 @@ class PearsonSelector(SupervisedSelector):
     ranking_ : ndarray
         Each column's rank by that, from 1 for the strongest, as in scikit-learn's `RFE`.
 
+    References
+    ----------
+    Sukamto, Hadiyanto, Kurnianingsih. A hybrid resampling method with k-nearest neighbour (FHR-KNN)
+    for imbalanced preeclampsia dataset. Ingénierie des Systèmes d'Information 2023;28:483-490.
+
     Examples
     --------
     >>> import pandas as pd

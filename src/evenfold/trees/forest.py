@@ -86,6 +86,10 @@ class RandomForestClassifier(NodesClassifier, Committee):
         With `oob_score`. NaN for a row that every tree drew.
     oob_score_ : float
 
+    References
+    ----------
+    Breiman L. Random forests. Mach Learn 2001;45:5-32.
+
     Examples
     --------
     >>> import pandas as pd

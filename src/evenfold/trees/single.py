@@ -130,6 +130,10 @@ class C45Classifier(SingleTree):
     schema_ : Schema
     classes_ : ndarray
 
+    References
+    ----------
+    Quinlan JR. C4.5: Programs for Machine Learning. Morgan Kaufmann, 1993.
+
     Examples
     --------
     >>> import pandas as pd
@@ -185,6 +189,11 @@ class RandomTreeClassifier(SingleTree):
     max_depth, categorical_features, n_jobs
         As for `C45Classifier`, whose attributes this tree has too.
     random_state : int, RandomState or Generator, optional
+
+    References
+    ----------
+    Hall M, Frank E, Holmes G, Pfahringer B, Reutemann P, Witten IH. The WEKA data mining software:
+    an update. SIGKDD Explor 2009;11:10-18.
     """
 
     def __init__(
@@ -223,6 +232,11 @@ class REPTreeClassifier(SingleTree):
     max_depth, categorical_features, n_jobs
         As for `C45Classifier`, whose attributes this tree has too.
     random_state : int, RandomState or Generator, optional
+
+    References
+    ----------
+    Hall M, Frank E, Holmes G, Pfahringer B, Reutemann P, Witten IH. The WEKA data mining software:
+    an update. SIGKDD Explor 2009;11:10-18.
     """
 
     def __init__(
@@ -269,6 +283,11 @@ class DecisionStumpClassifier(SingleTree):
     ----------
     categorical_features, n_jobs, random_state
         As for `C45Classifier`, whose attributes this tree has too.
+
+    References
+    ----------
+    Hall M, Frank E, Holmes G, Pfahringer B, Reutemann P, Witten IH. The WEKA data mining software:
+    an update. SIGKDD Explor 2009;11:10-18.
     """
 
     def __init__(

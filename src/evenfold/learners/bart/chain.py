@@ -5,8 +5,6 @@ the leaves have conjugate priors. The size of the leaves and the columns' chance
 
 References
 ----------
-Chipman, George and McCulloch (2010). BART: Bayesian additive regression trees. Annals of Applied
-Statistics 4.
 Murray (2021). Log-linear Bayesian additive regression trees for multinomial logistic and count
 regression models. Journal of the American Statistical Association 116.
 Linero (2018). Bayesian regression trees for high-dimensional prediction and variable selection.

@@ -43,6 +43,11 @@ class BARTClassifier(BayesianClassifier):
         Trees whose mean is the posterior mean of the sum.
     link_ : Step
         Turns that into the risks nearest to the posterior's average risks.
+
+    References
+    ----------
+    Chipman HA, George EI, McCulloch RE. BART: Bayesian additive regression trees. Ann Appl Stat
+    2010;4:266-298.
     """
 
     def __init__(

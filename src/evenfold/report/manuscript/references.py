@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator
 
+from evenfold._core.words import joined
+from evenfold.study.candidates import catalogue
 from evenfold.study.record import Record
 
-# Each has the name by which a sentence calls the method, and its source.
+# Each has the name by which a sentence calls the method, and its source. The sources of evenfold's
+# own samplers and models are in their docstrings.
 _SOURCES = {
     "tripod": (
         "TRIPOD+AI",
@@ -15,36 +18,14 @@ _SOURCES = {
         "Riley RD, Ensor J, Snell KIE, et al. Calculating the sample size required for developing "
         "a clinical prediction model. BMJ 2020;368:m441.",
     ),
-    "bart": (
-        "Bayesian additive regression trees",
-        "Chipman HA, George EI, McCulloch RE. BART: Bayesian additive regression trees. Ann Appl "
-        "Stat 2010;4:266-298.",
-    ),
-    "forest": ("random forests", "Breiman L. Random forests. Mach Learn 2001;45:5-32."),
     "xgboost": (
         "XGBoost",
         "Chen T, Guestrin C. XGBoost: a scalable tree boosting system. Proc 22nd ACM SIGKDD "
         "2016:785-794.",
     ),
-    "c45": ("C4.5", "Quinlan JR. C4.5: Programs for Machine Learning. Morgan Kaufmann, 1993."),
     "svm": (
         "support vector machines",
         "Cortes C, Vapnik V. Support-vector networks. Mach Learn 1995;20:273-297.",
-    ),
-    "smote": (
-        "SMOTE",
-        "Chawla NV, Bowyer KW, Hall LO, Kegelmeyer WP. SMOTE: synthetic minority over-sampling "
-        "technique. J Artif Intell Res 2002;16:321-357.",
-    ),
-    "smote-enn": (
-        "SMOTE with edited nearest neighbours",
-        "Batista GEAPA, Prati RC, Monard MC. A study of the behavior of several methods for "
-        "balancing machine learning training data. SIGKDD Explor 2004;6:20-29.",
-    ),
-    "adasyn": (
-        "ADASYN",
-        "He H, Bai Y, Garcia EA, Li S. ADASYN: adaptive synthetic sampling approach for imbalanced "
-        "learning. Proc IJCNN 2008:1322-1328.",
     ),
     "bias": (
         "bootstrap bias-corrected cross-validation",
@@ -95,6 +76,9 @@ _SOURCES = {
 }
 
 
+Cited = list[tuple[str, str]]  # What a sentence calls each method, and its source.
+
+
 class References:
     """Numbers each source when it is first cited."""
 
@@ -102,29 +86,37 @@ class References:
         self._cited: list[str] = []
 
     def cite(self, key: str) -> str:
-        """Return a source's number in brackets."""
-        if key not in self._cited:
-            self._cited.append(key)
-        return f"[{self._cited.index(key) + 1}]"
+        """Return the number, in brackets, of one of this module's sources."""
+        return self._number(_SOURCES[key][1])
 
-    def described(self, keys: list[str]) -> str:
+    def described(self, methods: Cited) -> str:
         """Say where some methods are described; nothing if there are none."""
-        named = [f"{_SOURCES[key][0]} {self.cite(key)}" for key in keys]
+        named = [f"{name} {self._number(source)}" for name, source in methods]
         return f" The methods are described elsewhere: {'; '.join(named)}." if named else ""
 
+    def _number(self, source: str) -> str:
+        if source not in self._cited:
+            self._cited.append(source)
+        return f"[{self._cited.index(source) + 1}]"
+
     def __iter__(self) -> Iterator[str]:
-        return (f"{n}. {_SOURCES[key][1]}" for n, key in enumerate(self._cited, start=1))
+        return (f"{n}. {source}" for n, source in enumerate(self._cited, start=1))
 
 
-def of_the_models(record: Record) -> list[str]:
-    """Return the sources of the models and samplers that ran. A variant cites its family's."""
+def of_the_models(record: Record) -> Cited:
+    """Return the sources of the selectors, samplers and models that ran."""
     ran = record.selection.scores.query("status != 'failed'")
-    names = {*ran["model"], *ran["sampler"]}
-    names |= {word for name in names for word in name.split("-")}
-    return [key for key in _SOURCES if key in names]
+    parts = (ran["select"].str.split(" + ", regex=False).explode(), ran["sampler"], ran["model"])
+    names = [name for part in parts for name in sorted(set(part))]
+    by_source: dict[str, list[str]] = {}
+    for name in names:
+        borrowed = [_SOURCES[word][1] for word in name.split("-") if word in _SOURCES]
+        for source in (*catalogue.sources(name), *borrowed):
+            by_source.setdefault(source, []).append(name)
+    return [(joined(names), source) for source, names in by_source.items()]
 
 
-def of_the_estimates(record: Record) -> list[str]:
+def of_the_estimates(record: Record) -> Cited:
     """Return the sources of the ways in which performance was estimated."""
     keys = ["interval", "calibration", "decision"]
     if record.performance.course:
@@ -132,5 +124,7 @@ def of_the_estimates(record: Record) -> list[str]:
     if "ordinal_concordance" in record.performance.estimate:
         keys.append("ordinal_concordance")
     if record.sites:
-        return [*keys, "sites"]
-    return ["bias", *keys] if record.selection.eligible > 1 and not record.periods else keys
+        keys.append("sites")
+    elif record.selection.eligible > 1 and not record.periods:
+        keys.insert(0, "bias")
+    return [_SOURCES[key] for key in keys]

@@ -35,6 +35,11 @@ class ANS(OverSampler):
         For each class that grew, the rank from which a row is an outcast.
     radius_ : dict
         For each class that grew, the distance within which partners lie.
+
+    References
+    ----------
+    Siriseriwan W, Sinapiromsaran K. Adaptive neighbor synthetic minority oversampling technique
+    under 1NN outcast handling. Songklanakarin J Sci Technol 2017;39:565-576.
     """
 
     def _plan(self, space: Space, targets: Targets, rng: Generator) -> Plan:

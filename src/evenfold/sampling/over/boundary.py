@@ -40,6 +40,11 @@ class BorderlineSMOTE(NeighborOverSampler):
     ----------
     in_danger_indices : dict
         The input rows in danger, for each class that grew and has some.
+
+    References
+    ----------
+    Han H, Wang WY, Mao BH. Borderline-SMOTE: a new over-sampling method in imbalanced data sets
+    learning. Advances in Intelligent Computing 2005:878-887.
     """
 
     m_neighbors: Neighbors = 10
@@ -91,6 +96,11 @@ class SVMSMOTE(NeighborOverSampler):
     ----------
     svm_estimator_ : classifier
         The fitted machine.
+
+    References
+    ----------
+    Nguyen HM, Cooper EW, Kamei K. Borderline over-sampling for imbalanced data classification. Int
+    J Knowl Eng Soft Data Paradig 2011;3:4-21.
     """
 
     m_neighbors: Neighbors = 10
@@ -143,6 +153,11 @@ class ADASYN(OverSampler):
         The number of neighbours that weigh a seed, and of rows of its class that give it a partner.
     sampling_strategy, random_state, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    He H, Bai Y, Garcia EA, Li S. ADASYN: adaptive synthetic sampling approach for imbalanced
+    learning. Proc IJCNN 2008:1322-1328.
     """
 
     n_neighbors: Neighbors = 5
@@ -174,6 +189,11 @@ class SafeLevelSMOTE(NeighborOverSampler):
         The number of neighbours that set a row's safe level.
     sampling_strategy, random_state, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Bunkhumpornpat C, Sinapiromsaran K, Lursinsap C. Safe-level-SMOTE: safe-level-synthetic minority
+    over-sampling technique for handling the class imbalanced problem. Proc PAKDD 2009:475-482.
     """
 
     m_neighbors: Neighbors = 5

@@ -58,6 +58,10 @@ class ENaNSMOTE(_NaturalOverSampler):
         Whether each cell takes its own step toward the partner, or the whole row takes one.
     sampling_strategy, random_state, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Guan, Zhao, Dong, Chen. Eng Appl Artif Intell 2023:106570.
     """
 
     def _grow(self, space: Space, code: int, count: int, rng: Generator) -> NewRows:
@@ -80,6 +84,11 @@ class NaNSMOTE(_NaturalOverSampler):
     ----------
     outliers_ : ndarray of int
         The input rows that were dropped.
+
+    References
+    ----------
+    Li J, Zhu Q, Wu Q, Fan Z. A novel oversampling technique for class-imbalanced learning based on
+    SMOTE and natural neighbors. Inf Sci 2021;565:438-455.
     """
 
     def _plan(self, space: Space, targets: Targets, rng: Generator) -> Plan:

@@ -35,6 +35,14 @@ class RandomOverSampler(Sampler):
         Silverman's bandwidth, for all classes or by class.
     sampling_strategy, random_state, categorical_features
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Batista GEAPA, Prati RC, Monard MC. A study of the behavior of several methods for balancing
+    machine learning training data. SIGKDD Explor 2004;6:20-29.
+
+    Menardi G, Torelli N. Training and assessing classification rules with imbalanced data. Data Min
+    Knowl Discov 2014;28:92-122.
     """
 
     _action = "over"

@@ -25,6 +25,11 @@ class SMOTE(NeighborOverSampler):
     sampling_strategy, random_state, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
 
+    References
+    ----------
+    Chawla NV, Bowyer KW, Hall LO, Kegelmeyer WP. SMOTE: synthetic minority over-sampling technique.
+    J Artif Intell Res 2002;16:321-357.
+
     Examples
     --------
     >>> X, y = [[0.5], [1.5], [2.5], [3.5], [7.5], [8.5]], [0, 0, 0, 0, 1, 1]
@@ -52,6 +57,11 @@ class SMOTENC(NeighborOverSampler):
         The number of nearest rows of the seed's class that vote, and that give it a partner.
     sampling_strategy, random_state, scale, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Chawla NV, Bowyer KW, Hall LO, Kegelmeyer WP. SMOTE: synthetic minority over-sampling technique.
+    J Artif Intell Res 2002;16:321-357.
     """
 
     categorical_features: Categories = field(default="auto", kw_only=False)
@@ -78,6 +88,11 @@ class SMOTEN(NeighborOverSampler):
         The number of nearest rows of the seed's class that vote with it.
     sampling_strategy, random_state, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Chawla NV, Bowyer KW, Hall LO, Kegelmeyer WP. SMOTE: synthetic minority over-sampling technique.
+    J Artif Intell Res 2002;16:321-357.
     """
 
     def _categories(self, columns: int) -> Categories:
@@ -113,6 +128,11 @@ class GaussianSMOTE(NeighborOverSampler):
         Whether the noise goes to every measurement and count, or to the step along the line.
     sampling_strategy, random_state, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Lee H, Kim J, Kim S. Gaussian-based SMOTE algorithm for solving skewed class distributions. Int
+    J Fuzzy Log Intell Syst 2017;17:229-234.
     """
 
     sigma: Amount = 1.0

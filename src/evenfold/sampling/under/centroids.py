@@ -31,6 +31,11 @@ class ClusterCentroids(DistanceSampler):
         "hard" keeps each cluster's most central real row in place of its centre. "auto" is "soft".
     sampling_strategy, random_state, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Lin WC, Tsai CF, Hu YH, Jhang JS. Clustering-based undersampling in class-imbalanced data. Inf
+    Sci 2017;409-410:17-26.
     """
 
     _action = "under"

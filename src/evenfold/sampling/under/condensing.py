@@ -48,6 +48,10 @@ class CondensedNearestNeighbour(_Condenser):
         The number of random rows of each class to start from.
     sampling_strategy, random_state, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Hart P. The condensed nearest neighbor rule. IEEE Trans Inf Theory 1968;14:515-516.
     """
 
     def _clean(self, space: Space, targets: Targets, rng: Generator) -> Bools:
@@ -65,6 +69,11 @@ class OneSidedSelection(_Condenser):
         The number of seeds in each class.
     sampling_strategy, random_state, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Kubat M, Matwin S. Addressing the curse of imbalanced training sets: one-sided selection. Proc
+    ICML 1997:179-186.
     """
 
     def _clean(self, space: Space, targets: Targets, rng: Generator) -> Bools:

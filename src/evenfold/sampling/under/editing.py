@@ -43,6 +43,11 @@ class EditedNearestNeighbours(_Editor):
         Keep a row if all its neighbours share its class, or if their commonest class is its own.
     sampling_strategy, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Wilson DL. Asymptotic properties of nearest neighbor rules using edited data. IEEE Trans Syst
+    Man Cybern 1972;2:408-421.
     """
 
     kind_sel: Literal["all", "mode"] = "all"
@@ -101,6 +106,11 @@ class RepeatedEditedNearestNeighbours(EditedNearestNeighbours):
     ----------
     n_iter_ : int
         The number of rounds run.
+
+    References
+    ----------
+    Tomek I. An experiment with the edited nearest-neighbor rule. IEEE Trans Syst Man Cybern
+    1976;6:448-452.
     """
 
     max_iter: Count = 100
@@ -125,6 +135,11 @@ class AllKNN(EditedNearestNeighbours):
         Whether to go on after a round that leaves another class smaller than the smallest was.
     sampling_strategy, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Tomek I. An experiment with the edited nearest-neighbor rule. IEEE Trans Syst Man Cybern
+    1976;6:448-452.
     """
 
     allow_minority: Switch = False
@@ -154,6 +169,11 @@ class NeighbourhoodCleaningRule(_Editor):
     ----------
     classes_to_clean_ : list
         The classes that pass `threshold_cleaning`.
+
+    References
+    ----------
+    Laurikkala J. Improving identification of difficult small classes by balancing class
+    distribution. Proc AI in Medicine in Europe 2001:63-66.
     """
 
     edited_nearest_neighbours: Cleaner | None = None

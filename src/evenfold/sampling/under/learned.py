@@ -37,6 +37,11 @@ class InstanceHardnessThreshold(UnderSampler):
     ----------
     hardness_ : ndarray of float
         For each input row, 1 less the out-of-fold probability of its own class.
+
+    References
+    ----------
+    Smith MR, Martinez T, Giraud-Carrier C. An instance level analysis of data complexity. Mach
+    Learn 2014;95:225-256.
     """
 
     estimator: Annotated[Any, CLASSIFIER] | None = None
@@ -103,6 +108,11 @@ class IterativePartitioningFilter(PartitioningRule, Cleaner):
         The classes that may lose rows.
     random_state, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Khoshgoftaar TM, Rebours P. Improving software quality prediction by noise filtering techniques.
+    J Comput Sci Technol 2007;22:387-396.
     """
 
     sampling_strategy: Strategy = "all"

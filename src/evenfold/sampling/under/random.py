@@ -22,6 +22,11 @@ class RandomUnderSampler(Sampler):
         Whether a row can be drawn more than once. Its later draws count as added copies.
     sampling_strategy, random_state
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Batista GEAPA, Prati RC, Monard MC. A study of the behavior of several methods for balancing
+    machine learning training data. SIGKDD Explor 2004;6:20-29.
     """
 
     _action = "under"

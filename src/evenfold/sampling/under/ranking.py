@@ -30,6 +30,11 @@ class NearMiss(UnderSampler):
         The number of rows that each row of the smallest class puts on the shortlist.
     sampling_strategy, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Mani I, Zhang J. kNN approach to unbalanced data distributions: a case study involving
+    information extraction. Proc Workshop on Learning from Imbalanced Datasets 2003.
     """
 
     version: Literal[1, 2, 3] = 1
@@ -77,6 +82,11 @@ class RadialBasedUnderSampler(UnderSampler):
         The share of the rows in excess of the target that is removed.
     sampling_strategy, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Koziarski M. Radial-based undersampling for imbalanced data classification. Pattern Recognit
+    2020;102:107262.
     """
 
     gamma: Annotated[float, Rule("a number above 0", lambda v: is_amount(v) and v > 0)] = 1.0

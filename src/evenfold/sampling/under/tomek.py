@@ -33,6 +33,10 @@ class TomekLinks(Cleaner):
         one from the class that was larger in the input.
     sampling_strategy, scale, categorical_features, n_jobs
         See `Sampler`, also for the attributes.
+
+    References
+    ----------
+    Tomek I. Two modifications of CNN. IEEE Trans Syst Man Cybern 1976;6:769-772.
     """
 
     max_passes: Passes = 1

@@ -1,5 +1,6 @@
 """Every sampler, selector and model that a study knows by name."""
 
+import inspect
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -325,6 +326,22 @@ def describe(part: Part) -> str:
     settings = getattr(SAMPLERS.get(part.name), "keywords", {})
     summary = str(part.estimator.__doc__).splitlines()[0]
     return summary + "".join(f" With {name}={value!r}." for name, value in settings.items())
+
+
+def sources(name: str) -> list[str]:
+    """Return the references in the docstring of one of our samplers, selectors or models."""
+    learner = MODELS.get(name)
+    if learner and learner.build and not learner.imports:
+        estimator = learner.build(Setting(rows=100, columns=1, classes=2, events=10))
+    elif name in (parts := {**SAMPLERS, **SELECTORS}):
+        estimator = parts[name]()
+    else:
+        return []
+    if not type(estimator).__module__.startswith("evenfold."):
+        return []
+    section = inspect.cleandoc(estimator.__doc__ or "").partition("References\n----------\n")[2]
+    entries = section.partition("Examples\n")[0].split("\n\n")
+    return [" ".join(entry.split()) for entry in entries if entry]
 
 
 def listing() -> list[tuple[str, str, str]]:
