@@ -38,7 +38,7 @@ def cases():
     with tempfile.TemporaryDirectory() as folder:
 
         def case(line, data, cold=False):
-            job = f"`{line.partition(' --out')[0]}`{', first use' * cold}"
+            job = f"`{line.partition(' --out')[0]}`{', first use' if cold else ''}"
             peak = lambda results: f"peak {results['evenfold'] / 1e6:,.0f} MB"  # noqa: E731
             return Case(job, data, partial(run, line, folder, cold), remark=peak)
 

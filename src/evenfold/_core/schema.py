@@ -1,7 +1,8 @@
 """The one description of a table's columns, and the table as a matrix of floats.
 
-In the matrix, a category is its level's position in `Column.levels`. NaN stands for a gap, and for
-a level that the schema has not seen, unless the column has the level `OTHER` to take it.
+In the matrix, a category is its level's position in `Column.levels`. NaN stands for a missing
+value, and for a level that the schema has not seen, unless the column has the level `OTHER` to take
+it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -62,7 +63,7 @@ class Column:
         return len(self.levels) - 1 if self.pooled else np.nan
 
     def is_unlisted(self, codes: Floats) -> Bools:
-        """Tell which encoded cells are gaps, or levels that are not listed by name."""
+        """Tell which encoded cells are missing values, or levels that are not listed by name."""
         return np.asarray(np.isnan(codes) | (codes == self.other))
 
 
@@ -80,7 +81,7 @@ class Schema:
 
         Text and category columns are categories, and so are those that `categorical` picks out by
         name, by position or as a mask. The other kinds follow from the values, not the dtype, since
-        one gap turns a column of integers into floats.
+        one missing value turns a column of integers into floats.
         """
         names, cells = split_columns(table)
         forced = _positions(categorical, names)
@@ -196,7 +197,7 @@ def learn_category(name: str, cells: Any) -> tuple[Column, Floats]:
 
 
 def distinct_cells(name: str, cells: Any) -> tuple[Ints, Any]:
-    """Return each cell's position among the different ones, which is -1 for a gap, and those."""
+    """Return each cell's position among the different ones (-1 if it is missing), and those."""
     try:
         codes, values = pd.factorize(cells)
     except TypeError as error:

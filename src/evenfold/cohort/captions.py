@@ -33,19 +33,21 @@ def _told_apart(texts: Mapping[str, str]) -> dict[str, str]:
     return {key: text if uses[text] == 1 else f"{text} [{key}]" for key, text in texts.items()}
 
 
-def named_gaps(frame: pd.DataFrame, captions: Captions) -> Iterator[str]:
+def named_missing(frame: pd.DataFrame, captions: Captions) -> Iterator[str]:
     """Yield, as COLUMN=CODE, the codes whose names say that nothing was recorded."""
     for name, caption in captions.columns.items():
         is_category = names_its_values(frame[name], caption)
         for code, text in caption.levels.items():
             # Among a category's levels, "Unknown" is one like any other.
-            is_gap = label_key(text) in gaps.ANYWHERE if is_category else gaps.names_a_gap(text)
-            if is_gap:
+            is_missing = (
+                label_key(text) in gaps.ANYWHERE if is_category else gaps.means_missing(text)
+            )
+            if is_missing:
                 yield f"{name}={code}"
 
 
 def names_its_values(cells: pd.Series, caption: Caption) -> bool:
-    """Whether the levels are a category's, rather than a scale's ends or a code for a gap."""
+    """Whether the levels are a category's, rather than a scale's ends or a missing code."""
     if not caption.levels:
         return False
     names = {label_key(code): text for code, text in caption.levels.items()}

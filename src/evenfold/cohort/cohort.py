@@ -119,7 +119,7 @@ def make_cohort(table: TableLike, asked: Roles) -> Cohort:
     )
     roles, dictionary = asked.spelt_as_in(frame.columns), asked.dictionary or {}
     shown = captions.captions_of(frame.columns, dictionary, conventions_of(frame))
-    if blanks := list(captions.named_gaps(frame, shown)):
+    if blanks := list(captions.named_missing(frame, shown)):
         frame = tidy(frame, used=asked.read_columns, missing=blanks)
     conventions = replace(conventions_of(frame), captions=shown)
     draft = _Draft(frame, row_numbers(table), roles, conventions)
@@ -166,7 +166,7 @@ def match_cohort(
 
     A model with this `schema` and these `conventions` has read the frame, whose rows have the
     numbers `row`. Also return the table to score: the frame itself, or else a copy with the same
-    rows, in which missing codes are gaps and a long table's values are joined.
+    rows, in which missing codes are missing values and a long table's values are joined.
     """
     roles, names = asked.spelt_as_in(frame.columns), schema.names
     scores = list(filter(None, [roles.score]))
@@ -290,7 +290,7 @@ class _Draft:
         return self.survey.among(n.columns[0] for n in self.screened.values() if n.code in codes)
 
     def blank_codes(self, among: Bools) -> list[missing_codes.Codes]:
-        """Find missing codes, and make gaps of the certain ones, here and in tables to come."""
+        """Find missing codes, and blank the certain ones, here and in tables to come."""
         found = list(missing_codes.find_codes(self.survey, among, self.conventions.not_missing))
         for at, certain, _ in found:
             if certain:

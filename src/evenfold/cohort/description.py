@@ -100,7 +100,8 @@ class _Describer:
         shares = np.append(gaps.mean(), np.bincount(group, minlength=self.groups) / rows)
         if not self.small_counts and gaps.any():
             patients = _distinct(self.unit[gaps], group, self.groups)
-            # Where only a few have a gap, a group with none would say which group they are in.
+            # Where only a few have a missing value, a group with none would say which group they
+            # are in.
             few = is_small(patients.sum())
             shares[np.append(few, few | withheld(patients[:, None]).ravel())] = np.nan
         return shares

@@ -1,4 +1,4 @@
-"""Columns whose values or gaps all but give the outcome away."""
+"""Columns whose values or missing values all but give the outcome away."""
 
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -84,8 +84,11 @@ class _Finder:
         np.cumsum((ordered[:, 1:] != ordered[:, :-1]) & ~gaps[:, :-1], axis=1, out=rank[:, 1:])
         levelled = is_category | (rank[:, -1] < _MOST_VALUES_AS_LEVELS)
 
-        by_gaps = _Tables.of(gaps.astype(np.int64), y, self._classes)
-        only_gaps, tells_by_gaps = self._only_class(by_gaps), self._gives_away(by_gaps)
+        by_missingness = _Tables.of(gaps.astype(np.int64), y, self._classes)
+        only_missing, tells_by_missingness = (
+            self._only_class(by_missingness),
+            self._gives_away(by_missingness),
+        )
         # A measurement can be one-sided too: nothing, such as no days in intensive care, or some.
         groups = np.where(levelled[:, None], rank, np.where(gaps, 2, rank > 0))
         by_level = _Tables.of(groups, y, self._classes)
@@ -95,12 +98,14 @@ class _Finder:
         for at in np.flatnonzero(~levelled & self._worth_cutting(y)).tolist():
             tells[at] |= self._gives_away(self._cut(rank[at], y[at]))[0]
 
-        for at in np.flatnonzero((only_gaps >= 0) | tells_by_gaps | tells | (only >= 0)).tolist():
-            if (k := only_gaps[at]) >= 0:
-                filled = self._is_pure(by_gaps)[by_gaps.starts[at], k]
+        for at in np.flatnonzero(
+            (only_missing >= 0) | tells_by_missingness | tells | (only >= 0)
+        ).tolist():
+            if (k := only_missing[at]) >= 0:
+                filled = self._is_pure(by_missingness)[by_missingness.starts[at], k]
                 when = f"{'filled in' if filled else 'empty'} only when {target} = {names[k]}"
                 yield at, "leaking_gaps", f"is {when}, so it gives"
-            elif tells_by_gaps[at]:
+            elif tells_by_missingness[at]:
                 yield (
                     at,
                     "leaking_gaps",

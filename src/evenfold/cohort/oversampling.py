@@ -47,7 +47,7 @@ class _Grid(NamedTuple):
     step: Floats
 
     def standardised(self, values: Floats, rows: Ints) -> Floats:
-        """Return these measurements in some rows, with 0 for a gap."""
+        """Return these measurements in some rows, with 0 for a missing value."""
         points = values[np.ix_(rows, self.columns)]
         points -= self.centre
         points /= self.scale

@@ -35,7 +35,7 @@ def number_patients(patients: pd.Series | None, rows: int) -> tuple[Ints, list[N
 
 
 def numbered(keys: Array | pd.Series) -> Ints:
-    """Give equal keys one number from 0, and each gap a number of its own."""
+    """Give equal keys one number from 0, and each missing value a number of its own."""
     unit: Ints = pd.factorize(keys)[0].astype(np.int64)
     gaps = np.flatnonzero(unit < 0)
     unit[gaps] = unit.max() + 1 + np.arange(len(gaps))
@@ -198,8 +198,9 @@ def join_duplicates(values: Floats, unit: Ints, *, always: bool) -> tuple[Ints, 
     largest = max(4 * _LARGEST_UNIT * len(unit), int(np.bincount(unit).max()))
     if not always and np.bincount(together).max() > largest:
         return unit, []
+    verb = "repeats" if repeats == 1 else "repeat"
     fact = (
-        f"{counted(repeats, 'row')} repeat{'s' * (repeats == 1)} another in every predictor, where "
+        f"{counted(repeats, 'row')} {verb} another in every predictor, where "
         f"chance explains about {by_chance:,}. Identical rows were kept together, so that none is "
         "tested on its twin."
     )

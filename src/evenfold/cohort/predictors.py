@@ -119,7 +119,7 @@ def _most_levels(patients: list[Ints], rows: int) -> int:
 
 
 def _pooled(column: Column, values: Floats, common: Bools, unit: Ints) -> tuple[Column, Floats]:
-    """Give the other levels one code, or make gaps of them if even together they are rare."""
+    """Give the other levels one code, or make them missing if even together they are rare."""
     if common.all():
         return column, values
     common = common & (np.array(column.levels) != OTHER)
@@ -133,7 +133,7 @@ def _pooled(column: Column, values: Floats, common: Bools, unit: Ints) -> tuple[
 def _varies(column: Column, values: Floats, unit: Ints, *, lost_levels: bool) -> bool:
     if len(column.levels) != 1:
         return len(column.levels) > 1
-    # Were a flag's rare side kept as gaps, their number would give it away.
+    # Were a flag's rare side kept as missing values, their number would give it away.
     return not lost_levels and not _is_few(np.isnan(values), unit)
 
 

@@ -19,13 +19,13 @@ class Survey:
     frame : pandas.DataFrame
     names : list of str
     values : array
-        A number as it is, and text or a date as its position in `levels`. NaN is a gap.
+        A number as it is, and text or a date as its position in `levels`. NaN is a missing value.
     levels : dict
         The distinct cells of each column that is not `numeric`, by the column's position.
     numeric, whole, infinite : arrays
         Whether a column holds numbers, only whole ones, or an infinity, which `values` has as NaN.
     ordered : array
-        `values`, sorted, with the gaps last.
+        `values`, sorted, with the missing values last.
     known, distinct : arrays
         The number of cells that are filled in, and of different ones.
     """
@@ -87,7 +87,7 @@ class Survey:
         return known[starts], np.diff(starts, append=len(known))
 
     def blank(self, at: int, codes: Collection[float]) -> None:
-        """Turn some of a column's numbers into gaps. The table that was given is left as it is."""
+        """Make some of a column's numbers missing. The table that was given is left as it is."""
         values = self.values[at]
         values[np.isin(values, list(codes))] = np.nan
         self.frame = self.frame.copy(deep=False)

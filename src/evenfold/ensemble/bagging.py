@@ -32,7 +32,7 @@ class BaggedClassifier(Ensemble, Committee):
     Parameters
     ----------
     estimator : classifier, default=REPTreeClassifier()
-        It is given the table as it came, text and gaps included.
+        It is given the table as it came, text and missing values included.
     n_estimators : int, default=10
     voting : {"soft", "hard"}, default="soft"
         Average the members' probabilities, or count their predicted classes.

@@ -20,7 +20,7 @@ class NumericClassifier(ClassifierMixin, BaseEstimator, ABC):
     """Check the input, so that a subclass sees only floats, class numbers and weights."""
 
     def fit(self, X: ArrayLike, y: Any, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit to a table of numbers with no gaps."""
+        """Fit to a table of numbers with no missing values."""
         values = validate_data(self, X, dtype=np.float64)
         self.classes_, codes = learn_classes(X, y, len(values))
         self._fit(values, codes, row_weights(sample_weight, len(values)))

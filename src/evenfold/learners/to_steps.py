@@ -200,7 +200,7 @@ def _members(ensemble: Any, *, vote: bool) -> tuple[Step, ...]:
 
 
 def one_class() -> Step:
-    """Return the step of a classifier that met only one class: it gives 1, gaps or not."""
+    """Return the step of a classifier that met only one class: it gives 1 for every row."""
     return Trees(Nodes.from_binary([0], [0.0], [-1], [-1], [True], [[1.0]]))
 
 

@@ -16,8 +16,8 @@ from evenfold._core.threads import spans
 from evenfold._core.typing import Bools, Floats, Ints
 
 _BLOCK_CELLS = 40_000  # Few enough to stay in cache.
-# Flags, levels and gaps are all put on about the scale of an even flag once it is standardised. On
-# its own scale, a rare one would outweigh every other column.
+# Flags, levels and missing values are all put on about the scale of an even flag once it is
+# standardised. On its own scale, a rare one would outweigh every other column.
 _FLAG_UNIT = 0.6
 
 
@@ -25,7 +25,7 @@ class Role(IntEnum):
     """What an output of `Encoder` says of its input column."""
 
     NUMBER = 0
-    GAP = 1
+    MISSING = 1
     LEVEL = 2
 
 
@@ -40,11 +40,11 @@ class _Output(NamedTuple):
 
 @dataclass(frozen=True)
 class Encoder:
-    """Make columns with no gaps and no categories. Each array has an entry for each output.
+    """Make columns with no missing values and no categories. The arrays are by output.
 
-    A NUMBER is its `source` column with gaps filled by `value`, clipped to `low` and `high`. A GAP
-    is 1 where the source is missing, and a LEVEL is 1 where it equals `value`. Every output then
-    has `center` subtracted and is divided by `scale`.
+    A NUMBER is its `source` column with missing values filled by `value`, clipped to `low` and
+    `high`. A GAP is 1 where the source is missing, and a LEVEL is 1 where it equals `value`. Every
+    output then has `center` subtracted and is divided by `scale`.
     """
 
     source: Ints
@@ -66,12 +66,12 @@ class Encoder:
         textbook: bool = False,
         patient: Ints | None = None,
     ) -> "Encoder":
-        """Learn medians, levels, where gaps occur, and means and standard deviations.
+        """Learn medians, levels, where missing values occur, and means and standard deviations.
 
         With `splines`, outliers are pulled in, and each measurement also gets piecewise-linear
         terms on a smaller scale, so that a ridge penalty lets its effect curve only on good
-        evidence. With `textbook`, gaps take the mean and are not marked. No knot or limit is so
-        far out that fewer than five patients reach it; `patient` numbers each row's.
+        evidence. With `textbook`, missing values take the mean and are not marked. No knot or limit
+        is so far out that fewer than five patients reach it; `patient` numbers each row's.
         """
         sources, outputs = [], []
         patient = np.arange(len(values)) if patient is None else patient
@@ -91,7 +91,7 @@ class Encoder:
                 )
             )
             if not textbook and min(len(known), len(column) - len(known)) >= FEWEST_PATIENTS_SHOWN:
-                made.append(_Output(Role.GAP, scale=_FLAG_UNIT))
+                made.append(_Output(Role.MISSING, scale=_FLAG_UNIT))
             sources += [position] * len(made)
             outputs += made
         if not outputs:  # Nothing varies: one constant column lets a classifier learn the prior.
@@ -105,7 +105,7 @@ class Encoder:
         for start, stop in spans(len(out), 1 + _BLOCK_CELLS // len(self.source)):
             block = out[start:stop]
             gaps = np.isnan(block)
-            marked = np.where(self.role == Role.GAP, gaps, block == self.value)
+            marked = np.where(self.role == Role.MISSING, gaps, block == self.value)
             np.copyto(block, self.value, where=gaps)
             np.clip(block, self.low, self.high, out=block)
             np.copyto(block, marked, where=self.role != Role.NUMBER)
@@ -118,7 +118,7 @@ class Encoder:
 class Recoder:
     """Renumber the levels of some columns: in `columns[i]`, code c becomes `codes[i, c]`.
 
-    Other columns pass through. A code past the end of the table becomes a gap.
+    Other columns pass through. A code past the end of the table becomes a missing value.
     """
 
     columns: Ints

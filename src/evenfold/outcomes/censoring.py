@@ -168,7 +168,7 @@ class _Tree:
 
 
 def _binned(values: Floats) -> Array:
-    """Give each value its twentieth of its column, from 1, and a gap 0: (columns, rows)."""
+    """Give each value its twentieth of its column, from 1, or 0 if missing: (columns, rows)."""
     ordered = np.sort(values[:: 1 + len(values) // _ROWS_FOR_BINS], axis=0)
     known = np.count_nonzero(ordered == ordered, axis=0)
     bins = (values == values).astype(np.uint8)

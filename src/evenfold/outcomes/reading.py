@@ -123,7 +123,7 @@ def _merged(
 
 
 def _coded(name: str, cells: pd.Series) -> tuple[tuple[Label, ...], Ints]:
-    """Return the sorted values and each row's position among them, which is -1 for a gap."""
+    """Return the sorted values and each row's position among them (-1 if it is missing)."""
     if cells.dtype.kind in "mM":
         fact = f"The target {name!r} holds dates or times, not classes."
         raise refusal("not_classes", fact, columns=[name])
@@ -149,7 +149,7 @@ def _coded(name: str, cells: pd.Series) -> tuple[tuple[Label, ...], Ints]:
 def _without(
     gone: Collection[Label], labels: Sequence[Label], y: Ints
 ) -> tuple[tuple[Label, ...], Ints]:
-    """Turn some values into gaps, and number the others again."""
+    """Turn some values into missing values, and number the others again."""
     kept = np.array([label not in gone for label in labels], dtype=bool)
     left = tuple(label for label in labels if label not in gone)
     if left == ("False", "True"):  # How the reader spells booleans.

@@ -1,7 +1,8 @@
 """Each paper's recipe as one scikit-learn estimator, with the paper's settings.
 
-They take frames with text and gaps. Their risks are not calibrated: resampling inflates those of
-the rare classes. `run_study` repairs that, and so does scikit-learn's `CalibratedClassifierCV`.
+They take frames with text and missing values. Their risks are not calibrated: resampling inflates
+those of the rare classes. `run_study` repairs that, and so does scikit-learn's
+`CalibratedClassifierCV`.
 """
 
 from abc import ABC, abstractmethod

@@ -96,7 +96,7 @@ class Sampler(OneToOneFeatureMixin, BaseEstimator, ABC):
         Parameters
         ----------
         X : array, list of rows, pandas or polars frame, or sparse matrix
-            Columns of any type, with or without gaps.
+            Columns of any type, with or without missing values.
         y : array, list or series
             The class of each row.
 

@@ -1,7 +1,7 @@
 """Place rows of any column type in a Euclidean space.
 
-A number is one axis, on which a gap sits at the column's mean. A category is a few axes, on which
-two different levels are one standard deviation apart.
+A number is one axis, on which a missing value sits at the column's mean. A category is a few axes,
+on which two different levels are one standard deviation apart.
 """
 
 import math
@@ -108,7 +108,7 @@ def _rounded(numbers: Floats) -> Floats:
 
 
 def _level_points(levels: int) -> Floats:
-    """Return a point for each level, and a last one for a gap."""
+    """Return a point for each level, and a last one for a missing value."""
     if levels == 2:
         return np.array([[-0.5], [0.5], [0.0]])
     if levels <= MOST_AXES:

@@ -40,7 +40,7 @@ class Space:
     Attributes
     ----------
     values : ndarray of shape (rows, columns)
-        The encoded table: a category is a level's code, and a gap is NaN.
+        The encoded table: a category is a level's code, and a missing value is NaN.
     y : ndarray of int
         Each row's class code. The input's largest class is 0, the next 1, and so on.
     classes : Classes

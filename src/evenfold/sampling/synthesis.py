@@ -2,7 +2,7 @@
 
 A measurement is interpolated. A count is then rounded up or down at random, so that its mean is
 kept. Flags, categories and dates all come from the nearer parent, so one-hot columns stay one-hot.
-Where one parent has a gap, the cell takes the other's value.
+Where one parent has a missing value, the cell takes the other's value.
 """
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""Column selectors, as scikit-learn transformers that take text and gaps and keep names."""
+"""Column selectors, as scikit-learn transformers that take text and missing values."""
 
 from evenfold.selection.base import Selector
 from evenfold.selection.filters import MissingShareSelector, VarianceSelector

@@ -14,8 +14,8 @@ from evenfold.selection.moments import centred, level_codes
 class VarianceSelector(Selector):
     """Drop the columns that are constant, or whose variance is at most a threshold.
 
-    Gaps are left out. A category's variance is half its Gini impurity, which for two levels is the
-    variance of a 0/1 flag.
+    Missing values are left out. A category's variance is half its Gini impurity, which for two
+    levels is the variance of a 0/1 flag.
 
     Parameters
     ----------
@@ -48,12 +48,12 @@ class VarianceSelector(Selector):
 
 
 class MissingShareSelector(Selector):
-    """Drop the columns in which more than half of the cells, or another share, are gaps.
+    """Drop the columns in which more than half of the cells, or another share, are missing values.
 
     Parameters
     ----------
     threshold : float, default=0.5
-        The largest share of gaps that a column may have.
+        The largest share of missing values that a column may have.
     categorical_features : list of names or positions, or a mask, optional
         Has no effect on the choice.
 

@@ -1,4 +1,4 @@
-"""Columns with gaps, made ready for sums of products."""
+"""Columns with missing values, made ready for sums of products."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from evenfold._core.typing import Floats, Ints
 
 
 def centred(values: Floats) -> tuple[Floats, Ints]:
-    """Return each cell's distance from its column's mean, 0 at a gap, and the numbers known."""
+    """Return each cell's distance from its column's mean (0 if missing), and the numbers known."""
     # From the least value first, so that a constant column comes out as exactly 0.
     deviations = values - np.fmin.reduce(values, axis=0)
     gaps = np.isnan(deviations)
@@ -18,5 +18,5 @@ def centred(values: Floats) -> tuple[Floats, Ints]:
 
 
 def level_codes(cells: Floats) -> Ints:
-    """Return a category's codes counted from 1, with 0 for a gap."""
+    """Return a category's codes counted from 1, with 0 for a missing value."""
     return np.nan_to_num(cells + 1).astype(np.int64)

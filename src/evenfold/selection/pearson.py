@@ -20,8 +20,8 @@ _DECIMALS = 12  # Correlations are rounded, so that copies of a column tie and d
 class PearsonSelector(SupervisedSelector):
     """Rank the columns by correlation with the outcome, and drop any that repeats a better one.
 
-    A gap counts as the column's mean. A category stands as the 0/1 flag of whichever of its levels
-    correlates best. Constant columns are dropped.
+    A missing value counts as the column's mean. A category stands as the 0/1 flag of whichever of
+    its levels correlates best. Constant columns are dropped.
 
     Parameters
     ----------
@@ -108,7 +108,7 @@ def _correlations(these: Floats, those: Floats) -> Floats:
 
 
 def _best_level(cells: Floats, outcomes: Floats) -> Floats:
-    """Return the flag of the level that correlates best with an outcome, keeping the gaps."""
+    """Return the flag of the level that correlates best with an outcome, NaN where missing."""
     codes = level_codes(cells)
     counts = np.bincount(codes)[1:]
     if not len(counts):

@@ -105,5 +105,7 @@ def corrected_t_test(first: ArrayLike, second: ArrayLike, test_share: float) -> 
 def _differences(first: ArrayLike, second: ArrayLike) -> Floats:
     a, b = np.asarray(first, dtype=np.float64), np.asarray(second, dtype=np.float64)
     if a.ndim != 1 or a.shape != b.shape or not np.isfinite([a, b]).all():
-        raise EvenfoldError("The scores must be two lists of numbers, of one length, with no gaps.")
+        raise EvenfoldError(
+            "The scores must be two lists of numbers, of one length, with no missing values."
+        )
     return a - b

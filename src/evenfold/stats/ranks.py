@@ -25,7 +25,9 @@ def mean_ranks(scores: pd.DataFrame, *, higher_is_better: bool = True) -> pd.Ser
     """Rank the methods (columns) on each table (row), the best first, and average the ranks."""
     frame = pd.DataFrame(scores).astype(float)
     if frame.isna().any(axis=None):
-        raise EvenfoldError("Every method needs a score on every table. Drop the rows with gaps.")
+        raise EvenfoldError(
+            "Every method needs a score on every table. Drop the rows with missing values."
+        )
     return frame.rank(axis=1, ascending=not higher_is_better).mean()
 
 

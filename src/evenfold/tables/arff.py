@@ -102,7 +102,7 @@ def _cells(line: str) -> list[str]:
 
 
 def _value(token: str) -> str:
-    """Read a cell. The gaps are ? without quotes, and KEEL's <null>."""
+    """Read a cell. The missing values are ? without quotes, and KEEL's <null>."""
     return "" if token in ("?", "<null>") else _unquoted(token)
 
 

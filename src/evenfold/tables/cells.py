@@ -37,7 +37,8 @@ _POSITIVE = re.compile(r"[1-4]?\++|±|\+/?-")
 class Cells:
     """A column as its distinct cells, each text or a float, and each row's position among them.
 
-    A gap's position is -1. Two cells may have become equal when their padding was removed.
+    A missing value's position is -1. Two cells may have become equal when their padding was
+    removed.
     """
 
     name: str
@@ -70,19 +71,21 @@ class Cells:
         return cls(name, codes, values, table, reading, source)
 
     def filled(self) -> "Cells":
-        """Mark as gaps the spellings that mean one in any column."""
+        """Mark as missing values the spellings that mean one in any column."""
         if any(isinstance(v, str) and _POSITIVE.fullmatch(v) for v in self.values[:SAMPLE_CELLS]):
             self.reading.learnt["dashes"] = True
             return self.without(gaps.ANYWHERE)
         return self.without(gaps.ANYWHERE | gaps.DASHES)
 
     def without(self, spellings: frozenset[str], *, record: bool = True) -> "Cells":
-        """Turn these spellings, and those that the user gave, into gaps."""
+        """Turn these spellings, and those that the user gave, into missing values."""
         reading = self.reading
         spellings = spellings - reading.kept_keys | {""}
         kept = [not isinstance(v, str) or v.lower() not in spellings for v in self.values]
         if record:
-            reading.gap_spellings.update(v for v, k in zip(self.values, kept, strict=True) if not k)
+            reading.missing_spellings.update(
+                v for v, k in zip(self.values, kept, strict=True) if not k
+            )
         if reading.missing_keys:
             for position, key in enumerate(map(label_key, self.values)):
                 if key in reading.missing_keys:

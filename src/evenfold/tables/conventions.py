@@ -21,7 +21,7 @@ class Form(StrEnum):
     FIRST_OF_PAIR = "first of pair"  # 120 in 120/80.
     SECOND_OF_PAIR = "second of pair"
     EXACT = "exact"  # Levels whose spelling matters: Aa is not aa, and 345.10 is not 345.1.
-    DECLARED = "declared"  # Levels that the file lists, which may be spelt as gaps are.
+    DECLARED = "declared"  # Levels that the file lists, which may be spelt as missing values are.
 
 
 @dataclass(frozen=True)

@@ -61,7 +61,7 @@ def looks_like_dates(series: Any) -> bool:
     Parameters
     ----------
     series : pandas.Series or array-like
-        The column. Gaps are ignored, and so is an odd cell among many dates.
+        The column. Missing values are ignored, and so is an odd cell among many dates.
 
     Examples
     --------

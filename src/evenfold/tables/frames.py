@@ -230,7 +230,7 @@ def _note_missing(reading: Reading, names: list[str], memory: Memory) -> None:
             "A spelling of missing that has an equals sign names no column, and is taken whole.",
             detail=f"No column is called {listed(absent)}.",
         )
-    if spellings := sorted(reading.gap_spellings - {""}):
+    if spellings := sorted(reading.missing_spellings - {""}):
         way = remedy("for any that is a value", not_missing=None)
         fact = f"Cells spelt {listed(spellings)} are missing."
         reading.assume("missing_spellings", fact, way, values=spellings)

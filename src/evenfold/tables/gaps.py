@@ -14,7 +14,7 @@ ANYWHERE = frozenset({
 })
 # A level beside "+", as in a urine test.
 DASHES = frozenset({"-", "--", "---", "\N{EN DASH}", "\N{EM DASH}", "\N{MINUS SIGN}"})
-# Levels in a category, but gaps among numbers or dates.
+# Levels in a category, but missing values among numbers or dates.
 AMONG_NUMBERS = frozenset({
     "none", "unknown", "nd", "n.d.", "n.d", "n/d", "nk", "n/k", "nat", "..", "...", "??", "???",
     "no data", "no answer", "no information", "don't know", "missing value", "missing data",
@@ -42,7 +42,7 @@ SAYS_MISSING = re.compile(r"\b(?:missing|fehlend|manquant|perdido|mancante|ontbr
 _SAYS_NO_ANSWER = re.compile(r"refus|declin|unknown|do ?n.t know|not ascertained", re.I)
 
 
-def names_a_gap(label: str) -> bool:
+def means_missing(label: str) -> bool:
     """Whether a code's label says that nothing was measured."""
     key = label_key(label)
     return key in ALL - {"none"} or bool(_SAYS_NO_ANSWER.search(key) or SAYS_MISSING.search(key))
@@ -50,5 +50,5 @@ def names_a_gap(label: str) -> bool:
 
 def are_levels(labels: Sequence[str | None]) -> bool:
     """Whether the labels of a column's distinct values, None for none, make it a category."""
-    named = sum(label is not None and not names_a_gap(label) for label in labels)
+    named = sum(label is not None and not means_missing(label) for label in labels)
     return named > 0 and named >= 3 * labels.count(None)

@@ -80,7 +80,7 @@ def _read(path: Path, reading: Reading) -> RawTable:
     kept = padded | picked(reading.text, names) | (verbatim if mark == "," else set())
     spellings: dict[int, set[str]] = {}
     for position, sample in enumerate(table.columns):
-        if position not in kept and (found := _gaps_among_numbers(sample, mark, reading)):
+        if position not in kept and (found := _missing_among_numbers(sample, mark, reading)):
             spellings[position] = found
     others = set(range(len(names))).difference(spellings)
     # Asking for text slows pandas down, so a column of words is left for it to recognise.
@@ -104,7 +104,9 @@ def _read(path: Path, reading: Reading) -> RawTable:
     if len(frame) != rows:
         raise _DeclinedError
     _check_rows(columns, table)
-    reading.gap_spellings.update(*(found for p, found in spellings.items() if p not in verbatim))
+    reading.missing_spellings.update(
+        *(found for p, found in spellings.items() if p not in verbatim)
+    )
     if mark == ",":
         table.commas = {p for p in spellings if (columns[p].to_numpy() % 1 > 0).any()}
         if table.commas and not reading.decimal:
@@ -183,8 +185,8 @@ def _scan_block(block: Any, head: _Head) -> tuple[int, list[int]]:
     return rows, np.flatnonzero(np.bincount(cells % width)).tolist()
 
 
-def _gaps_among_numbers(sample: Any, mark: str, reading: Reading) -> set[str]:
-    """Return the spellings of a gap in a column of plain numbers, and nothing for any other."""
+def _missing_among_numbers(sample: Any, mark: str, reading: Reading) -> set[str]:
+    """Return the spellings of a missing value in a column of plain numbers, and in no other."""
     plain = re.compile(numbers.PLAIN.replace(r"\.", f"[{mark}]"))
     cells = set(sample)
     others = {cell for cell in cells if not plain.fullmatch(cell)}

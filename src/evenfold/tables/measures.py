@@ -66,7 +66,7 @@ def missing_codes(spellings: Sequence[str]) -> list[float]:
 
 
 def narrowed(values: Array, reading: Reading) -> Array:
-    """Blank the user's missing codes, and return integers if the rest are whole with no gaps."""
+    """Blank the user's missing codes, and return integers if the rest are whole and all known."""
     codes = missing_codes(reading.missing)
     if codes and (coded := np.isin(values, np.array(codes))).any():
         values = np.where(coded, np.nan, values)

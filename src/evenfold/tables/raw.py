@@ -47,7 +47,7 @@ class Reading:
     keep_case: bool = False
     value_labels: bool = True
     notices: list[Notice] = field(default_factory=list)
-    gap_spellings: set[str] = field(default_factory=set)
+    missing_spellings: set[str] = field(default_factory=set)
     rare_spellings: set[str] = field(default_factory=set)  # Of `missing`, held by few rows.
     learnt: dict[str, Any] = field(default_factory=dict)  # One column's convention.
 
@@ -89,13 +89,13 @@ class Reading:
         """Return the same options with nothing assumed, for a trial or for another thread."""
         other = copy(self)
         other.notices, other.learnt = [], {}
-        other.gap_spellings, other.rare_spellings = set(), set()
+        other.missing_spellings, other.rare_spellings = set(), set()
         return other
 
     def adopt(self, other: "Reading") -> None:
         """Take over what was assumed under a `fresh` copy."""
         self.notices += other.notices
-        self.gap_spellings |= other.gap_spellings
+        self.missing_spellings |= other.missing_spellings
         self.rare_spellings |= other.rare_spellings
 
     def for_column(self, *names: str) -> "Reading":

@@ -76,7 +76,7 @@ def read_table(
     not_missing : iterable of str or numbers
         Spellings, such as "NA", that are values in this table.
     text : iterable of str
-        Columns to keep as written, but for padding and gaps. Absent names are ignored.
+        Columns to keep as written, but for padding and missing values. Absent names are ignored.
     numeric : iterable of str
         Columns that must hold numbers, even with leading zeros. Absent names are ignored.
     used : iterable of str
@@ -93,8 +93,9 @@ def read_table(
     Returns
     -------
     pandas.DataFrame
-        Columns of int64, float64, datetime64 or text, with NaN for gaps. `attrs["assumptions"]`
-        holds a sentence for each thing assumed, and `notices_of` gives the same as notices.
+        Columns of int64, float64, datetime64 or text, with NaN for missing values.
+        `attrs["assumptions"]` holds a sentence for each thing assumed, and `notices_of` gives the
+        same as notices.
 
     Raises
     ------

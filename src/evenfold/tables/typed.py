@@ -104,7 +104,7 @@ def read_statistical(path: Path, kind: str, reading: Reading) -> RawTable:
         if described.readstat_variable_types.get(name) == "float" and column.dtype.kind == "f":
             column = _widened(column)
         labels = described.variable_value_labels.get(name, {})
-        coded = _gap_codes(column, labels, described.missing_ranges.get(name, []), reading)
+        coded = _codes_for_missing(column, labels, described.missing_ranges.get(name, []), reading)
         table.missing_codes[position] = [float(c) for c in coded if not isinstance(c, str)]
         column = _without_codes(column, coded, reading)
         if labels:
@@ -155,7 +155,7 @@ def _dated(column: pd.Series, kind: str, shown_as: str) -> pd.Series:
     return column
 
 
-def _gap_codes(
+def _codes_for_missing(
     column: pd.Series, labels: Mapping[Any, str], ranges: list[dict[str, Any]], reading: Reading
 ) -> list[Any]:
     """Return the codes that the file declares missing, or labels as no measurement."""
@@ -184,8 +184,8 @@ def _gap_codes(
 
 
 def _is_no_amount(code: Any, label: str, amounts: list[float]) -> bool:
-    """Tell a gap by its label, or in any language as a code such as -9 or 998 beyond the scale."""
-    if gaps.names_a_gap(label):
+    """Tell a missing code by its label, or in any language as one such as -9 or 998 beyond the scale."""
+    if gaps.means_missing(label):
         return True
     if (
         isinstance(code, str)
@@ -215,7 +215,7 @@ def _without_codes(column: pd.Series, coded: list[Any], reading: Reading) -> pd.
 
 
 def _cover(labels: Mapping[Any, str], column: pd.Series) -> bool:
-    """Whether labels name a category's levels, rather than a scale's ends or a code for a gap."""
+    """Whether labels name a category's levels, rather than a scale's ends or a missing code."""
     return gaps.are_levels([labels.get(code) for code in column.dropna().unique()])
 
 

@@ -137,7 +137,7 @@ def _grid(sheet: "CalamineSheet", unsaved: list[tuple[int, int]], reading: Readi
     rows: list[list[Any]] = sheet.to_python(preserve_errors=True)
     for row in rows:
         if CellError in map(type, row):
-            reading.gap_spellings.update(c.value for c in row if isinstance(c, CellError))
+            reading.missing_spellings.update(c.value for c in row if isinstance(c, CellError))
             row[:] = ["" if isinstance(cell, CellError) else cell for cell in row]
     for down, across in unsaved:
         if 0 <= down - top < len(rows) and 0 <= across - left < sheet.width:

@@ -101,6 +101,6 @@ def _place(cell: re.Match[bytes]) -> tuple[int, int]:
 
 
 def _near(positions: Iterable[int], far: int) -> int:
-    """Return the last position before the first wide gap."""
+    """Return the last position before the first wide missing value."""
     ordered = sorted(set(positions))
     return next((a for a, b in pairwise(ordered) if b - a > far), max(ordered, default=0))

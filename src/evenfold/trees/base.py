@@ -27,7 +27,7 @@ class Training(NamedTuple):
 
 
 class TableClassifier(ClassifierMixin, BaseEstimator):
-    """A classifier of tables with categories and gaps, which answers its likeliest class."""
+    """A classifier of tables with categories and missing values, by their likeliest class."""
 
     def predict(self, X: TableLike) -> Array:
         """Return the likeliest class of each row."""

@@ -1,7 +1,8 @@
 """The forest's grower: two-way splits, with each row going one way.
 
-A split sends the gaps to whichever side gains more. Where the node saw no gap, later gaps go down
-both sides, by weight. A category's levels are put in order of risk and then cut like a number.
+A split sends the missing values to whichever side gains more. Where the node saw no missing value,
+later missing values go down both sides, by weight. A category's levels are put in order of risk and
+then cut like a number.
 """
 
 from typing import Any, NamedTuple
@@ -31,7 +32,7 @@ from evenfold.trees.search import (
     tally,
 )
 
-_NO_GAPS, _GAPS_LEFT, _GAPS_RIGHT = -1, 0, 1
+_NONE_MISSING, _MISSING_LEFT, _MISSING_RIGHT = -1, 0, 1
 _FREE_LEVELS = 4  # With so few, a category has no more ways to be lucky than a number has.
 _MOST_PENDING = 64  # The smaller child is grown first, so at most log2(rows) nodes wait.
 
@@ -227,16 +228,18 @@ def _best_cut(
     to_beat: float,
 ) -> tuple[float, int, int]:
     """Return the gain and slot of a tallied column's best cut, if over `to_beat`, and `gaps`."""
-    has_gaps, slots = False, bench.slots[side]
+    has_missing, slots = False, bench.slots[side]
     for present in range(site.classes):
-        has_gaps |= bench.table[present * n_slots] > 0
+        has_missing |= bench.table[present * n_slots] > 0
     if settings.min_leaf > 1:
         for slot in range(n_slots):
             work.sizes[slot] = 0
         for i in range(site.size):
             work.sizes[slots[i]] += np.uint32(1)
-    best, cut, gaps = to_beat, 0, _NO_GAPS
-    for first in range(1 + has_gaps):  # Starting from slot 1 leaves the gaps on the right.
+    best, cut, gaps = to_beat, 0, _NONE_MISSING
+    for first in range(
+        1 + has_missing
+    ):  # Starting from slot 1 leaves the missing values on the right.
         start, stop = first, n_slots - 1
         if settings.min_leaf > 1:
             start, stop = _allowed_cuts(work.sizes, first, n_slots, settings.min_leaf)
@@ -248,7 +251,7 @@ def _best_cut(
             gain = best_rated(bench, site, start, stop, weight, least_weight)
         if gain > best:
             best, cut = gain, first_cut_with(bench, start, gain)
-            gaps = first if has_gaps else _NO_GAPS
+            gaps = first if has_missing else _NONE_MISSING
     return (best if best > to_beat else NO_CUT), cut, gaps
 
 
@@ -347,10 +350,14 @@ def _divide(
         threshold = midpoint(data, split.column, low, high)
     first = branch_out(draft, node, split.column, threshold, signed(2), split.routes)
     draft.gain[node] = split.gain
-    draft.share[first] = np.nan if split.gaps == _NO_GAPS else 1.0 * (split.gaps == _GAPS_LEFT)
+    draft.share[first] = (
+        np.nan if split.gaps == _NONE_MISSING else 1.0 * (split.gaps == _MISSING_LEFT)
+    )
 
     slots, spare = bench.slots[split.side], work.spare
-    lowest = unsigned(split.gaps == _GAPS_RIGHT)  # Slot 0 then wraps round to the largest number.
+    lowest = unsigned(
+        split.gaps == _MISSING_RIGHT
+    )  # Slot 0 then wraps round to the largest number.
     width, left = unsigned(split.cut) - lowest, unsigned(0)
     for i in range(unsigned(len(rows))):
         rows[left] = spare[i - left] = rows[i]
@@ -363,7 +370,7 @@ def _divide(
 
 @kernel(**INNER)
 def _share_by_weight(draft: Draft) -> None:
-    """Complete the shares, which `_divide` leaves as NaN for a split that saw no gap."""
+    """Complete the shares, which `_divide` leaves as NaN for a split that saw no missing value."""
     for left in range(1, draft.used[0], 2):
         if np.isnan(draft.share[left]):
             weight = other = 0.0

@@ -83,11 +83,12 @@ class Finished(NamedTuple):
 def with_enough_room(attempt: Callable[[int], T | None], room: int) -> T:
     """Call `attempt` with more and more room, until it does not run out and return None.
 
-    Gaps and categories leave a tree's size with no useful bound, and kernels do not allocate.
+    Missing values and categories leave a tree's size with no useful bound, and kernels do not
+    allocate.
     """
     while (result := attempt(room)) is None:
         room *= 4
-        _ROOM.check(room, "A tree on columns with this many levels and gaps")
+        _ROOM.check(room, "A tree on columns with this many levels and missing values")
     return result
 
 

@@ -41,10 +41,10 @@ _ROWS_PER_TASK = 100_000  # Summed over the task's trees.
 
 @parameters
 class RandomForestClassifier(NodesClassifier, Committee):
-    """A random forest with exact splits, which takes categories and gaps as they are.
+    """A random forest with exact splits, which takes categories and missing values as they are.
 
-    A split on a category divides its levels into two sets. A split sends gaps to the side that
-    suits the training rows, or down both sides if it saw none.
+    A split on a category divides its levels into two sets. A split sends missing values to the side
+    that suits the training rows, or down both sides if it saw none.
 
     Parameters
     ----------

@@ -21,8 +21,8 @@ class Nodes(NamedTuple):
 
     A split's children are consecutive nodes that come after it. A split on a number sends
     `x <= threshold` to its first child and larger values to its second. A split on a category
-    looks the level up in its routes. A gap, or a level with no route, goes to every child, weighted
-    by the children's shares.
+    looks the level up in its routes. A missing value, or a level with no route, goes to every
+    child, weighted by the children's shares.
 
     Attributes
     ----------
@@ -37,7 +37,7 @@ class Nodes(NamedTuple):
     branches : int32 array of shape (nodes,)
         The number of children: 0 at a leaf, and otherwise 2 or more.
     share : float64 array of shape (nodes,)
-        The part of its parent's gaps that a node receives; 1 at a root.
+        The part of its parent's missing values that a node receives; 1 at a root.
     route_end : int32 array of shape (nodes,)
         Where a node's rows of `routes` end. They start where the previous node's end.
     routes : int32 array of shape (routes, 2)
@@ -167,8 +167,9 @@ class Nodes(NamedTuple):
     ) -> "Nodes":
         """Build one tree from arrays in scikit-learn's style, with an entry for each node.
 
-        Node 0 is the root, and `left` is -1 at a leaf. `x <= threshold` goes left, and a gap goes
-        wholly left or right. `value` has shape (nodes, outputs). Unreachable nodes are dropped.
+        Node 0 is the root, and `left` is -1 at a leaf. `x <= threshold` goes left, and a missing
+        value goes wholly left or right. `value` has shape (nodes, outputs). Unreachable nodes are
+        dropped.
         """
         pairs = np.column_stack([left, right])
         layers = [np.zeros(1, np.int64)]
@@ -179,7 +180,7 @@ class Nodes(NamedTuple):
             _require(reached <= len(pairs), "the nodes do not form trees")
         order = np.concatenate(layers)
         split = pairs[order, 0] != LEAF
-        gaps_left = np.asarray(missing_left, bool)[order[split]]
+        missing_left = np.asarray(missing_left, bool)[order[split]]
         child = np.where(split, 2 * np.cumsum(split) - 1, np.cumsum(~split) - 1)
         return cls(
             roots=np.zeros(1, np.int32),
@@ -187,7 +188,7 @@ class Nodes(NamedTuple):
             threshold=np.where(split, np.asarray(threshold, np.float64)[order], 0.0),
             child=child.astype(np.int32),
             branches=2 * split.astype(np.int32),
-            share=np.append(1.0, np.column_stack([gaps_left, ~gaps_left])),
+            share=np.append(1.0, np.column_stack([missing_left, ~missing_left])),
             route_end=np.zeros(len(order), np.int32),
             routes=np.empty((0, 2), np.int32),
             value=np.ascontiguousarray(np.asarray(value, np.float64)[order[~split]]),

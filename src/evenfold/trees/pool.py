@@ -1,4 +1,4 @@
-"""The rows of the nodes being worked on, where a row with a gap is in part in every branch."""
+"""The rows of the nodes being worked on. A missing value is shared among the branches."""
 
 from typing import NamedTuple
 
@@ -20,7 +20,7 @@ class Pool(NamedTuple):
     rows: Array
     weights: Floats
     span: Ints  # (nodes, 2): where each node's stretch starts and stops.
-    branch: Array  # Of each row of the node being divided; -1 for a gap.
+    branch: Array  # Of each row of the node being divided; -1 for a missing value.
 
     @classmethod
     def make(cls, rows: Ints, weights: Floats, room: int, nodes: int) -> "Pool":

@@ -20,7 +20,7 @@ class Ranked(NamedTuple):
     source: Ints  # Each row's position in the table as it was given.
     labels: Ints
     class_end: Ints  # Where each class's rows end.
-    ranks: Array  # (columns, rows): 0 for a gap, and from 1 for the distinct values.
+    ranks: Array  # (columns, rows): 0 for a missing value, and from 1 for the distinct values.
     distinct: Floats  # (columns, rows + 1): the value of each rank.
     n_distinct: Ints
     is_category: Bools

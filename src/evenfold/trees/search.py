@@ -1,7 +1,7 @@
 """The exact search for a column's best cut at a node, which every tree shares.
 
 The node's rows are put into ordered *slots*, each class's weight is added up by slot, and one pass
-over the slots rates every cut between them. Slot 0 holds the gaps.
+over the slots rates every cut between them. Slot 0 holds the missing values.
 
 Impurity is convex, so the best cut never lies between two rows of the same class. The rows of the
 node's commonest class, its *bulk*, can therefore share a slot wherever no other row comes between
@@ -229,31 +229,31 @@ def rate_cuts(
     site: Site,
     n_slots: int,
     first: int,
-    drop_gaps: bool,
+    drop_missing: bool,
     entropy: bool,
     spare: tuple[int, int],
 ) -> Any:
     """Fill `left` and `gains` for the slots from `first`, and return the weight being divided.
 
-    With `first` 0 the gaps go left. With 1 they go right, or nowhere if `drop_gaps` is set.
-    Strictly between the two cuts of `spare`, one that falls within a run of one class cannot be the
-    best, and may be given NO_CUT to spare its logarithms.
+    With `first` 0 the missing values go left. With 1 they go right, or nowhere if `drop_missing` is
+    set. Strictly between the two cuts of `spare`, one that falls within a run of one class cannot
+    be the best, and may be given NO_CUT to spare its logarithms.
     """
     if entropy and site.classes == 2:
-        return _rate_two_by_entropy(bench, n_slots, first, drop_gaps, spare)
+        return _rate_two_by_entropy(bench, n_slots, first, drop_missing, spare)
     left, gains = bench.left[first:n_slots], bench.gains[first:n_slots]
     count, weight = len(left), 0.0
     for slot in range(count):
         left[slot] = gains[slot] = 0
     for present in range(site.classes):
-        weight += bench.totals[present] - drop_gaps * bench.table[present * n_slots]
+        weight += bench.totals[present] - drop_missing * bench.table[present * n_slots]
         cells, running = bench.table[present * n_slots + first :], 0.0
         for slot in range(count):
             running += cells[slot]
             left[slot] += running
     before = xlogx(weight) if entropy else 0.0
     for present in range(site.classes):
-        total = bench.totals[present] - drop_gaps * bench.table[present * n_slots]
+        total = bench.totals[present] - drop_missing * bench.table[present * n_slots]
         cells, running = bench.table[present * n_slots + first :], 0.0
         if entropy:
             before -= xlogx(total)
@@ -280,12 +280,12 @@ def rate_cuts(
 
 @kernel(**INLINED)
 def _rate_two_by_entropy(
-    bench: Bench, n_slots: int, first: int, drop_gaps: bool, spare: tuple[int, int]
+    bench: Bench, n_slots: int, first: int, drop_missing: bool, spare: tuple[int, int]
 ) -> Any:
     """Rate in one pass, looking the logarithms up while the weights are whole numbers."""
     ones, others, known = bench.table, bench.table[n_slots:], bench.whole_xlogx
-    all_one = bench.totals[0] - drop_gaps * ones[0]
-    all_other = bench.totals[1] - drop_gaps * others[0]
+    all_one = bench.totals[0] - drop_missing * ones[0]
+    all_other = bench.totals[1] - drop_missing * others[0]
     before, one, other = _entropy(all_one, all_other), 0.0, 0.0
     whole = (
         all_one + all_other < len(known)

@@ -275,7 +275,7 @@ class REPTreeClassifier(SingleTree):
 
 
 class DecisionStumpClassifier(SingleTree):
-    """Weka's DecisionStump: one two-way split by entropy, with a third branch for gaps.
+    """Weka's DecisionStump: one two-way split by entropy, with a third branch for missing values.
 
     A category is split into one level and the rest.
 

@@ -35,7 +35,7 @@ def branch_of(nodes: Nodes, node: Any, x: float) -> Any:
 
 @kernel(**INLINED)
 def _sole_heir(nodes: Nodes, node: Any) -> Any:
-    """Return which of a split's first two branches takes all its gaps, or -1 if neither does."""
+    """Return which of a split's first two branches takes all its missing values, or else -1."""
     first = unsigned(nodes.child[node])
     return signed(nodes.share[first] == 1) + 2 * signed(nodes.share[first + unsigned(1)] == 1) - 1
 
@@ -44,7 +44,7 @@ def _sole_heir(nodes: Nodes, node: Any) -> Any:
 def _spread(
     nodes: Nodes, node: Any, row: Floats, total: Floats, pending: Array, parts: Floats
 ) -> None:
-    """Add to `total` every leaf that a row with gaps reaches from `node`."""
+    """Add to `total` every leaf that a row with missing values reaches from `node`."""
     pending[0], parts[0], waiting = node, 1.0, 1
     while waiting:
         waiting -= 1

@@ -1,7 +1,8 @@
 """The grower of C4.5 and Weka's other trees.
 
-They choose by information gain, give a category a branch for each level, and send a row with a gap
-down every branch in proportion to the known rows. A stump instead has a branch for the gaps.
+They choose by information gain, give a category a branch for each level, and send a row with a
+missing value down every branch in proportion to the known rows. A stump instead has a branch for
+the missing values.
 """
 
 from typing import Any, NamedTuple
@@ -259,7 +260,7 @@ def _most_telling_level(bench: Bench, site: Site, n_slots: int) -> Any:
 
 @kernel(**INLINED)
 def _fold(bench: Bench, site: Site, n_slots: int, first: int, last: int) -> int:
-    """Reduce the table to three slots: the gaps, `first` to `last`, and the rest."""
+    """Reduce the table to three slots: the missing values, `first` to `last`, and the rest."""
     if n_slots < 3:
         return n_slots
     for present in range(site.classes):
@@ -276,7 +277,8 @@ def _fold(bench: Bench, site: Site, n_slots: int, first: int, last: int) -> int:
 def _information(rules: Rules, bench: Bench, site: Site, n_slots: int) -> tuple[float, float, int]:
     """Rate a branch for each slot: its gain, its own entropy, and the branches of `min_leaf`.
 
-    C4.5 leaves the gaps out of the gain, a plain tree shares them out, a stump keeps them apart.
+    C4.5 leaves the missing values out of the gain, a plain tree shares them out, a stump keeps them
+    apart.
     """
     gain = gaps = 0.0
     for present in range(site.classes):

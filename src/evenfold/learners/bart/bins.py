@@ -15,7 +15,7 @@ _CELLS_AT_ONCE = 50_000
 
 
 class Bins(NamedTuple):
-    """The columns that can be split. Bin 0 holds gaps, and levels too rare to have a bin.
+    """The columns that can be split. Bin 0 holds missing values, and levels too rare to have a bin.
 
     Attributes
     ----------
@@ -23,7 +23,7 @@ class Bins(NamedTuple):
     sizes : array of shape (columns,)
         The number of bins, with bin 0.
     source, is_category : arrays of shape (columns,)
-    has_gaps : array of shape (columns,)
+    has_missing : array of shape (columns,)
         Whether the column is of numbers, of which some are missing.
     middle : array of shape (columns,)
         The bin of the median row.
@@ -35,7 +35,7 @@ class Bins(NamedTuple):
     sizes: Ints
     source: Ints
     is_category: Bools
-    has_gaps: Bools
+    has_missing: Bools
     middle: Ints
     marks: Floats
 
@@ -67,9 +67,9 @@ def bin_table(values: Floats, is_category: Bools, patients: Patients, emphasis: 
     varies = codes.min(axis=1) < codes.max(axis=1)
     source = np.flatnonzero(varies) if varies.any() else np.zeros(1, np.int64)
     codes, is_category = codes[source], is_category[source]
-    has_gaps = (codes.min(axis=1) == 0) & ~is_category
+    has_missing = (codes.min(axis=1) == 0) & ~is_category
     middle = np.sort(codes, axis=1, kind="stable")[:, (codes.shape[1] - 1) // 2].astype(np.int64)
-    return Bins(codes, sizes[source], source, is_category, has_gaps, middle, marks[source])
+    return Bins(codes, sizes[source], source, is_category, has_missing, middle, marks[source])
 
 
 def _cuts(x: Floats, emphasis: Floats) -> Floats:

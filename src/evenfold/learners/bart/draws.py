@@ -75,16 +75,16 @@ class Draws(NamedTuple):
 
         mark = bins.marks[column, cut >> 1]
         routed = bins.is_category[column] & ~is_leaf
-        # Where training met no gaps, a gap goes the way of the median.
-        learned = (bins.has_gaps | bins.is_category)[column]
-        gaps_left = np.where(learned, cut & 1, cut >> 1 >= bins.middle[column])
+        # Where training met no missing values, a missing value goes the way of the median.
+        learned = (bins.has_missing | bins.is_category)[column]
+        missing_left = np.where(learned, cut & 1, cut >> 1 >= bins.middle[column])
         return Nodes(
             roots=position[:, 1].astype(np.int32),
             column=np.where(is_leaf, LEAF, bins.source[column]).astype(np.int32),
             threshold=np.select([is_leaf, routed], [0.0, np.nan], mark),
             child=np.where(is_leaf, leaf_row, position[tree, 2 * node % NODES]).astype(np.int32),
             branches=2 * (~is_leaf).astype(np.int32),
-            share=np.where(node == 1, 1.0, gaps_left[position[tree, node >> 1]] ^ (node & 1)),
+            share=np.where(node == 1, 1.0, missing_left[position[tree, node >> 1]] ^ (node & 1)),
             route_end=routed.cumsum(dtype=np.int32),
             routes=np.column_stack([mark[routed], np.zeros(routed.sum())]).astype(np.int32),
             value=value * len(heaps) / count,

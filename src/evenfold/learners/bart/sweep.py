@@ -130,16 +130,16 @@ def sweep(
         gained = 2 * (4 * node < NODES) - (columns[node ^ 1] == LEAF)
         if columns[node] == LEAF:
             column = offered[tree]
-            gaps_left = int(uniform[tree, 1] < 0.5 and bins.has_gaps[column])
+            missing_left = int(uniform[tree, 1] < 0.5 and bins.has_missing[column])
         else:
-            column, gaps_left = columns[node], cuts[node] & 1
+            column, missing_left = columns[node], cuts[node] & 1
             choices -= gained
         leaf, slot, target = forest.leaf[tree], work.slot, work.target
         nodes = max(nodes, 2 * node + 2)
         _tally(leaf, node, nodes, bins.codes[column], bins.sizes[column], rows, work)
         odds = split_odds[node] * choices / (choices + gained)
         cut = _draw_split(
-            forest, tree, node, bins, column, gaps_left, odds, shape, work, uniform[tree, 2]
+            forest, tree, node, bins, column, missing_left, odds, shape, work, uniform[tree, 2]
         )
         drawn += _draw_leaves(forest, tree, node, bins, column, cut, shape, work, normal[drawn:])
         expected, ratio = rows.expected[0], work.ratio[0]
@@ -212,7 +212,7 @@ def _draw_split(
     node: int,
     bins: Bins,
     column: int,
-    gaps_left: int,
+    missing_left: int,
     odds: float,
     shape: float,
     work: Scratch,
@@ -233,7 +233,7 @@ def _draw_split(
             tally[at, line] = first * tally[at, line] + second * tally[at + size, line]
             whole[line] += tally[at, line]
 
-    start = 1 - gaps_left
+    start = 1 - missing_left
     stop = size if is_category else size - 1
     unsplit = _log_evidence(whole, scores, shape) - math.log(odds / max(stop - start, 1))
     best = unsplit
@@ -254,7 +254,7 @@ def _draw_split(
     point = uniform * (total + math.exp(unsplit - best))
     for code in range(start, stop):
         if point < work.odds[code]:
-            return 2 * code + gaps_left
+            return 2 * code + missing_left
     return LEAF
 
 

@@ -19,7 +19,7 @@ from evenfold.tables.conventions import ColumnConvention, Form, scope
 
 _Cell = TypeVar("_Cell", str, float)
 
-_USUAL_GAPS = ("", "na", "n/a", "nan", "null", "?", ".")
+_USUALLY_MISSING = ("", "na", "n/a", "nan", "null", "?", ".")
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
@@ -122,7 +122,7 @@ class Input:
     @cached_property
     def missing_codes(self) -> list[float]:
         """The numbers, such as 999, that stand for a missing value."""
-        stated = pd.to_numeric(pd.Series(self._stated_gaps, dtype=object), errors="coerce")
+        stated = pd.to_numeric(pd.Series(self._stated_missing, dtype=object), errors="coerce")
         codes = stated[np.isfinite(stated)].astype(float).tolist()
         return [code for code, value in self._read(codes).items() if np.isnan(value)]
 
@@ -140,21 +140,24 @@ class Input:
         if self.is_category:
             tried += [known.code for known in labels]
             tried += spellings.vocabulary_of(self.column.levels)
-            # A database writes whole numbers so, once a gap has made their column a real one.
+            # A database writes whole numbers so, once a missing value has made their column a real
+            # one.
             tried += [f"{text}.0" for text in tried if text.lstrip("-").isdecimal()]
         elif self.column.kind is Kind.FLAG:
             tried += ["true", "false", "yes", "no"]
-        blanks = sorted(gaps.ANYWHERE | gaps.DASHES) if self.column.pooled else list(_USUAL_GAPS)
+        blanks = (
+            sorted(gaps.ANYWHERE | gaps.DASHES) if self.column.pooled else list(_USUALLY_MISSING)
+        )
         if self.is_case_sensitive:
             blanks += [text.upper() for text in blanks]
-        read = self._read([*tried, *blanks, *self._stated_gaps])
+        read = self._read([*tried, *blanks, *self._stated_missing])
         if not self.is_category:
             return read
         unseen = self.column.other
         return {text: code for text, code in read.items() if code != unseen}
 
     @property
-    def _stated_gaps(self) -> list[str]:
+    def _stated_missing(self) -> list[str]:
         stated = [scope(spelling)[1] for spelling in self.conventions.missing]
         return [*stated, *map(label_text, self.convention.missing_codes)]
 

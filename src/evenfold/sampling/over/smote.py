@@ -155,7 +155,7 @@ def _vote(space: Space, new: NewRows, members: Ints, voters: Ints) -> NewRows:
 
 
 def _class_shares(space: Space, column: int, rows: Ints) -> Floats:
-    """Return the share of each class in the level of each of `rows`. A gap is a level too."""
+    """Return the share of each class in the level of each of `rows`. Missing is a level too."""
     levels = np.fmax(space.values[:, column], -1).astype(np.int64) + 1
     classes = len(space.counts)
     cells = (space.level_counts[column] + 1) * classes

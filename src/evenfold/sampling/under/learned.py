@@ -27,7 +27,7 @@ class InstanceHardnessThreshold(UnderSampler):
     ----------
     estimator : classifier with `predict_proba`, default=None
         By default a random forest of 100 trees. Another classifier is given the points on which
-        distances are measured, which have no gaps and no text.
+        distances are measured, which have no missing values and no text.
     cv : int, default=5
         The number of stratified folds.
     sampling_strategy, random_state, scale, categorical_features, n_jobs

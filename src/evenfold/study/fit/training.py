@@ -201,7 +201,9 @@ class TrainingSet:
 
     def _resample(self, prototype: Any) -> None:
         ours = isinstance(prototype, Sampler)
-        if not ours:  # Another library's sampler would refuse gaps and interpolate between codes.
+        if (
+            not ours
+        ):  # Another library's sampler would refuse missing values and interpolate between codes.
             self._first = Encoder.fit(self.real.values, self.real.is_category)
             self.real = self.real.as_numbers(self._first)
         rows = self.real
