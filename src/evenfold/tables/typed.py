@@ -184,7 +184,7 @@ def _codes_for_missing(
 
 
 def _is_no_amount(code: Any, label: str, amounts: list[float]) -> bool:
-    """Tell a missing code by its label, or in any language as one such as -9 or 998 beyond the scale."""
+    """Tell a missing code by its label, or in any language as a -9 or 998 beyond the scale."""
     if gaps.means_missing(label):
         return True
     if (

@@ -333,8 +333,8 @@ def sources(name: str) -> list[str]:
     learner = MODELS.get(name)
     if learner and learner.build and not learner.imports:
         estimator = learner.build(Setting(rows=100, columns=1, classes=2, events=10))
-    elif name in (parts := {**SAMPLERS, **SELECTORS}):
-        estimator = parts[name]()
+    elif name in SAMPLERS or name in SELECTORS:
+        estimator = (sampler if name in SAMPLERS else selector)(name).estimator
     else:
         return []
     if not type(estimator).__module__.startswith("evenfold."):
