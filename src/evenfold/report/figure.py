@@ -2,7 +2,7 @@
 
 import math
 import threading
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import IO, TYPE_CHECKING, Any
@@ -97,9 +97,15 @@ class Figure:
 
     def save(self, file: PathLike | IO[Any], format: str | None = None) -> None:
         """Write it as SVG, as PDF or as a PNG of 300 dots an inch, by the file's extension."""
+        self.save_each([file], format)
+
+    def save_each(self, files: Iterable[PathLike | IO[Any]], format: str | None = None) -> None:
+        """Lay it out once, and write it to several files."""
         with self._styled():
-            metadata = _UNDATED if format == "svg" or str(file).endswith(".svg") else None
-            self._grid().savefig(file, format=format, metadata=metadata)
+            figure = self._grid()
+            for file in files:
+                metadata = _UNDATED if format == "svg" or str(file).endswith(".svg") else None
+                figure.savefig(file, format=format, metadata=metadata)
 
     @contextmanager
     def _styled(self) -> Iterator[None]:

@@ -12,8 +12,7 @@ def write_figures(document: Document, folder: Path) -> dict[str, Path]:
     folder.mkdir(exist_ok=True)
     pictures = {name: folder / f"{_stem(name)}.png" for name in document.figures}
     for name, figure in document.figures.items():
-        figure.save(pictures[name])
-        figure.save(pictures[name].with_suffix(".svg"))
+        figure.save_each([pictures[name], pictures[name].with_suffix(".svg")])
     return pictures
 
 
