@@ -13,7 +13,19 @@ import psutil
 
 from benchmarks.harness import Case
 from benchmarks.inputs import simulated
+from evenfold.simulate.follow_up import followed_cohort
 from evenfold.tables import write_csv
+
+AFTERWARDS = (
+    "predict s/model.evenfold t.csv --out o.csv --force",
+    "validate s/model.evenfold t.csv --out v --force",
+    "update s/model.evenfold t.csv --method refit --out u --force",
+    "manuscript s --force",
+    "export s/model.evenfold --to calculator --out c.html --force",
+    "export s/model.evenfold --to excel --out c.xlsx --force",
+    "export s/model.evenfold --to sql --out c.sql --force",
+    "export s/model.evenfold --to points --out p.html --force",
+)
 
 
 def run(line, folder, cold=False, source=None):
@@ -55,18 +67,25 @@ def cases():
         yield case("demo --follow-up", "316 x 6")
         yield case("reproduce smote-enn --out r --force", "361 x 7, simulated")
         yield case("reproduce fhr-knn --out r --force", "402 x 14, simulated")
+        yield case("size --prevalence 0.1 --parameters 20 --auroc 0.8", "")
+        for rows in (1000, 100_000):
+            data = f"{rows:,} rows, followed up"
+            cohort = followed_cohort(rows).table
+            cohort = cohort.assign(site=cohort.index % 8, year=2000 + cohort.index % 13)
+            write_csv(cohort, Path(folder, "t.csv"))
+            asked = "study t.csv --target status --time time --horizon 60 --positive 1"
+            yield case(f"{asked} --site site --drop year --out s --force", data)
+            yield case(f"{asked} --period year --drop site --out s --force", data)
+            yield case(f"{asked} --drop site,year --out s --force", data)
+            yield from (case(line, data) for line in AFTERWARDS)
         narrow = "--samplers smote-enn --models logistic,xgboost"
-        for rows, options in ((1000, ""), (100_000, f" {narrow}"), (1_000_000, f" {narrow}")):
+        for rows, options in ((1000, ""), (100_000, ""), (1_000_000, f" {narrow}")):
             data = table(rows)
             yield case("check t.csv --target y", data)
-            yield case("resample t.csv --target y --sampler smote-enn --out o.csv", data)
+            yield case("resample t.csv --target y --sampler smote-enn --out r.csv --force", data)
             yield case(f"study t.csv --target y{options} --out s --force", data)
-            yield case("predict s/model.evenfold t.csv --out o.csv", data)
-            yield case("validate s/model.evenfold t.csv --out v --force", data)
+            yield from (case(line, data) for line in AFTERWARDS[: 2 if options else None])
             if rows == 1000:
-                yield case("manuscript s --force", data)
-                yield case("update s/model.evenfold t.csv --out u --force", data)
-                yield case("export s/model.evenfold --to calculator --out c.html", data)
                 yield case("reproduce gout t.csv --target y --out r --force", data)
                 yield case("predict s/model.evenfold t.csv --explain --out o.csv", data)
                 yield case("predict s/model.evenfold t.csv --out o.csv", table(1), cold=True)
