@@ -15,7 +15,7 @@ Wolbers et al. (2014), Concordance for prognostic models with competing risks, B
 import numpy as np
 
 from evenfold._core.kernel import kernel
-from evenfold._core.threads import spans
+from evenfold._core.threads import spans, thread_map
 from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.metrics.draws import Draws
 from evenfold.metrics.predictions import Tally
@@ -41,10 +41,14 @@ def concordance(tally: Tally) -> Floats:
         rank = 1 + np.searchsorted(levels, risk) + np.searchsorted(levels, risk, side="right")
         steps = rows.unit[entry][order], rank[order], np.append(counts, theirs)[order]
         size = 2 * len(levels) + 2
-        for start, stop in spans(sums.shape[1], max(_TREE_CELLS // size, 32)):
+
+        def count(span: tuple[int, int]) -> None:
+            start, stop = span
             tree, part = np.zeros((size, stop - start)), np.zeros((2, stop - start))
             _count_pairs(tally.draws, start, *steps, order < len(events), tree, part)
             sums[:, start:stop] += part
+
+        thread_map(count, spans(sums.shape[1], max(_TREE_CELLS // size, 32)))
 
     for fold in np.unique(rows.fold):
         inside = rows.fold == fold

@@ -80,6 +80,7 @@ class Tally:
         if draws is None:
             draws = np.ones((predictions.unit.max() + 1, 1), dtype=np.uint8)
         self.draws = draws
+        self.scores: dict[object, Floats] = {}  # Those worked out so far, by their formula.
 
     def sum(self, values: Floats) -> Floats:
         """Add up a value of each entry."""

@@ -42,7 +42,9 @@ class Metric:
 
     def __call__(self, tally: Tally) -> Floats:
         """Return the score of the sample, and then of each draw."""
-        return self.formula(tally)
+        if self.formula not in tally.scores:
+            tally.scores[self.formula] = self.formula(tally)
+        return tally.scores[self.formula].copy()
 
     def estimate(self, tally: Tally) -> Interval:
         """Return the score of the sample, with its interval."""

@@ -21,6 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evenfold._core.threads import thread_map
 from evenfold._core.typing import Floats, Ints
 from evenfold.model.calibration import Calibration
 from evenfold.model.equation import Equation
@@ -141,7 +142,8 @@ class _Regression:
 
         def log_posterior(at: Floats) -> float:
             now = self._scores(at)
-            logs = now[np.arange(len(now)), self.y] - np.logaddexp.reduce(now, axis=1)
+            now -= now.max(axis=1, keepdims=True)
+            logs = now[np.arange(len(now)), self.y] - np.log(np.exp(now).sum(axis=1))
             return float(self.weights @ logs - at @ prior @ at / 2)
 
         at = np.zeros(len(prior))
@@ -211,7 +213,7 @@ def term_priors(equation: Equation, terms: Floats) -> list[Floats]:
 def _refitted(equation: Equation, regression: _Regression) -> tuple[Equation, _Fit]:
     """Return the mean and covariance over the heterogeneities, and the likeliest one's fit."""
     priors = term_priors(equation, regression.design[:, 1:])
-    fits = list(map(regression.fit, priors))
+    fits = thread_map(regression.fit, priors)
     shares = SOFTMAX(np.array([[fit.evidence for fit in fits]]))[0]
     means, within = map(np.array, zip(*(fit.applied_to(equation) for fit in fits), strict=True))
     mean = np.tensordot(shares, means, 1)
@@ -223,4 +225,6 @@ def _refitted(equation: Equation, regression: _Regression) -> tuple[Equation, _F
 
 
 def _by_class(scores: Floats) -> Floats:
-    return np.pad(scores, ((0, 0), (1, 0))) if scores.shape[1] == 1 else scores
+    """Give each class a score, in the order of memory in which sums over the classes are quick."""
+    reference = np.zeros((int(scores.shape[1] == 1), len(scores)))
+    return np.vstack([reference, scores.T]).T
