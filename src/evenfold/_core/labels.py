@@ -93,6 +93,8 @@ def whole_and_split(names: Iterable[str] | None) -> list[str]:
 
 def printable(text: object) -> str:
     """Spell out control characters, so that text from a file cannot steer a terminal or a page."""
+    if str(text).isprintable():
+        return str(text)
     return "".join(
         c if c == "\n" or unicodedata.category(c) not in ("Cc", "Cf", "Cs") else ascii(c)[1:-1]
         for c in str(text)

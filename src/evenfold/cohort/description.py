@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -110,24 +111,32 @@ class _Describer:
         """Whether a column is counted: as a measurement is, if it has just two common values."""
         if column.kind in (Kind.FLAG, Kind.CATEGORY):
             return True
-        low, high = cells == np.nanmin(cells), cells == np.nanmax(cells)
+        low, high = cells == np.fmin.reduce(cells), cells == np.fmax.reduce(cells)
         has_two = (low ^ high | np.isnan(cells)).all()
         return bool(has_two and min(map(self._patients, (low, high))) >= FEWEST_PATIENTS_SHOWN)
 
     def quartiles(self, cells: Floats) -> _Lines:
         known = ~np.isnan(cells)
-        groups = [known, *(known & (self.group == number) for number in range(self.groups))]
-        yield "measurement", "", [self._quartiles(cells, rows) for rows in groups]
+        groups = self._complete_groups if known.all() else self._groups_among(known)
+        yield "measurement", "", [self._quartiles(cells[rows], count) for rows, count in groups]
 
-    def _quartiles(self, cells: Floats, rows: Bools) -> dict[str, Any]:
+    @cached_property
+    def _complete_groups(self) -> list[tuple[Bools, int]]:
+        return self._groups_among(np.ones(len(self.group), bool))
+
+    def _groups_among(self, known: Bools) -> list[tuple[Bools, int]]:
+        """Return the rows of everyone and of each group, with their numbers of patients."""
+        groups = [known, *(known & (self.group == number) for number in range(self.groups))]
+        return [(rows, self._patients(rows)) for rows in groups]
+
+    def _quartiles(self, cells: Floats, patients: int) -> dict[str, Any]:
         # Five patients lie beyond whatever is shown, so it is never an extreme.
         beyond = 0.25 if self.small_counts else FEWEST_PATIENTS_SHOWN
-        patients = self._patients(rows)
         if patients < 2 * beyond:
             return {}
-        ordered = np.sort(cells[rows])
-        places = np.array([0.25, 0.5, 0.75]) * (len(ordered) - 1)
-        lower, median, upper = np.interp(places, np.arange(len(ordered)), ordered)
+        ordered, last = np.sort(cells), len(cells) - 1
+        places = [last / 4, last / 2, 3 * last / 4]
+        lower, median, upper = np.interp(places, np.arange(last + 1.0), ordered).tolist()
         if patients < 4 * beyond:
             return {"median": median}
         return {"median": median, "lower_quartile": lower, "upper_quartile": upper}

@@ -21,7 +21,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold._core.threads import thread_map
+from evenfold._core.threads import serial_blas, thread_map
 from evenfold._core.typing import Floats, Ints
 from evenfold.model.calibration import Calibration
 from evenfold.model.equation import Equation
@@ -213,7 +213,8 @@ def term_priors(equation: Equation, terms: Floats) -> list[Floats]:
 def _refitted(equation: Equation, regression: _Regression) -> tuple[Equation, _Fit]:
     """Return the mean and covariance over the heterogeneities, and the likeliest one's fit."""
     priors = term_priors(equation, regression.design[:, 1:])
-    fits = thread_map(regression.fit, priors)
+    with serial_blas:
+        fits = thread_map(regression.fit, priors)
     shares = SOFTMAX(np.array([[fit.evidence for fit in fits]]))[0]
     means, within = map(np.array, zip(*(fit.applied_to(equation) for fit in fits), strict=True))
     mean = np.tensordot(shares, means, 1)

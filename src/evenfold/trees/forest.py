@@ -125,6 +125,12 @@ class RandomForestClassifier(NodesClassifier, Committee):
         return self
 
     @property
+    def feature_importances_(self) -> Floats:
+        """Each column's share of the fall in impurity, averaged over the trees."""
+        check_is_fitted(self)
+        return shares_of(shares_of(self._gains).sum(axis=0))
+
+    @property
     def estimators_(self) -> list["ForestTree"]:
         """A view of each tree."""
         check_is_fitted(self)
@@ -168,10 +174,9 @@ class RandomForestClassifier(NodesClassifier, Committee):
             *thread_map(grow, spans(trees, math.ceil(trees / tasks)), threads), strict=True
         )
         if kept:
-            parts, gains = (self.nodes_, *parts), (self._importances, *gains)
+            parts, gains = (self.nodes_, *parts), (self._gains, *gains)
         self.nodes_: Nodes = parts[0] if len(parts) == 1 else Nodes.concatenate(parts)
-        self._importances: Floats = shares_of(np.concatenate(gains))
-        self.feature_importances_ = shares_of(self._importances.sum(axis=0))
+        self._gains: Floats = gains[0] if len(gains) == 1 else np.concatenate(gains)
         self._bags = _Bags(draw, seeds[0], data.source, training.labels)
 
         def out_of_bag(tree: int) -> tuple[Ints, Floats]:
@@ -271,7 +276,7 @@ class ForestTree:
     def __init__(self, forest: RandomForestClassifier, position: int) -> None:
         self._forest, self._nodes = forest, forest.nodes_.tree(position)
         self.classes_ = forest.classes_
-        self.feature_importances_ = forest._importances[position]
+        self.feature_importances_ = shares_of(forest._gains[position])
 
     @property
     def tree_(self) -> TreeShape:

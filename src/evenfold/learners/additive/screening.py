@@ -65,12 +65,17 @@ def evidence(
 
 
 def _standardised(values: Floats, weights: Floats) -> Floats:
-    known = ~np.isnan(values)
-    filled = np.where(known, values, 0)
-    filled /= np.maximum(np.abs(filled).max(axis=0), 1e-300)
-    centred = (filled - weights @ filled / np.maximum(weights @ known, 1e-300)) * known
-    held = (centred / np.sqrt(weights @ centred**2 + 1e-28)).clip(-_OUTLYING, _OUTLYING)
-    return np.asarray(held - weights @ held)
+    # In place, since a fresh array of a wide table costs more than the arithmetic on it.
+    missing = np.isnan(values)
+    cells = np.where(missing, 0, values)
+    cells /= np.maximum(np.maximum(cells.max(axis=0), -cells.min(axis=0)), 1e-300)
+    known = weights @ ~missing if missing.any() else weights.sum()
+    cells -= weights @ cells / np.maximum(known, 1e-300)
+    cells[missing] = 0
+    cells /= np.sqrt(np.einsum("i,ij,ij->j", weights, cells, cells) + 1e-28)
+    cells.clip(-_OUTLYING, _OUTLYING, out=cells)
+    cells -= weights @ cells
+    return cells
 
 
 def _chi_square(columns: Floats, gradient: Floats, curvature: Floats) -> Floats:
