@@ -24,7 +24,9 @@ from evenfold.cohort import (
     size,
     times,
 )
+from evenfold.cohort.far_values import find_far_values
 from evenfold.cohort.leaks import find_leaks
+from evenfold.cohort.lookalikes import join_lookalikes
 from evenfold.cohort.predictors import amounts, learn_predictors
 from evenfold.cohort.roles import Roles
 from evenfold.cohort.subgroups import make_subgroups
@@ -135,6 +137,8 @@ def make_cohort(table: TableLike, asked: Roles) -> Cohort:
     schema, values, notices = learn_predictors(survey, used, codes, kept, draft.patient_unit)
     used = survey.among(schema.names)
     draft.notices += [notice for each in found if used[each.at] for notice in each.notices]
+    in_doubt = survey.among(n.columns[0] for each in found for n in each.notices if n.stops)
+    draft.notices += find_far_values(survey, used & ~codes & ~in_doubt)
     for at in np.flatnonzero(used & codes & ~kept):
         name = survey.names[at]
         fact = f"Column {name!r} looks like a code, and was taken as a category."
@@ -306,10 +310,16 @@ class _Draft:
         left_out, has_time = np.zeros(len(kept), dtype=bool), self.roles.time is not None
         # A table that is sorted by its outcome has row numbers of the same shape.
         labels = self._screened_as("identifier", "date")
-        for at in follow_up.follow_up_columns(survey, self.outcome, ~codes & ~self.aside, labels):
+        among = ~codes & ~self.aside
+        found: dict[int, int | None] = dict.fromkeys(
+            follow_up.follow_up_columns(survey, self.outcome, among, labels)
+        )
+        among[list(found)] = False
+        found |= follow_up.follow_up_pairs(survey, self.outcome, among & ~labels)
+        for at, start in found.items():
             if not (has_time and self.dropped[at]):
                 asked = {"dropped": self.dropped[at], "kept": kept[at]}
-                self.notices.append(follow_up.notice(survey, at, self.outcome, **asked))
+                self.notices.append(follow_up.notice(survey, at, start, self.outcome, **asked))
             left_out[at] = not kept[at]
         return left_out
 
@@ -364,7 +374,9 @@ class _Draft:
             self.notices.append(oversampling.overruled(resampled) if roles.real_rows else resampled)
         always = resampled is not None and roles.real_rows
         unit, duplicates = patients.join_duplicates(values, self.patient_unit, always=always)
-        self.notices += [*duplicates, *size.few_events(outcome, self.patient_unit), *sample]
+        unit, lookalikes = join_lookalikes(values, schema.names, unit)
+        self.notices += [*duplicates, *lookalikes]
+        self.notices += [*size.few_events(outcome, self.patient_unit), *sample]
 
         is_private = self._screened_as(*screening.PRIVATE)
         is_private |= np.array(list(map(of_patient, survey.names)), dtype=bool)

@@ -15,6 +15,7 @@ from evenfold.outcomes import FollowUp, Outcome
 
 _FEWEST_VALUES = {Hint.NONE: 20, Hint.SOME_TIME: 10, Hint.ONLY_TIME: 5, Hint.FOLLOW_UP: 4}
 _FEWEST_ROWS = 5
+_NEARBY = 3  # An end is looked for among so many columns with the next higher medians.
 _SAME_TIME = 0.9  # A rank correlation.
 _MOST_ROWS_OF_A_CLASS = 5000
 
@@ -60,10 +61,38 @@ def follow_up_columns(
             yield at
 
 
-def notice(survey: Survey, at: int, outcome: Outcome, *, dropped: bool, kept: bool) -> Notice:
-    """Say what becomes of a time of follow-up, given what the user asked for it."""
+def follow_up_pairs(survey: Survey, outcome: Outcome, among: Bools) -> dict[int, int]:
+    """Return the ends of follow-up that are given as ages or years, each with its start.
+
+    Such an end stays close above its start, and events come earlier, from the very beginning.
+    """
+    columns = np.flatnonzero(
+        among & survey.numeric & (survey.distinct >= _FEWEST_VALUES[Hint.SOME_TIME])
+    )
+    columns = columns[np.argsort(survey.median[columns], kind="stable")]
+    is_event = outcome.recorded.y == outcome.positive
+    rows = np.append(_thinned(is_event), _thinned(~is_event))
+    values, events = survey.values[np.ix_(columns, rows)], is_event[rows]
+    found = {}
+    for apart in range(1, _NEARBY + 1):
+        starts, ends = values[:-apart], values[apart:]
+        later, earlier = (ends > starts).sum(axis=1), (ends < starts).sum(axis=1)
+        for at in np.flatnonzero((later > len(rows) / 2) & (earlier < later / 100)).tolist():
+            time = ends[at] - starts[at]
+            share, z = _earlier(time, events)
+            is_close = np.nanstd(time) < np.nanstd(starts[at])
+            if is_close and share >= 0.72 and z >= 4.5 and _starts_early(time, events):
+                found[int(columns[at + apart])] = int(columns[at])
+    return found
+
+
+def notice(
+    survey: Survey, at: int, start: int | None, outcome: Outcome, *, dropped: bool, kept: bool
+) -> Notice:
+    """Say what becomes of a time of follow-up, or of its end, given what the user asked for it."""
     name, target = survey.names[at], outcome.target
-    looks = f"Column {name!r} looks like the time of follow-up"
+    less = "" if start is None else f", less {survey.names[start]!r},"
+    looks = f"Column {name!r}{less} looks like the time of follow-up"
     if dropped:
         fact = (
             f"{looks}. It was left out, and censoring was ignored: a patient who was followed only "
@@ -74,7 +103,9 @@ def notice(survey: Survey, at: int, outcome: Outcome, *, dropped: bool, kept: bo
         return Notice("kept_leak", f"{looks}, and was kept as a predictor on request.", (name,))
     fact = f"{looks}, which is known only afterwards, and so gives {target} away."
     remedies = [remedy("to leave it out", drop=name)]
-    if not isinstance(outcome, FollowUp):
+    if start is not None:
+        fact += " For the risk by a horizon, put that difference in a column of its own."
+    elif not isinstance(outcome, FollowUp):
         time = survey.values[at]
         events = time[outcome.y == outcome.positive]
         horizon = suggest_horizon(time[time >= 0], events, unit_of(name))

@@ -17,7 +17,7 @@ from evenfold.cohort.survey import Survey
 from evenfold.errors import Notice, remedy
 
 _SERIAL = re.compile(r"(\D{2,12}(?=\d\d)|\D(?=\d{3}))\d+")
-_MOST_ROWS_EACH = 40
+MOST_ROWS_EACH = 40
 _MOST_SUSPECTS = 100
 _MOST_WITNESSES = 40
 _MOST_PAIRS = 2000
@@ -67,7 +67,7 @@ def repeated_identifiers(survey: Survey, among: Bools, unit: Ints) -> Iterator[i
     if found := [at for at in by_name if spans_units(survey.values[at], unit)]:
         yield from found
         return
-    few_rows_each = survey.known <= _MOST_ROWS_EACH * survey.distinct
+    few_rows_each = survey.known <= MOST_ROWS_EACH * survey.distinct
     suspects = [at for at in suspects if few_rows_each[at] and not _is_dated(survey, at)]
     if not suspects:
         return

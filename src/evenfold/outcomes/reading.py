@@ -171,6 +171,8 @@ def _check_classes(name: str, labels: Sequence[Label], counts: Ints) -> None:
 def _one_class(name: str, labels: Sequence[Label]) -> EvenfoldError:
     holds = f"has only one class, {listed(labels)}" if labels else "is empty"
     fact = f"The target {name!r} {holds}. At least two classes are needed."
+    if labels:
+        fact += " An empty cell is an unknown outcome: if it means no, write that in."
     return refusal("one_class", fact, columns=[name])
 
 

@@ -18,7 +18,7 @@ _NOT_FOR_CLINICAL_USE = (
 )
 # Findings that change what the answer means, and so are part of it; and others that bear on it.
 _DECISIVE = ("dominant_predictor", "kept_leak", "censoring_ignored")
-_SERIOUS = ("small_sample", "missing_code", "small_class")
+_SERIOUS = ("small_sample", "missing_code", "small_class", "two_units")
 # Not the calibration slope: a model fitted to these very patients is near 1 in any case.
 _HEADLINES = ("auroc", "sensitivity", "specificity", "precision", "npv")
 

@@ -1,0 +1,71 @@
+"""Rows that are one patient's although no column says so, as two eyes or several visits are.
+
+Two rows' agreement is weighed as in record linkage: each value that they share counts minus the
+logarithm of how common it is. Among n rows, chance alone brings no pair much above 2 log n.
+
+References
+----------
+Fellegi and Sunter (1969). A theory for record linkage. Journal of the American Statistical
+Association 64.
+"""
+
+import numpy as np
+import pandas as pd
+
+from evenfold._core.typing import Floats, Ints
+from evenfold._core.words import joined as in_words
+from evenfold.cohort.patients import MOST_ROWS_EACH, count_patients, joined, numbered, patterns
+from evenfold.errors import Notice, remedy
+
+_MOST_COLUMNS = 40
+_ANCHORS = 40
+_FEWEST_LINKED = 0.2  # Of the anchors.
+_MARGIN = 2.0  # In nats.
+_FEWEST_VALUES = 10  # Of a column that counts. Flags and grades go together too often by nature.
+_CONSTANT = 0.9  # The share of linked pairs that agree in a column which a patient keeps.
+_SAMPLE = 5000
+_MOST_NAMED = 6
+
+
+def join_lookalikes(values: Floats, names: list[str], unit: Ints) -> tuple[Ints, list[Notice]]:
+    """Merge the units of rows that agree, far beyond chance, in all that a patient would keep."""
+    values = values[:, :_MOST_COLUMNS]
+    anchors, partners = _links(values, unit)
+    if len(anchors) < _FEWEST_LINKED * _ANCHORS:
+        return unit, []
+    one, other = values[anchors], values[partners]
+    agree = (one == other) | (np.isnan(one) & np.isnan(other))
+    constant = np.flatnonzero(agree.mean(axis=0) >= _CONSTANT)
+    if not len(constant):
+        return unit, []
+    group = patterns(values[:, constant])
+    crowded = count_patients(group, unit, int(group.max()) + 1)[group] > MOST_ROWS_EACH
+    together = joined(unit, numbered(np.where(crowded, np.nan, group)))
+    if crowded.mean() > 0.5 or np.bincount(together).max() > len(unit) / 5:
+        return unit, []
+    shown = [repr(names[at]) for at in constant[:_MOST_NAMED]]
+    more = ["others"] if len(constant) > _MOST_NAMED else []
+    fact = (
+        f"Far more rows agree in {in_words([*shown, *more])} than chance explains, as one "
+        "patient's rows would. Such rows were kept together, so that none is tested on its like."
+    )
+    way = remedy("if a column says whose each row is", patient=None)
+    return together, [Notice("lookalike_rows", fact, remedies=(way,))]
+
+
+def _links(values: Floats, unit: Ints) -> tuple[Ints, Ints]:
+    """Return those of some rows that have a lookalike in another unit, and the likest of each."""
+    rng, rows = np.random.default_rng(0), len(values)
+    anchors, sample = rng.permutation(rows)[:_ANCHORS], values[:: 1 + rows // _SAMPLE]
+    fine = [at for at, x in enumerate(sample.T) if len(pd.unique(x)) >= _FEWEST_VALUES]
+    if len(fine) < 3:
+        return anchors[:0], anchors[:0]
+    weights = np.zeros((len(anchors), rows), np.float32)
+    for at in fine:
+        codes = pd.Index(wanted := pd.unique(values[anchors, at])).get_indexer(values[:, at])
+        for code in np.flatnonzero(~np.isnan(wanted)):
+            sharing = np.flatnonzero(codes == code)
+            weights[np.ix_(codes[anchors] == code, sharing)] += np.log(rows / len(sharing))
+    weights[unit[anchors, None] == unit] = 0
+    linked = weights.max(axis=1) > 2 * np.log(rows) + _MARGIN
+    return anchors[linked], weights[linked].argmax(axis=1)

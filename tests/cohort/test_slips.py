@@ -1,0 +1,84 @@
+"""Faults that no single cell shows: unlabelled repeats, far values, and a time in two columns."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from evenfold import check_table, run_study
+
+
+def ward(rows=600, seed=0):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "age": rng.normal(62, 12, rows).round().clip(18, 95),
+            "sex": rng.choice(["F", "M"], rows),
+            "weight": rng.normal(78, 14, rows).round(1),
+            "height": rng.normal(170, 9, rows).round(),
+            "urate": rng.normal(330, 70, rows).round(),
+            "crp": np.exp(rng.normal(1.5, 1.3, rows)).round(1) + 0.1,
+            "base_excess": rng.normal(0, 3, rows).round(1),
+            "died": (rng.random(rows) < 0.25).astype(int),
+        }
+    )
+
+
+def found(frame, code, **options):
+    return [notice for notice in check_table(frame, "died", **options) if notice.code == code]
+
+
+def visits():
+    frame = pd.concat([ward(300)] * 2, ignore_index=True).assign(who=np.arange(600) % 300)
+    fresh = ward(seed=1)
+    return frame.assign(crp=fresh["crp"], base_excess=fresh["base_excess"]).sample(
+        600, random_state=0
+    )
+
+
+def test_visits_with_no_identifier_do_not_flatter_a_forest():
+    options = {"models": "deep-forest", "samplers": "none", "repeats": 1}
+    result = run_study(visits().drop(columns="who"), "died", **options)
+    (notice,) = (notice for notice in result.findings if notice.code == "lookalike_rows")
+    assert "'age', 'sex', 'weight', 'height' and 'urate' than" in notice.text
+    assert result.estimate["auroc"].low < 0.5
+
+
+def test_visits_of_a_named_patient_are_no_finding():
+    assert not found(visits(), "lookalike_rows", patient="who")
+
+
+@pytest.mark.parametrize("rows", [60, 600, 20_000])
+def test_an_ordinary_table_with_derived_columns_has_none_of_these_findings(rows):
+    frame = ward(rows).eval("bmi = weight / (height / 100) ** 2").round(1)
+    frame["onset"] = frame["age"] - np.random.default_rng(0).integers(0, 15, rows)
+    codes = {notice.code for notice in check_table(frame, "died")}
+    assert not codes & {"lookalike_rows", "far_values", "two_units", "follow_up"}
+
+
+@pytest.mark.parametrize(
+    ("column", "value"), [("height", 1700), ("height", 1.7), ("age", 1956), ("age", -45)]
+)
+def test_a_slip_is_reported_without_its_value_or_its_row(column, value):
+    frame = ward()
+    frame.loc[77, column] = value
+    (notice,) = found(frame, "far_values")
+    assert notice.columns == (column,)
+    assert not any(character.isdigit() for character in notice.text)
+
+
+@pytest.mark.parametrize(("column", "factor"), [("height", 0.01), ("urate", 1 / 59.48)])
+def test_two_units_in_one_column(column, factor):
+    frame = ward()
+    frame.loc[::5, column] = (frame[column] * factor).round(2)
+    assert [notice.columns for notice in found(frame, "two_units")] == [(column,)]
+
+
+@pytest.mark.parametrize("start", ["age", "year"])
+def test_follow_up_as_the_difference_of_two_columns_stops(start):
+    rng, frame = np.random.default_rng(0), ward()
+    frame["year"] = rng.integers(1990, 2012, len(frame))
+    frame["last"] = frame[start] + np.where(frame["died"], rng.integers(0, 6, len(frame)), 6)
+    (notice,) = found(frame, "follow_up")
+    assert notice.stops
+    assert notice.text.startswith(f"Column 'last', less {start!r},")
+    assert found(frame, "censoring_ignored", drop="last")
