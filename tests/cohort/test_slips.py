@@ -82,3 +82,9 @@ def test_follow_up_as_the_difference_of_two_columns_stops(start):
     assert notice.stops
     assert notice.text.startswith(f"Column 'last', less {start!r},")
     assert found(frame, "censoring_ignored", drop="last")
+
+
+def test_a_number_that_does_identify_lookalikes_still_stops():
+    frame = visits().rename(columns={"who": "x1"})
+    frame["x1"] = 4000 + frame["x1"] ** 2
+    assert [notice.columns for notice in found(frame, "repeated_identifier")] == [("x1",)]

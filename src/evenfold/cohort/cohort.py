@@ -26,7 +26,7 @@ from evenfold.cohort import (
 )
 from evenfold.cohort.far_values import find_far_values
 from evenfold.cohort.leaks import find_leaks
-from evenfold.cohort.lookalikes import join_lookalikes
+from evenfold.cohort.lookalikes import is_only_a_trait, join_lookalikes
 from evenfold.cohort.predictors import amounts, learn_predictors
 from evenfold.cohort.roles import Roles
 from evenfold.cohort.subgroups import make_subgroups
@@ -327,7 +327,8 @@ class _Draft:
         """Note and mark the columns that say whose row it is, although the user did not."""
         survey = self.survey
         among = among & ~survey.among(self.marks) & ~self.aside
-        found = list(patients.repeated_identifiers(survey, among, self.patient_unit))
+        suspects = patients.repeated_identifiers(survey, among, self.patient_unit)
+        found = [at for at in suspects if not is_only_a_trait(survey, at, self.patient_unit)]
         for at in found:
             if self.dropped[at]:
                 self._join(at)

@@ -14,7 +14,15 @@ import pandas as pd
 
 from evenfold._core.typing import Floats, Ints
 from evenfold._core.words import joined as in_words
-from evenfold.cohort.patients import MOST_ROWS_EACH, count_patients, joined, numbered, patterns
+from evenfold.cohort.patients import (
+    MOST_ROWS_EACH,
+    count_patients,
+    is_named,
+    joined,
+    numbered,
+    patterns,
+)
+from evenfold.cohort.survey import Survey
 from evenfold.errors import Notice, remedy
 
 _MOST_COLUMNS = 40
@@ -51,6 +59,19 @@ def join_lookalikes(values: Floats, names: list[str], unit: Ints) -> tuple[Ints,
     )
     way = remedy("if a column says whose each row is", patient=None)
     return together, [Notice("lookalike_rows", fact, remedies=(way,))]
+
+
+def is_only_a_trait(survey: Survey, at: int, unit: Ints) -> bool:
+    """Whether a column that passes for an identifier is a measurement, such as height.
+
+    Each patient keeps it, but the lookalikes show more patients than it has values.
+    """
+    if not survey.numeric[at] or is_named(survey, at):
+        return False
+    some = np.union1d(at, np.flatnonzero(survey.distinct > 1)[: _MOST_COLUMNS - 1])
+    names = [survey.names[column] for column in some]
+    together, found = join_lookalikes(survey.values[some].T, names, unit)
+    return bool(found) and survey.distinct[at] < _CONSTANT * (together.max() + 1)
 
 
 def _links(values: Floats, unit: Ints) -> tuple[Ints, Ints]:

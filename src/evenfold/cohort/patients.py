@@ -63,7 +63,7 @@ def repeated_identifiers(survey: Survey, among: Bools, unit: Ints) -> Iterator[i
     """Yield the columns that seem to say whose row it is, and that join rows of different units."""
     repeats = among & (survey.distinct < survey.known) & (survey.distinct >= MANY / 2)
     suspects = np.flatnonzero(repeats & (survey.whole | ~survey.numeric)).tolist()
-    by_name = [at for at in suspects if _is_named(survey, at)]
+    by_name = [at for at in suspects if is_named(survey, at)]
     if found := [at for at in by_name if spans_units(survey.values[at], unit)]:
         yield from found
         return
@@ -108,7 +108,7 @@ def _is_dated(survey: Survey, at: int) -> bool:
     return not survey.numeric[at] and screening.holds_dates(survey, at)
 
 
-def _is_named(survey: Survey, at: int) -> bool:
+def is_named(survey: Survey, at: int) -> bool:
     """Tell an identifier by its name, or by cells that are one prefix and a number, as P0042."""
     name, distinct = survey.names[at], survey.distinct[at]
     if names.of_patient(name):
