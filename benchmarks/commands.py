@@ -33,9 +33,11 @@ def run(line, folder, cold=False, source=None):
     cache = {"NUMBA_CACHE_DIR": tempfile.mkdtemp(dir=folder)} if cold else {}
     if source:
         cache["PYTHONPATH"] = str(source)
+    # An installed package has its bytecode.
+    environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **cache}
     command = [sys.executable, "-m", "evenfold", *shlex.split(line)]
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-    process, peak = psutil.Popen(command, cwd=folder, env={**os.environ, **cache}, **quiet), 0
+    process, peak = psutil.Popen(command, cwd=folder, env=environment, **quiet), 0
     while process.poll() is None:
         try:
             peak = max(peak, process.memory_info().rss)

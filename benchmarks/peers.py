@@ -3,6 +3,7 @@
 Run with `python -m benchmarks.peers [TABLE ...]`; a peer that is not installed is skipped. The
 folds and the score are those of `benchmarks.risks`. Each model is fitted once on each fold, on one
 thread, and its time is the CPU seconds of one fit. `--folds 1 --skip ebm` is the quick run.
+`--unseen` takes cohorts that no model of classes was tuned on, from R's package survival.
 """
 
 import argparse
@@ -16,8 +17,10 @@ import numpy as np
 import pandas as pd
 from threadpoolctl import threadpool_limits
 
+from benchmarks.follow_up import unseen_cohorts
 from benchmarks.inputs import public_frame
 from benchmarks.risks import TABLES, outer_folds, relative_log_loss
+from evenfold import run_study
 from evenfold._core.schema import Schema
 from evenfold._core.threads import thread_budget
 from evenfold.outcomes import Classes
@@ -30,6 +33,12 @@ def ours(learner, X, y, folder):
     rows = Rows(values, schema.is_category, Classes.numbered(y, y.max() + 1), np.arange(len(y)))
     fitted = TrainingSet(rows, (), catalogue.sampler("none"), (0,)).fit(learner)
     return lambda new: fitted(schema.encode(new))
+
+
+def default(X, y, folder):
+    """The model that a whole default study chooses."""
+    model = run_study(X.assign(_y=y), "_y").model
+    return partial(model.predict_proba, accept="*")
 
 
 def autogluon(X, y, folder, cores=1):
@@ -98,6 +107,7 @@ def contenders():
     """Return each model's name and its fitting function, which returns a function to predict."""
     learners = [catalogue.model("additive"), *catalogue.model("blend").members]
     found = {learner.name: partial(ours, learner) for learner in learners}
+    found["default"] = default
     for package, fit in PEERS.items():
         if find_spec(package):
             found[fit.__name__] = fit
@@ -120,10 +130,20 @@ def fit_and_predict(fit, X, y, new):
         return predict(new), seconds
 
 
-def compare(table, models, folds):
+def public_tables(names):
+    for name in names:
+        frame, entry = public_frame(name)
+        yield name, frame, pd.factorize(frame.pop(entry["target"]), sort=True)[0]
+
+
+def unseen_tables():
+    """Yield cohorts without their times, and whether each patient's event was ever seen."""
+    for name, table, _, status in unseen_cohorts():
+        yield name, table.drop(columns=["time", "status"]), (status == 1).to_numpy(int)
+
+
+def compare(X, y, models, folds):
     """Return each model's score and seconds. `blend` is the plain mean of its members."""
-    frame, entry = public_frame(table)
-    X, y = frame.drop(columns=entry["target"]), pd.factorize(frame[entry["target"]], sort=True)[0]
     splits = outer_folds(y)[:folds]
     risks, seconds = {}, {}
     for name, fit in models.items():
@@ -143,14 +163,16 @@ def main():
     parser.add_argument("tables", nargs="*", metavar="TABLE", default=TABLES)
     parser.add_argument("--folds", type=int, default=5, help="use only so many of the five")
     parser.add_argument("--skip", nargs="*", default=[], metavar="MODEL")
+    parser.add_argument("--unseen", action="store_true")
     arguments = parser.parse_args()
     models = {name: fit for name, fit in contenders().items() if name not in arguments.skip}
-    warm_up = pd.DataFrame({"x": np.arange(60.0), "z": np.arange(60) % 7}), np.arange(60) % 2
+    noise = np.random.default_rng(0).normal(size=(60, 2))
+    warm_up = pd.DataFrame(noise, columns=["x", "z"]), np.arange(60) % 2
     for fit in models.values():  # Imports and compiling are not timed.
         fit_and_predict(fit, *warm_up, warm_up[0])
     scores, seconds = {}, {}
-    for table in arguments.tables:
-        scores[table], seconds[table] = compare(table, models, arguments.folds)
+    for table, X, y in unseen_tables() if arguments.unseen else public_tables(arguments.tables):
+        scores[table], seconds[table] = compare(X, y, models, arguments.folds)
         print(table, *(f"{name} {score:.3f}" for name, score in scores[table].items()), flush=True)
     scores, seconds = pd.DataFrame(scores), pd.DataFrame(seconds)
     ratios = np.exp(np.log(seconds / seconds.iloc[0]).mean(axis=1))

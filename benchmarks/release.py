@@ -50,6 +50,9 @@ def cases():
         run(f"{small} --out new", folder)
         first = partial(run, f"{small} --out new", folder, cold=True)
         yield Case("Default `study`, first use", "pima", first)
+        libraries = "import pandas, numba, sklearn.base, matplotlib.figure"
+        load = partial(subprocess.run, [sys.executable, "-c", libraries])
+        yield Case("Loading the libraries", "", load)
         yield from (beside(name, study_of(name), 5) for name in TABLES)
 
         line = study_of("pima").split()

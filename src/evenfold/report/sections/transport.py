@@ -111,7 +111,8 @@ def _draw_forest(axes: "Axes", data: pd.DataFrame) -> None:
     # With few sites the summary's limits are vast, and would squeeze the sites into a line.
     low, high = data["low"].iloc[:-2].min(), data["high"].iloc[:-2].max()
     left, right = axes.get_xlim()
-    axes.set_xlim(max(left, low - (high - low)), min(right, high + (high - low)))
+    least = 0 if data["low"].min() >= 0 else -math.inf
+    axes.set_xlim(max(left, least, low - (high - low)), min(right, high + (high - low)))
     axes.set_yticks(at, [short(name, 26) for name in data["name"]])
     axes.set_ylim(len(data) - 0.4, -0.6)
 
