@@ -36,7 +36,7 @@ def ours(learner, X, y, folder):
 
 
 def default(X, y, folder):
-    """The model that a whole default study chooses."""
+    """Run a whole default study, and take the model that it chooses."""
     model = run_study(X.assign(_y=y), "_y").model
     return partial(model.predict_proba, accept="*")
 

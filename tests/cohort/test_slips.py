@@ -5,6 +5,8 @@ import pandas as pd
 import pytest
 
 from evenfold import check_table, run_study
+from evenfold.datasets import load_prostate
+from evenfold.tables import read_table
 
 
 def ward(rows=600, seed=0):
@@ -88,3 +90,11 @@ def test_a_number_that_does_identify_lookalikes_still_stops():
     frame = visits().rename(columns={"who": "x1"})
     frame["x1"] = 4000 + frame["x1"] ** 2
     assert [notice.columns for notice in found(frame, "repeated_identifier")] == [("x1",)]
+
+
+def test_a_dropped_time_with_decimal_commas_is_still_a_time(tmp_path):
+    load_prostate().to_csv(tmp_path / "t.csv", sep=";", decimal=",", index=False)
+    frame = read_table(tmp_path / "t.csv", text=["TimeToRecurrence"])
+    codes = {n.code for n in check_table(frame, "Recurrence", drop="TimeToRecurrence")}
+    assert "censoring_ignored" in codes
+    assert "joined_patients" not in codes

@@ -105,7 +105,8 @@ class Survey:
         codes = self._read_levels(at)
         if may_spell_numbers and cells.dtype.kind == "O":
             with suppress(ValueError, TypeError):
-                numbers = self.levels[at].to_numpy(object).astype(np.float64)
+                spelt = self.levels[at].astype(str).str.replace(",", ".")  # A decimal comma.
+                numbers = spelt.to_numpy(object).astype(np.float64)
                 if not (np.abs(numbers) >= LONGEST_EXACT).any():
                     self.values[at], self.numeric[at] = np.append(numbers, np.nan)[codes], True
                     del self.levels[at]
