@@ -44,7 +44,7 @@ TARGET = {"imbalanced-learn": 8}
 
 def ours(X, y, folds, recipes):
     rows = Rows.of_numbers(X, y)
-    trials = Executor().run("", Data(rows, folds, 0), recipes, folds.outer())
+    trials = Executor().run("", Data(rows, folds, 0), dict.fromkeys(recipes, folds.outer()))
     assert all(fit.risks is not None for fits in trials.values() for fit in fits.values())
 
 
