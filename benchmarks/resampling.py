@@ -41,9 +41,8 @@ def scores(name):
     design = CrossValidation.deal(outcome.strata, cohort.unit, 5, 1, 0)
     recipes = [Recipe(catalogue.sampler(s), catalogue.model(m)) for s in SAMPLERS for m in MODELS]
     splits, (row, _, fold) = design.outer(), design.tested
-    for recipe, trials in (
-        Executor().run("", Data(Rows.of(cohort), design, 0), recipes, splits).items()
-    ):
+    data, work = Data(Rows.of(cohort), design, 0), dict.fromkeys(recipes, splits)
+    for recipe, trials in Executor().run("", data, work).items():
         risks = held_out_risks(trials, splits)
         predicted = risks.argmax(axis=1)
         if recipe.sampler == NO_SAMPLER:
