@@ -25,7 +25,11 @@ from evenfold._core.schema import Schema
 from evenfold._core.threads import thread_budget
 from evenfold.outcomes import Classes
 from evenfold.study.candidates import catalogue
+from evenfold.study.fit.executors import Executor
+from evenfold.study.fit.final import refit
 from evenfold.study.fit.training import Rows, TrainingSet
+from evenfold.study.options import Options
+from evenfold.study.run import evaluate_candidates
 
 
 def ours(learner, X, y, folder):
@@ -38,6 +42,15 @@ def ours(learner, X, y, folder):
 def default(X, y, folder):
     """Run a whole default study, and take the model that it chooses."""
     model = run_study(X.assign(_y=y), "_y").model
+    return partial(model.predict_proba, accept="*")
+
+
+def blend(X, y, folder):
+    """Run a study of the blend, and take it with its weights and calibration, chosen or not."""
+    found = evaluate_candidates(
+        X.assign(_y=y), Options(target="_y", models="blend", samplers="none"), Executor()
+    )
+    model = refit(found.results, found.eligible[0], {})
     return partial(model.predict_proba, accept="*")
 
 
@@ -107,7 +120,7 @@ def contenders():
     """Return each model's name and its fitting function, which returns a function to predict."""
     learners = [catalogue.model("additive"), *catalogue.model("blend").members]
     found = {learner.name: partial(ours, learner) for learner in learners}
-    found["default"] = default
+    found |= {"blend": blend, "default": default}
     for package, fit in PEERS.items():
         if find_spec(package):
             found[fit.__name__] = fit
@@ -143,17 +156,13 @@ def unseen_tables():
 
 
 def compare(X, y, models, folds):
-    """Return each model's score and seconds. `blend` is the plain mean of its members."""
+    """Return each model's score and seconds."""
     splits = outer_folds(y)[:folds]
     risks, seconds = {}, {}
     for name, fit in models.items():
         fits = [fit_and_predict(fit, X.iloc[a], y[a], X.iloc[b]) for a, b in splits]
         risks[name] = np.vstack([found for found, _ in fits])
         seconds[name] = np.mean([taken for _, taken in fits])
-    members = [member.name for member in catalogue.model("blend").members]
-    if risks.keys() >= set(members):
-        risks["blend"] = np.mean([risks[name] for name in members], axis=0)
-        seconds["blend"] = sum(seconds[name] for name in members)
     tested = y[np.concatenate([test for _, test in splits])]
     return {name: relative_log_loss(tested, found) for name, found in risks.items()}, seconds
 

@@ -143,6 +143,7 @@ _BLENDED = (
         Encoding.CODES,
         calibrated=True,
         is_equation=True,
+        credit=9.0,  # Where the data say little, it is the best of the three.
     ),
     Learner(
         "bart",

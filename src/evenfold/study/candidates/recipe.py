@@ -73,6 +73,8 @@ class Learner:
         Whether its own risks are meant to be right.
     is_equation : bool
         Whether it is exported as an `Equation`, or as `Hazards`.
+    credit : float
+        In a blend, the rows that are credited to it before its weight is learned.
     own : estimator or None
         The user's estimator, if it is theirs.
     hazards : callable or None
@@ -90,6 +92,7 @@ class Learner:
     memorises: bool = False
     calibrated: bool = False
     is_equation: bool = False
+    credit: float = 3.0
     own: Any = field(default=None, compare=False)
     members: tuple["Learner", ...] = ()
     hazards: Callable[..., Step] | None = field(default=None, compare=False)

@@ -33,7 +33,7 @@ def refit(results: Results, candidate: Candidate, estimate: dict[str, Interval])
     with fitting(candidate.members):
         training = TrainingSet(Rows.of(cohort), recipe.select, recipe.sampler, (options.seed,))
         fits = thread_map(training.fit, [member.learner for member in candidate.members])
-        stack = Stack.fit(recipe, held_out, tested.outcome, tested.repeats)
+        stack = Stack.fit(recipe, candidate.members, held_out, tested.outcome, tested.repeats)
         predictor = stack.predictor([_member(fit, cohort.values[:PROBE_ROWS]) for fit in fits])
     predictor, columns = _narrowed(predictor, training.columns)
     outcome, schema = cohort.outcome, cohort.schema.take(columns)

@@ -100,7 +100,7 @@ def _candidate(results: Results, lineup: Lineup, trials: Trials, recipe: Recipe)
         known = everyone.take(fold.known)
         # Every inner fit also predicted the outer test rows. Those predictions are left out here.
         inner = _risks_of(fold.known, fold.inner, design, theirs)
-        stack = Stack.fit(recipe, inner, known)
+        stack = Stack.fit(recipe, members, inner, known)
         rule = fit_rule(results.options, stack(inner), known)
         if design.external:
             unit = results.cohort.unit[fold.known]

@@ -15,8 +15,8 @@ from evenfold.study.candidates.recipe import NO_SAMPLER, Recipe
 from evenfold.study.fit.calibrator import CAUTIOUS, FOR_EQUATIONS, FREE, Calibrator
 from evenfold.study.options import Options
 
-_PSEUDO_ROWS = 3.0  # Credited to each member of a blend, which draws the weights towards equal.
-_EM_STEPS = 50
+_MOST_STEPS = 100
+_SETTLED = 1e-10  # In nats.
 
 
 @dataclass(frozen=True)
@@ -27,10 +27,17 @@ class Stack:
     calibration: Calibration | None
 
     @classmethod
-    def fit(cls, recipe: Recipe, held_out: Floats, outcome: Outcome, repeats: int = 1) -> "Stack":
+    def fit(
+        cls,
+        recipe: Recipe,
+        members: Sequence[Recipe],
+        held_out: Floats,
+        outcome: Outcome,
+        repeats: int = 1,
+    ) -> "Stack":
         """Learn it from each member's risks for rows that it was not fitted to."""
-        likelihoods = outcome.likelihoods(held_out)
-        weights = _mixture_weights(likelihoods, outcome.weights / repeats)
+        credit = np.array([member.learner.credit for member in members])
+        weights = mixture_weights(outcome.likelihoods(held_out), outcome.weights / repeats, credit)
         mixed = np.tensordot(weights, held_out, 1)
         calibrator = calibrator_of(recipe)
         return cls(weights, calibrator.fit(mixed, outcome, repeats) if calibrator else None)
@@ -81,11 +88,20 @@ def fit_rule(options: Options, risks: Floats, outcome: Outcome) -> DecisionRule:
     return replace(rule, threshold=float(events[order[lowest]]))
 
 
-def _mixture_weights(likelihoods: Floats, row_weights: Floats) -> Floats:
-    """Find the weights of greatest posterior by expectation-maximisation."""
-    weights = np.full(len(likelihoods), 1 / len(likelihoods))
+def mixture_weights(likelihoods: Floats, row_weights: Floats, credit: Floats) -> Floats:
+    """Find the weights of greatest posterior, with some rows credited to each member beforehand.
+
+    Less the total of all the rows times the sum of the weights, the log posterior has its maximum
+    where they add up to 1. So Newton's method needs no constraint.
+    """
+    weights, total = credit / credit.sum(), row_weights.sum() + credit.sum()
     likelihoods = likelihoods + 1e-9  # A class that the training rows lacked has no risk at all.
-    for _ in range(_EM_STEPS if len(weights) > 1 else 0):
-        credit = weights * (likelihoods @ (row_weights / (weights @ likelihoods))) + _PSEUDO_ROWS
-        weights = credit / credit.sum()
-    return weights
+    for _ in range(_MOST_STEPS if len(weights) > 1 else 0):
+        relative = likelihoods / (weights @ likelihoods)
+        gradient = relative @ row_weights + credit / weights - total
+        curvature = (relative * row_weights) @ relative.T + np.diag(credit / weights**2)
+        step = np.linalg.solve(curvature, gradient)
+        if step @ gradient < _SETTLED:
+            break
+        weights = weights + step / max(1, 2 * (-step / weights).max())  # None falls by over half.
+    return np.asarray(weights / weights.sum())
