@@ -12,6 +12,7 @@ from evenfold.study.assess.evaluation import Evaluation
 from evenfold.study.fit.executors import Executor
 from evenfold.study.fit.variants import predict_again, with_columns
 
+_STAGE = "Trying without the main predictor"
 _MOST = 0.5
 # The refit is not worth its time unless the first predictor stands out in one of these ways.
 _SHARE_OF_ALL = 0.3
@@ -32,17 +33,18 @@ def dominant_predictor(
     if sizes[0] < _SHARE_OF_ALL * sum(sizes) and sizes[0] < _MULTIPLE_OF_NEXT * sizes[1]:
         return None
     reduced = with_columns(cohort, [other for other in cohort.schema.names if other != name])
-    again = predict_again(results, chosen, reduced, executor, "Trying without the main predictor")
-    without = Tally(again, evaluation.draws)
     shares, outcome = results.outcome.prevalence, results.outcome
     if outcome.against_the_rest:
         shares = np.array([shares[outcome.positive], 1 - shares[outcome.positive]])
     unskilled = entr(shares).sum()
-    skill, left = (
-        unskilled - METRICS["log_loss"](tally)[0] for tally in (evaluation.tally, without)
-    )
-    if not 0 < _MOST * skill > left:
-        return None
+    skill = unskilled - METRICS["log_loss"](evaluation.tally)[0]
+    # If a blend's first member does well enough alone, there is no need to fit the others.
+    for recipe in dict.fromkeys([evaluation.chosen.members[0], chosen]):
+        again = predict_again(results, recipe, reduced, executor, _STAGE)
+        without = Tally(again, evaluation.draws)
+        left = unskilled - METRICS["log_loss"](without)[0]
+        if not 0 < _MOST * skill > left:
+            return None
     gaps = np.isnan(cohort.values[:, cohort.schema.names.index(name)]).any()
     text = (
         f"Column {name!r}{', or its being empty,' if gaps else ''} gives most of the model's skill "
