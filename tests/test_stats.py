@@ -63,6 +63,6 @@ def test_the_corrected_t_test_widens_the_plain_one():
     assert found.statistic == pytest.approx(plain.statistic / np.sqrt(1 + 20 / 9))
 
 
-def test_gaps_are_refused():
-    with pytest.raises(EvenfoldError, match="gaps"):
+def test_missing_values_are_refused():
+    with pytest.raises(EvenfoldError, match="missing values"):
         stats.wilcoxon([1, np.nan], [2, 3])

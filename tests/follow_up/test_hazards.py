@@ -47,6 +47,7 @@ def test_hazard_ratios_and_intervals_hold_the_truth():
     assert np.median(high - low) < 0.08
 
 
+@pytest.mark.filterwarnings("error::RuntimeWarning")
 def test_an_effect_that_reverses_is_given_a_change():
     rng = np.random.default_rng(0)
     values = np.column_stack([rng.normal(size=4000), rng.random(4000) < 0.5])

@@ -13,7 +13,7 @@ NEW = clinic(300, seed=5)
 @pytest.fixture(scope="module")
 def model():
     frame = clinic().assign(who=[f"{n // 2:04d}" for n in range(240)])
-    return run_study(frame, "outcome", patient="who", **{**QUICK, "models": "blend"}).model
+    return run_study(frame, "outcome", patient="who", **{**QUICK, "models": "additive"}).model
 
 
 def test_columns_match_by_name_in_any_order_case_and_container(model):

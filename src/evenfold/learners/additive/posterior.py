@@ -99,9 +99,10 @@ class Posterior:
             moves = self.design.scores(self.mean - before)
             brake = np.maximum(np.abs(moves).max(axis=1, keepdims=True) / _LONGEST_MOVE, 1)
             self.mean, mean = before + (self.mean - before) / brake, mean + moves / brake
-            moved = np.sqrt(np.vdot(curvature, moves**2) / curvature.sum())
+            total = max(curvature.sum(), 1e-100)  # A cause with no events has none.
+            moved = np.sqrt(np.vdot(curvature, moves**2) / total)
             drift += moved
-            error = np.sqrt(self.mean.size / curvature.sum())
+            error = np.sqrt(self.mean.size / total)
             if done and moved < min(_SETTLED, _SHARE_OF_ERROR * error):
                 break
 
