@@ -376,8 +376,8 @@ class _Draft:
         always = resampled is not None and roles.real_rows
         unit, duplicates = patients.join_duplicates(values, self.patient_unit, always=always)
         unit, lookalikes = join_lookalikes(values, schema.names, unit)
-        self.notices += [*duplicates, *lookalikes]
-        self.notices += [*size.few_events(outcome, self.patient_unit), *sample]
+        few = size.few_events(outcome, self.patient_unit)
+        self.notices += [*duplicates, *lookalikes, *few, *sample]
 
         is_private = self._screened_as(*screening.PRIVATE)
         is_private |= np.array(list(map(of_patient, survey.names)), dtype=bool)

@@ -56,7 +56,7 @@ def follow_up_columns(
                 and z >= 3
                 and _starts_early(values, events)
             )
-            or (shaped[at] and share >= 0.72 and z >= 4.5)
+            or (shaped[at] and _is_far_earlier(share, z))
         ):
             yield at
 
@@ -79,9 +79,9 @@ def follow_up_pairs(survey: Survey, outcome: Outcome, among: Bools) -> dict[int,
         later, earlier = (ends > starts).sum(axis=1), (ends < starts).sum(axis=1)
         for at in np.flatnonzero((later > len(rows) / 2) & (earlier < later / 100)).tolist():
             time = ends[at] - starts[at]
-            share, z = _earlier(time, events)
+            is_early = _is_far_earlier(*_earlier(time, events))
             is_close = np.nanstd(time) < np.nanstd(starts[at])
-            if is_close and share >= 0.72 and z >= 4.5 and _starts_early(time, events):
+            if is_close and is_early and _starts_early(time, events):
                 found[int(columns[at + apart])] = int(columns[at])
     return found
 
@@ -137,6 +137,11 @@ def _has_the_shape(values: Floats, suspects: Bools, events: Bools) -> Bools:
     ceiling = (late <= 2 * middle) & (last <= 3 * middle)
     shaped[columns] = (quartile > 0) & (first <= 0.15 * middle) & (most >= 0.5 * middle) & ceiling
     return shaped
+
+
+def _is_far_earlier(share: float, z: float) -> bool:
+    """Whether events come early enough to tell a time with no help from its name."""
+    return share >= 0.72 and z >= 4.5
 
 
 def _starts_early(values: Floats, events: Bools) -> bool:

@@ -107,8 +107,7 @@ def _verdict(ends: Floats, counts: Ints, size: int, sign: int) -> bool | None:
         return bool(gap > 2 * span)
     if gap > span and (held > 1 or first >= 999 or gap > 3 * span):
         return True
-    # In nats: the rows that the missing value should have held, and those that the code holds in
-    # excess.
+    # In nats: the rows that the gap should have held, and those that the code holds in excess.
     near, most = counts[:-size][-6:], counts[-size:].max()
     surprise = (gap / spacing - 1) * near.mean()
     if most >= 3 * near[-3:].max():

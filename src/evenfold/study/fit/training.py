@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.base import clone
+from sklearn.utils.class_weight import compute_sample_weight
 
 from evenfold._core.inputs import Coded
 from evenfold._core.labels import Label
@@ -173,7 +174,7 @@ class TrainingSet:
         estimator = self._configured(learner.build(setting), "classify", coded=coded)
         weights = outcome.weights
         if self._weighted:
-            weights = weights * (len(y) / (len(present) * np.bincount(y)))[y]
+            weights = weights * compute_sample_weight("balanced", y)
         takes_codes = coded and type(estimator) in _TAKE_CODES
         is_category = self.real.is_category if takes_codes else None
         fit_informed(estimator, _as_table(values, is_category), y, weights, lambda: self._kinship)
@@ -201,9 +202,8 @@ class TrainingSet:
 
     def _resample(self, prototype: Any) -> None:
         ours = isinstance(prototype, Sampler)
-        if (
-            not ours
-        ):  # Another library's sampler would refuse missing values and interpolate between codes.
+        # Another library's sampler would refuse missing values and interpolate between codes.
+        if not ours:
             self._first = Encoder.fit(self.real.values, self.real.is_category)
             self.real = self.real.as_numbers(self._first)
         rows = self.real
