@@ -32,6 +32,30 @@ def simulated(rows, columns, kind="continuous", classes=2, seed=0):
     return X, y
 
 
+def hospital_record(rows, seed=0):
+    """Simulate 24 correlated measurements, of which 8 are 15% missing, and six categories.
+
+    The event's hazard has lines, curves, a product and a threshold. `y` says whether it came within
+    a unit of time, as it does for 9%; `time` and `status` are the same with censoring.
+    """
+    truth, rng = np.random.default_rng(seed), np.random.default_rng([seed, rows])
+    loadings = truth.standard_normal((6, 24)) / np.sqrt(6)
+    x = 0.7 * rng.standard_normal((rows, 24)) + 0.7 * rng.standard_normal((rows, 6)) @ loadings
+    score = x[:, :16] @ truth.normal(0, 0.15, 16) + 0.15 * x[:, 1] ** 2 + 0.4 * np.tanh(2 * x[:, 2])
+    score += 0.2 * x[:, 3] * x[:, 4] + 0.6 * ((x[:, 5] > 1) & (x[:, 7] < 0))
+    x[:, 1::4] = np.exp(x[:, 1::4] / 2)
+    x[:, ::3][rng.random((rows, 8)) < 0.15] = np.nan
+    table = pd.DataFrame((50 + 10 * x).round(2)).add_prefix("x")
+    for number, count in enumerate((2, 2, 3, 4, 6, 12)):
+        codes = rng.choice(count, rows, p=truth.dirichlet(np.full(count, 4.0)))
+        table[f"c{number}"] = pd.Categorical.from_codes(codes, list("abcdefghijkl"[:count]))
+        score += truth.normal(0, 0.2, count)[codes]
+    event = rng.exponential(size=rows) * np.exp(-score)
+    event, censored = event / np.quantile(event, 0.09), rng.uniform(0.2, 3, rows)
+    time = np.minimum(event, censored).round(3) + 0.001
+    return table.assign(y=(event <= 1) * 1, time=time, status=(event <= censored) * 1)
+
+
 def manifest():
     """Describe each public table by name; empty where they are absent."""
     if not DATA.is_dir():
