@@ -74,7 +74,7 @@ def test_conditionals_are_those_of_the_covariance_for_every_pattern():
 def test_a_forest_cannot_tell_drawn_values_from_real_ones(column):
     imputer, values = fitted(mixed(3000), IS_CATEGORY), mixed(3000, seed=1)
     is_drawn = np.arange(3000) % 2 == 0
-    filled = imputer.filled(without(values, column, is_drawn), np.random.default_rng(0))
+    filled = imputer.filled(without(values, column, is_drawn), np.random.default_rng(0))[0]
     np.testing.assert_array_equal(filled[~is_drawn], values[~is_drawn])
     forest = RandomForestClassifier(30, min_samples_leaf=5, random_state=0)
     told = forest.fit(filled[:2000], is_drawn[:2000]).predict_proba(filled[2000:])[:, 1]
@@ -85,7 +85,7 @@ def test_a_forest_cannot_tell_drawn_values_from_real_ones(column):
 
 def test_values_that_are_missing_together_are_drawn_together():
     values = mixed(4000)
-    drawn = fitted(values, IS_CATEGORY).filled(values * np.nan, np.random.default_rng(0))
+    drawn = fitted(values, IS_CATEGORY).filled(values * np.nan, np.random.default_rng(0))[0]
     for each in (values, drawn):
         each[:, 1], each[:, 5] = np.log(each[:, 1]), each[:, 5] == 1
     kept = np.corrcoef(drawn.T)[0] / np.corrcoef(values.T)[0]
@@ -134,7 +134,7 @@ def test_a_column_stays_missing_only_if_asked_and_enough_patients_lacked_it(pati
     patient = np.arange(600) // 3
     values = without(mixed(600), slice(2), patient < patients)
     imputer = fitted(values, IS_CATEGORY, patient, np.arange(6) == 0)
-    filled = imputer.filled(values, np.random.default_rng(0))
+    filled = imputer.filled(values, np.random.default_rng(0))[0]
     assert tuple(np.flatnonzero(np.isnan(filled).any(axis=0))) == imputer.informative == kept
 
 
@@ -184,7 +184,7 @@ def test_degenerate_columns_are_all_filled(rows):
     columns = [x, x, -x, 0 * x + 7, empty, 1e150 * x, 1e-150 * x, 1.7e9 + 1e7 * x]
     values = np.column_stack([*columns, empty, np.arange(rows), np.arange(rows) % 12])
     imputer = fitted(values, np.arange(11) >= 8)
-    filled = imputer.filled(np.full((50, 11), np.nan), rng)
+    filled = imputer.filled(np.full((50, 11), np.nan), rng)[0]
     assert np.isfinite(filled).all()
     if rows == 60:
         assert (filled[:, 3] == 7).all()

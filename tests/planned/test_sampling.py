@@ -239,7 +239,7 @@ def test_the_imputer_is_the_populations():
     sample = cases_and_controls("ill", each=1500)
     values, patient = sample[["age", "flag"]].to_numpy(float), np.arange(len(sample))
     imputer = fit_imputer(values, np.zeros(2, bool), patient, weights=sample["w"].to_numpy())
-    drawn = imputer.filled(np.full((20_000, 2), np.nan), np.random.default_rng(0))
+    drawn = imputer.filled(np.full((20_000, 2), np.nan), np.random.default_rng(0))[0]
     assert abs(drawn[:, 0].mean() - 60) < 0.6 < 2 < sample["age"].mean() - 60
 
 

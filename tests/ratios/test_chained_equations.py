@@ -11,8 +11,12 @@ from evenfold.stats.logistic import LogisticLikelihood
 
 def draws(values, y, count=1, categories=(), **units):
     is_category = np.isin(np.arange(values.shape[1]), categories)
-    equations = ChainedEquations(values, is_category, y[:, None] * 1.0, **units)
-    return np.array([equations.draw(np.random.default_rng(seed)) for seed in range(count)])
+    equations = ChainedEquations(values.T, is_category, y[:, None] * 1.0, **units)
+    completed = np.tile(values, (count, 1, 1))
+    for seed, own in enumerate(completed):
+        for column, imputed in equations.draw(np.random.default_rng(seed)).items():
+            own[np.isnan(values[:, column]), column] = imputed
+    return completed
 
 
 def slopes(design, y):

@@ -107,10 +107,9 @@ def run_study(
     ['none + logistic', 'smote + logistic']
     """
     given = StudyInputs.of(table, locals())
-    frame = given.read()
     # One BLAS thread throughout: its sums come out differently on two, and the files must not.
     with thread_budget(count_threads(jobs)), serial_blas, own_warning_filters:
-        study = conduct(frame, given.options, Executor(scheduler, checkpoint, progress))
+        study = conduct(given.read(), given.options, Executor(scheduler, checkpoint, progress))
     cohort = study.evaluation.results.cohort
     patients = None if cohort.patients is None else cohort.patients.set_axis(cohort.row)
     record = study.record

@@ -77,7 +77,13 @@ class StudyResult(Assessed):
 
     def predictions_of(self, candidate: str, repeat: int = 0) -> pd.DataFrame:
         """Return a candidate's out-of-fold risks in one repeat, for the rows with an outcome."""
-        out = self.record.held_out.table(candidate, repeat, self.record.performance.endpoint.names)
+        every, held_out = self.record.selection.ran["candidate"], self.record.held_out
+        if self.record.subsample and candidate in set(every) - held_out.risks.keys():
+            raise EvenfoldError(
+                f"{candidate!r} ran only in a subsample. To have its risks for every row, name it "
+                "in `models` and `samplers`."
+            )
+        out = held_out.table(candidate, repeat, self.record.performance.endpoint.names)
         if self._patients is not None:
             patients = self._patients.reindex(out["row"]).to_numpy()
             out.insert(0, self._patients.name, patients, allow_duplicates=True)

@@ -102,6 +102,8 @@ class Cohort:
         """Return it with some of its predictors."""
         wanted = set(names)
         kept = [at for at, name in enumerate(self.schema.names) if name in wanted]
+        if len(kept) == len(self.schema.names):
+            return self
         return replace(self, schema=self.schema.take(kept), values=self.values[:, kept])
 
     def with_rows(self, rows: Bools) -> "Cohort":

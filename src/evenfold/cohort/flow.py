@@ -7,7 +7,7 @@ import numpy as np
 
 from evenfold._core.patients import distinct_patients
 from evenfold._core.typing import Bools, Ints
-from evenfold._core.words import counted
+from evenfold._core.words import counted, in_sentence
 from evenfold.cohort.cohort import Cohort
 
 
@@ -43,6 +43,14 @@ class Counts(NamedTuple):
             return f"{self.event_rows:,}"
         whose = "" if self.events is None else f" of {counted(self.events, 'patient')}"
         return counted(self.event_rows, row) + whose
+
+
+def within(subsample: Counts | None, sentence: str) -> str:
+    """Say that a finding is from a subsample, if it is."""
+    if subsample is None:
+        return sentence
+    size = subsample.size("patient" if subsample.patients == subsample.rows else "record")
+    return f"In a random subsample of {size}, {in_sentence(sentence)}"
 
 
 @dataclass(frozen=True)

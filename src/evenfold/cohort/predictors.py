@@ -74,7 +74,7 @@ def learn_predictors(
         for code, (found, fact) in facts.items()
         if found
     ]
-    values = np.stack(encoded, axis=1) if encoded else np.empty((len(unit), 0))
+    values = np.array(encoded).reshape(len(encoded), len(unit)).T.copy()
     return Schema(tuple(columns)), values, notices
 
 

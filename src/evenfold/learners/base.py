@@ -64,7 +64,8 @@ class BayesianClassifier(TableClassifier, ABC):
         patients, used = Patients.of(weights, groups)
         imputed = X.imputations if isinstance(X, Coded) and used.all() else None
         with serial_blas:
-            self._fit(np.asfortranarray(values[used]), labels[used], patients, imputed or {})
+            values = np.asfortranarray(values if used.all() else values[used])
+            self._fit(values, labels[used], patients, imputed or {})
         return self
 
     @abstractmethod

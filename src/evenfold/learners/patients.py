@@ -75,6 +75,12 @@ class Patients(NamedTuple):
             return np.arange(len(self.counts))
         return np.unique(self.groups, return_index=True)[1]
 
+    def take(self, rows: Ints, times: Floats | None = None) -> "Patients":
+        """Return some rows, whose weights may be multiplied. They stand for no more people."""
+        groups = None if self.groups is None else pd.factorize(self.groups[rows])[0]
+        weights = self.weights[rows] * (1 if times is None else times)
+        return Patients(weights, self.counts[rows], groups, self.are_relative or times is not None)
+
     def discounted(self, residuals: Floats) -> Floats:
         """Return the weights over the design effect of weighted residuals: (scores, rows)."""
         if self.are_simple:

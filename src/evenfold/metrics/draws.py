@@ -9,13 +9,15 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from evenfold._core.kernel import kernel
+from evenfold._core.kernel import BORROWING, kernel
+from evenfold._core.threads import spans
 from evenfold._core.typing import Bools, Floats, Ints
 
 Draws: TypeAlias = NDArray[np.uint8]
 
 _MOST_DRAWS = 1000
 _FEWEST_DRAWS = 200
+_DRAWS_AT_ONCE = 32
 _MOST_COUNTS = 100_000_000
 
 
@@ -23,10 +25,13 @@ def draw_units(units: int, seed: int) -> Draws:
     """Count how often each unit is taken in each of 1,000 draws (down to 200 on large tables)."""
     number = int(np.clip(_MOST_COUNTS // units, _FEWEST_DRAWS, _MOST_DRAWS))
     rng = np.random.default_rng(seed)
-    draws = np.ones((number + 1, units), dtype=np.uint8)
-    for draw in draws[1:]:
-        draw[:] = np.bincount(rng.integers(units, size=units), minlength=units)
-    return np.ascontiguousarray(draws.T)
+    draws = np.ones((units, number + 1), dtype=np.uint8)
+    for start, stop in spans(number, _DRAWS_AT_ONCE):
+        some = np.empty((stop - start, units), np.uint8)
+        for draw in some:
+            draw[:] = np.bincount(rng.integers(units, size=units), minlength=units)
+        draws[:, 1 + start : 1 + stop] = some.T
+    return draws
 
 
 def left_out_of(draws: Draws) -> Draws:
@@ -39,11 +44,12 @@ def left_out_of(draws: Draws) -> Draws:
 def weighted_sums(
     draws: Draws, unit: Ints, values: Floats, bins: Ints | None = None, size: int = 1
 ) -> Floats:
-    """Add up the rows' values in each of `size` bins, for each draw."""
-    sums = np.zeros((size, draws.shape[1]))
+    """Add up the rows' values, or (kinds, rows) of them, in each of `size` bins, for each draw."""
+    by_row = np.ascontiguousarray(np.atleast_2d(values).T, dtype=np.float64)
+    sums = np.zeros((size, by_row.shape[1], draws.shape[1]))
     bins = np.zeros_like(unit) if bins is None else bins
-    _add(draws, unit, np.ascontiguousarray(values, dtype=np.float64), bins, sums)
-    return sums
+    _add(draws, unit, by_row, bins, sums)
+    return sums.reshape(size, *np.shape(values)[:-1], -1)
 
 
 def ranking_scores(
@@ -65,12 +71,13 @@ def ranking_scores(
         return ordered / (2 * seen.prod(axis=1).sum(axis=0)), precision / events
 
 
-@kernel
+@kernel(**BORROWING)
 def _add(draws: Draws, unit: Ints, values: Floats, bins: Ints, sums: Floats) -> None:
     for row in range(len(unit)):
-        taken, total, value = draws[unit[row]], sums[bins[row]], values[row]
-        for draw in range(len(taken)):
-            total[draw] += value * taken[draw]
+        for kind in range(values.shape[1]):
+            taken, total, value = draws[unit[row]], sums[bins[row], kind], values[row, kind]
+            for draw in range(len(taken)):
+                total[draw] += value * taken[draw]
 
 
 @kernel

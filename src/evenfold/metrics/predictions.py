@@ -107,7 +107,7 @@ class Tally:
         return Tally(self.predictions.led_by(positive), self.draws)
 
     def sum(self, values: Floats) -> Floats:
-        """Add up a value of each entry."""
+        """Add up a value of each entry, or each of some (kinds, entries)."""
         total: Floats = weighted_sums(self.draws, self.predictions.unit, values * self.weight)[0]
         return total
 

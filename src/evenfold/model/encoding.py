@@ -127,7 +127,7 @@ class Recoder:
 
     def __call__(self, values: Floats) -> Floats:
         """Transform an encoded table."""
-        out = values.copy() if len(self.columns) else values
+        out = values.copy(order="K") if len(self.columns) else values
         for position, table in zip(self.columns, self.codes, strict=True):
             old = values[:, position]
             index = np.where((old >= 0) & (old < len(table)), old, -1).astype(np.int64)

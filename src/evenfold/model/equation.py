@@ -81,16 +81,10 @@ class Factor:
             return np.isnan(x).astype(np.float64)
         if self.shape is Shape.LEVEL:
             return np.asarray(x == self.origin, dtype=np.float64)
-        x = np.where(np.isnan(x), self.origin, x)
         if self.shape is Shape.CUBIC:
+            x = np.where(np.isnan(x), self.origin, x)
             return np.asarray(sum(w * np.maximum(x - knot, 0) ** 3 for w, knot in self.cubes))
-        if self.low is not None:
-            np.maximum(x, self.low, out=x)
-        if self.high is not None:
-            np.minimum(x, self.high, out=x)
-        if self.shape is Shape.LOG:
-            return np.log((x + self.shift) / (self.origin + self.shift))
-        return x - self.origin
+        return np.asarray(_segments([self], x)[0])
 
     def reading(self, place: Mapping[int, int]) -> "Factor":
         """Return it for a table in which each of its columns has another place."""
@@ -118,6 +112,31 @@ class Factor:
         if self.shape is Shape.LOG:
             return f"ln({_plus(x, self.shift)} / {self.origin + self.shift:.15g})"
         return _plus(x, -self.origin)
+
+
+def _segments(factors: Sequence[Factor], x: Floats) -> Floats:
+    """Evaluate some lines, or some logarithms with one shift, of a column: (factors, rows)."""
+    marks = np.array(
+        [
+            (
+                -math.inf if f.low is None else f.low,
+                math.inf if f.high is None else f.high,
+                f.origin,
+            )
+            for f in factors
+        ]
+    ).T[:, :, None]
+    gaps, first = np.isnan(x), factors[0]
+    if first.shape is Shape.LOG:
+        x = np.log(np.maximum(x, marks[0].min()) + first.shift)
+        shifted = marks + first.shift
+        marks = np.log(shifted, out=np.full_like(marks, -math.inf), where=shifted > 0)
+    held = np.maximum(x, marks[0])
+    np.minimum(held, marks[1], out=held)
+    held -= marks[2]
+    if gaps.any():
+        held[:, gaps] = 0
+    return np.asarray(held)
 
 
 def _plus(x: str, number: float) -> str:
@@ -151,11 +170,16 @@ class Term:
 
     def __call__(self, values: Floats) -> Floats:
         """Evaluate the basis functions: (rows, functions)."""
-        if all(len(own) == 1 and own[0].shape is Shape.LEVEL for own in self.basis):
-            # All at once, since there may be hundreds.
-            levels = np.array([factor.origin for (factor,) in self.basis])
-            return np.asarray(levels[:, None] == values[:, self.columns[0]], np.float64).T
-        products = [reduce(np.multiply, (f(values) for f in factors)) for factors in self.basis]
+        factors = [factor for own in self.basis for factor in own]
+        kinds = {(factor.column, factor.shape, factor.shift) for factor in factors}
+        if len(factors) == len(self.basis) and len(kinds) == 1:  # They are quicker all at once.
+            ((column, shape, _),) = kinds
+            if shape is Shape.LEVEL:
+                levels = np.array([factor.origin for factor in factors])
+                return np.asarray(levels[:, None] == values[:, column], np.float64).T
+            if shape in (Shape.LINEAR, Shape.LOG):
+                return _segments(factors, np.ascontiguousarray(values[:, column])).T
+        products = [reduce(np.multiply, (f(values) for f in own)) for own in self.basis]
         return np.array(products).T
 
     def mapped(self, function: Callable[[Factor], Factor]) -> "Term":

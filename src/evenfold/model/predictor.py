@@ -10,9 +10,9 @@ from evenfold._core.typing import Floats, Ints
 from evenfold.model.calibration import Calibration
 from evenfold.model.equation import CredibleIntervals, Equation
 from evenfold.model.hazards import Hazards, by_horizon
-from evenfold.model.imputation.imputer import Imputer, over
+from evenfold.model.imputation.imputer import Imputer
 from evenfold.model.imputation.pooling import pooled_interval
-from evenfold.model.steps import Step, chain
+from evenfold.model.steps import Chain, Step, Sum, chain, over
 
 BLOCK_CELLS = 2_000_000
 
@@ -25,6 +25,11 @@ class Member:
     weight: float
     preparation: Step
     classifier: Step
+
+    @property
+    def steps(self) -> Chain:
+        """Its preparation and its classifier, as one."""
+        return chain(self.preparation, self.classifier)
 
     def __call__(self, values: Floats) -> Floats:
         """Return its own risks for encoded rows."""
@@ -59,7 +64,7 @@ class Predictor:
     def regression(self) -> Equation | Hazards | None:
         """Whichever of those it is. Either gives intervals, and can be written down."""
         member, *others = self.members
-        steps = chain(member.preparation, member.classifier).steps
+        steps = member.steps.steps
         alone = not others and self.calibration is None and len(steps) == 1
         return steps[0] if alone and isinstance(steps[0], Equation | Hazards) else None
 
@@ -78,6 +83,7 @@ class Predictor:
         members = (replace(m, classifier=by_horizon(m.classifier, horizon)) for m in self.members)
         return replace(self, members=tuple(members))
 
+    @np.errstate(invalid="ignore")  # A row for which a formula is undefined has no risk.
     def __call__(self, values: Floats) -> Floats:
         """Return the risks of encoded rows."""
         return self._calibrated(self.mean_of(self._mixed, values))
@@ -91,6 +97,7 @@ class Predictor:
         if is_complete.any():
             yield np.flatnonzero(is_complete), values[None, is_complete]
 
+    @np.errstate(invalid="ignore")
     def of_copies(self, copies: Floats) -> Floats:
         """Return the risks of rows from their imputations: (imputations, rows, columns)."""
         return self._calibrated(over(self._mixed, copies).mean(axis=0))
@@ -112,9 +119,10 @@ class Predictor:
                 whole[rows] = part
         return found
 
-    def _mixed(self, values: Floats) -> Floats:
-        with np.errstate(invalid="ignore"):  # A row for which a formula is undefined has no risk.
-            return np.asarray(sum(member.weight * member(values) for member in self.members))
+    @property
+    def _mixed(self) -> Sum:
+        weights = np.array([member.weight for member in self.members])
+        return Sum(tuple(member.steps for member in self.members), weights)
 
     def _calibrated(self, risks: Floats) -> Floats:
         return self.calibration(risks) if self.calibration else risks

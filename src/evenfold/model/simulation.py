@@ -24,7 +24,7 @@ def simulated_patients(model: "Model", count: int) -> Floats:
         pairs = zip(model.schema.columns, model.profiles, strict=True)
         return np.column_stack([simulated_values(*pair, count, rng) for pair in pairs])
     rows = np.full((count, len(model.profiles)), np.nan)
-    rows = replace(imputer, informative=()).filled(rows, rng)
+    rows = replace(imputer, informative=()).filled(rows, rng)[0]
     return np.where(rng.random(rows.shape) < [p.missing for p in model.profiles], np.nan, rows)
 
 

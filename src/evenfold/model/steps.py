@@ -7,6 +7,7 @@ them; a bagged model is a `Sum`. Names and fields are those of the model file, s
 from collections.abc import Callable
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import reduce
 from typing import Protocol
 
 import numpy as np
@@ -159,6 +160,20 @@ def chain(*steps: Step) -> Chain:
     """Join steps and chains into one flat chain."""
     parts = (step.steps if isinstance(step, Chain) else (step,) for step in steps)
     return Chain(tuple(step for part in parts for step in part))
+
+
+def over(step: Step, copies: Floats) -> Floats:
+    """Apply a step to each copy of some rows, on the first axis. Trees share what they can."""
+    match step:
+        case Chain(steps):
+            return reduce(lambda found, each: over(each, found), steps, copies)
+        case Sum(members, weights):
+            parts = zip(weights, members, strict=True)
+            return np.asarray(sum(weight * over(member, copies) for weight, member in parts))
+        case Trees(nodes):
+            return nodes.predict_copies(copies)
+    found = step(copies.reshape(-1, copies.shape[-1]))
+    return found.reshape(*copies.shape[:-1], *found.shape[1:])
 
 
 def among_classes(positions: Ints, classes: int) -> Linear:

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from evenfold._core.typing import Bools, Floats, Ints
-from evenfold.model.imputation.imputer import Imputer, over
+from evenfold.model.imputation.imputer import Imputer
 from evenfold.model.simulation import simulated_patients
+from evenfold.model.steps import over
 
 if TYPE_CHECKING:
     from evenfold.model.model import Model

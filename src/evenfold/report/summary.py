@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 from evenfold._core.typing import Interval
+from evenfold.cohort.flow import within
 from evenfold.cohort.sample import Sample
 from evenfold.errors import Notice
 from evenfold.model import Card
@@ -33,9 +34,10 @@ def study_summary(record: Record) -> dict[str, Any]:
         "chosen": selection.chosen,
         "features_used": list(selection.predictors),
         "developed_on": record.sample.flow.developed._asdict(),
+        "subsample": record.subsample and record.subsample._asdict(),
         "other_horizons": list(map(_at_horizon, record.other_horizons)),
         "resampling": {
-            "verdict": record.verdict.text,
+            "verdict": within(record.subsample, record.verdict.text),
             "comparisons": record.verdict.table.to_dict("records"),
         },
         "importance": record.importance,

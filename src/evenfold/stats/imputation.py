@@ -20,15 +20,21 @@ Journal of Statistical Software 45(3):1-67.
 Rubin (1981), The Bayesian bootstrap, Annals of Statistics 9:130-134.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
-from evenfold._core.typing import Bools, Floats, Ints
+from evenfold._core.threads import spans
+from evenfold._core.typing import Array, Bools, Floats, Ints
 from evenfold.stats.matching import Matcher
 
 ROUNDS = 5
 _RIDGE = 1.0  # As much as one row: it only keeps aliased or sparse predictors from failing.
+_ROUNDING = 1e-5  # Nor is it less than this share of the rows, which covers their rounding error.
+# Before its last round, a column's values only help to impute others, and so many donors will do.
+_EARLY_DONORS = 30_000
+_BLOCK_ROWS = 4096
 _PASSES_TO_SOLVE = 20  # Solving a regression takes as long as so many over its cross-products.
 _FEWEST_REPEATS = 10  # With fewer values that repeat their group's, a constant may be chance.
 
@@ -59,7 +65,7 @@ class ChainedEquations:
 
     Parameters
     ----------
-    values : array of shape (rows, columns)
+    columns : sequence of arrays
         NaN is missing. Each column has two or more different values.
     is_category : array
         Which columns hold the codes of levels.
@@ -75,28 +81,28 @@ class ChainedEquations:
 
     def __init__(
         self,
-        values: Floats,
+        columns: Sequence[Floats],
         is_category: Bools,
         outcome: Floats,
         groups: Ints | None = None,
         clusters: Ints | None = None,
         predicts: Bools | None = None,
     ) -> None:
-        self._values, self._groups = values, groups
+        self._columns, self._groups, rows = columns, groups, len(outcome)
         units = groups if clusters is None else clusters
-        self._clusters = np.arange(len(values)) if units is None else units
-        blocks = [np.ones((len(values), 1))]
+        self._clusters = np.arange(rows) if units is None else units
+        blocks: list[Array] = [np.ones((rows, 1), np.float32)]
 
         def placed(block: Floats) -> Ints:
-            blocks.append(_standardised(block))
+            blocks.append(_standardised(block).astype(np.float32))
             return np.arange(-block.shape[1], 0) + sum(each.shape[1] for each in blocks)
 
         placed(outcome)
         if groups is not None:
             placed(_group_means(outcome, groups))
-        predicts = np.ones(values.shape[1], dtype=bool) if predicts is None else predicts
+        predicts = np.ones(len(columns), dtype=bool) if predicts is None else predicts
         incomplete, unused = [], []
-        for position, cells in enumerate(values.T):
+        for position, cells in enumerate(columns):
             block = _indicators(cells) if is_category[position] else cells[:, None]
             terms, means, source = placed(block), np.arange(0), None
             if groups is not None:
@@ -107,12 +113,15 @@ class ChainedEquations:
                 unused += terms.tolist()
             gaps = np.isnan(cells)
             if gaps.any():
-                rows = np.flatnonzero(~gaps), np.flatnonzero(gaps)
-                incomplete.append(_Incomplete(position, terms, means, *rows, source))
+                sides = np.flatnonzero(~gaps), np.flatnonzero(gaps)
+                incomplete.append(_Incomplete(position, terms, means, *sides, source))
         incomplete.sort(key=lambda column: len(column.missing))
         self._chained = [column for column in incomplete if predicts[column.position]]
         self._last = [column for column in incomplete if not predicts[column.position]]
-        self._design = np.ascontiguousarray(np.hstack(blocks))
+        # Single precision is ample for ranking donors, and the design is most of the memory.
+        self._design = np.empty((rows, sum(block.shape[1] for block in blocks)), np.float32)
+        for start, stop in spans(rows, _BLOCK_ROWS):
+            self._design[start:stop] = np.hstack([block[start:stop] for block in blocks])
         self._may_predict = ~np.isin(np.arange(self._design.shape[1]), unused)
 
     @property
@@ -127,67 +136,92 @@ class ChainedEquations:
         """The number in each chain. A lone incomplete column has nothing to wait for."""
         return ROUNDS if len(self._chained) > 1 else 1
 
-    def draw(self, rng: np.random.Generator) -> Floats:
-        """Run one chain, and return the table with no missing value."""
+    def draw(self, rng: np.random.Generator) -> dict[int, Floats]:
+        """Run one chain, and return the missing values of each incomplete column, by position."""
         weights = rng.exponential(size=int(self._clusters.max()) + 1)[self._clusters]
         matcher, design = Matcher(weights, rng), self._design.copy()
         products = _cross_products(design, weights)
         is_filled = np.ones(design.shape[1], dtype=bool)
         for column in self._chained:
             is_filled[column.terms] = False
-        completed = self._values.copy(order="F")
-        # Or the order of the rows would settle which of some tied donors are the nearest.
-        chained, last = (
-            [column._replace(observed=rng.permutation(column.observed)) for column in columns]
-            for columns in (self._chained, self._last)
-        )
-        for column in chained * self.rounds + last:
+        imputed = {}
+        for turn, column in enumerate(self._chained * self.rounds + self._last):
+            is_final, count = turn >= len(self._chained) * (self.rounds - 1), len(column.observed)
+            if not is_final and self._groups is None:
+                count = min(count, _EARLY_DONORS)
+            # In a random order, or that of the rows would settle which tied donors are the nearest.
+            offered = rng.choice(column.observed, count, replace=False)
             terms, missing = column.terms, column.missing
-            rows, own_weights = design[missing], weights[missing]
+            rows, own_weights = design.take(missing, axis=0), weights[missing]
             of_missing = _cross_products(rows, own_weights)
             usable = is_filled & self._may_predict
             usable[terms] = usable[column.means] = False
-            donors = self._donors(column, design, products - of_missing, usable, matcher)
+            donors = self._donors(column, offered, design, products - of_missing, usable, matcher)
             rows[:, terms] = design[missing[:, None], terms] = design[donors[:, None], terms]
-            products[terms] += (rows[:, terms].T * own_weights) @ rows - of_missing[terms]
+            products[terms] += _cross_products(rows, own_weights, terms) - of_missing[terms]
             products[:, terms] = products[terms].T
             is_filled[terms] = True
-            completed[missing, column.position] = completed[donors, column.position]
-        return completed
+            if is_final:
+                imputed[column.position] = self._columns[column.position][donors]
+        return imputed
 
     def _donors(
-        self, column: _Incomplete, design: Floats, products: Floats, usable: Bools, matcher: Matcher
+        self,
+        column: _Incomplete,
+        donors: Ints,
+        design: Array,
+        products: Floats,
+        usable: Bools,
+        matcher: Matcher,
     ) -> Ints:
-        """Return a donor for each missing row. `products` are those of the observed rows."""
-        donors, waiting, groups = column.observed, column.missing, self._groups
+        """Pick a donor for each missing row. `products` are those of all the observed rows."""
+        observed, waiting, groups = column.observed, column.missing, self._groups
         if column.source is not None:
             waiting, groups = waiting[column.source == waiting], None
         chosen, predictors = np.arange(len(design)), np.flatnonzero(usable)
         for term in column.terms:
             if not len(waiting):
                 break
-            predicted, target = design @ _regression(products, predictors, term), design[:, term]
+            slopes, target = _regression(products, predictors, term), design[:, term]
+            predicted = _predicted(design, slopes.astype(design.dtype), np.append(donors, waiting))
             if groups is None:
                 chosen[waiting] = matcher.nearest(predicted, donors, waiting)
             else:
                 chosen[waiting] = matcher.within_groups(predicted, donors, waiting, target, groups)
             if term != column.terms[-1]:
                 # A standardised indicator is positive for those who have its level.
-                settled = donors[target[donors] > 0]
+                has_level = target[observed] > 0
+                settled, observed = observed[has_level], observed[~has_level]
                 products = products - _cross_products(design[settled], matcher.weights[settled])
                 donors, waiting = donors[target[donors] < 0], waiting[target[chosen[waiting]] < 0]
         return np.asarray(chosen[column.missing if column.source is None else column.source])
 
 
-def _cross_products(rows: Floats, weights: Floats) -> Floats:
-    scaled = rows * np.sqrt(weights)[:, None]
-    return np.asarray(scaled.T @ scaled)
+def _cross_products(rows: Array, weights: Floats, terms: Ints | None = None) -> Floats:
+    """Return the weighted products of some terms, or of all, with every column."""
+    total = np.zeros((rows.shape[1] if terms is None else len(terms), rows.shape[1]))
+    for start, stop in spans(len(rows), _BLOCK_ROWS):
+        block, own = rows[start:stop], weights[start:stop, None].astype(rows.dtype)
+        if terms is None:
+            block = block * np.sqrt(own)
+        total += (block if terms is None else block[:, terms] * own).T @ block
+    return total
+
+
+def _predicted(design: Array, slopes: Array, needed: Ints) -> Floats:
+    """Predict some rows, or all of them if that is as quick."""
+    if len(needed) > len(design) // 3:
+        return np.asarray(design @ slopes, np.float64)
+    predicted = np.zeros(len(design))
+    for start, stop in spans(len(needed), _BLOCK_ROWS):
+        predicted[needed[start:stop]] = design.take(needed[start:stop], axis=0) @ slopes
+    return predicted
 
 
 def _regression(products: Floats, predictors: Ints, target: int) -> Floats:
     """Return a coefficient for every column of the design. The first predictor is the intercept."""
     system = products.take(predictors, axis=0).take(predictors, axis=1)
-    system.flat[len(system) + 1 :: len(system) + 1] += _RIDGE
+    system.flat[len(system) + 1 :: len(system) + 1] += max(_RIDGE, _ROUNDING * system[0, 0])
     coefficients = np.zeros(len(products))
     coefficients[predictors] = np.linalg.solve(system, products[predictors, target])
     return coefficients
@@ -201,10 +235,12 @@ def _indicators(codes: Floats) -> Floats:
 
 
 def _standardised(block: Floats) -> Floats:
-    """Give each column a mean of 0, which missing cells get too, and a variance of 1."""
-    centred = block - np.nanmean(block, axis=0)
-    spread = np.nanstd(centred, axis=0)
-    return np.asarray(np.nan_to_num(centred / np.where(spread > 0, spread, 1)))
+    """Give each column a mean of 0, which missing rows get too, and a variance of 1."""
+    known = ~np.isnan(block[:, 0])
+    centred = block - block[known].mean(axis=0)
+    centred[~known] = 0
+    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / known.sum())
+    return np.asarray(centred / np.where(spread > 0, spread, 1))
 
 
 def _group_means(block: Floats, groups: Ints) -> Floats:

@@ -14,8 +14,10 @@ import numpy as np
 from scipy import optimize
 
 from evenfold._core.newton import Derivatives, minimize
+from evenfold._core.threads import spans
 from evenfold._core.typing import Bools, Floats, Ints
 
+BLOCK_ROWS = 16_384  # Of a long design, which is read so many at a time.
 _TOLERANCE = 1e-7  # Twice the rise in the log likelihood that is left.
 # Where the likelihood has a maximum, the step that would follow the last is next to nothing. Where
 # it rises for ever, each step still moves some row's score by about 1, or has gone so far that the
@@ -147,9 +149,10 @@ def aliased(design: Floats) -> Bools:
     >>> aliased(np.array([[1.0, 5, 3, 0], [2, 5, 5, 1], [3, 5, 7, 0], [4, 5, 9, 0]]))
     array([False,  True,  True, False])
     """
-    shifted = design - design[0]  # So that a constant column is exactly 0.
-    shifted -= shifted.mean(axis=0)
-    left = shifted.T @ shifted
+    # From the first row, so that a constant column is exactly 0.
+    parts = [design[start:stop] for start, stop in spans(len(design), BLOCK_ROWS)]
+    mean = sum((part - design[0]).sum(axis=0) for part in parts) / len(design)
+    left = np.asarray(sum(own.T @ own for own in (part - design[0] - mean for part in parts)))
     least = _ALIASED * np.diag(left)
     found = np.zeros(len(left), dtype=bool)
     for column in range(len(left)):

@@ -10,12 +10,16 @@ Statistics in Medicine 21:2409-2419.
 Agresti (2010), Analysis of Ordinal Categorical Data, 2nd edition, chapter 4.
 """
 
+from copy import copy
+from functools import cached_property
 from itertools import combinations_with_replacement
 
 import numpy as np
 
 from evenfold._core.newton import Derivatives
+from evenfold._core.threads import spans, thread_map
 from evenfold._core.typing import Floats, Ints
+from evenfold.stats.likelihood import BLOCK_ROWS
 
 
 class LogisticLikelihood:
@@ -30,8 +34,6 @@ class LogisticLikelihood:
         first, *others = np.flatnonzero(np.bincount(y))
         (rows, terms), scores = design.shape, len(others)
         self.design = design
-        self._columns = np.ones((1 + terms, rows))
-        self._columns[1:] = design.T
         self._weights = np.ones(rows) if weights is None else weights
         self._observed = (y == np.array(others)[:, None]).astype(np.float64)
         self.slopes = scores + np.arange((1 if ordered else scores) * terms).reshape(-1, terms)
@@ -43,6 +45,17 @@ class LogisticLikelihood:
             self._multiple[:, 1:] = np.array(others)[:, None] - first
         self._size = scores + self.slopes.size
 
+    @cached_property
+    def _columns(self) -> Floats:
+        return np.vstack([np.ones(len(self.design)), self.design.T])
+
+    def _part(self, rows: slice) -> "LogisticLikelihood":
+        part = copy(self)
+        vars(part).pop("_columns", None)
+        part.design, part._weights = self.design[rows], self._weights[rows]
+        part._observed = self._observed[:, rows]
+        return part
+
     def start(self) -> Floats:
         """Return the parameters that give each class its prevalence."""
         totals = self._observed @ self._weights
@@ -51,6 +64,10 @@ class LogisticLikelihood:
 
     def derivatives(self, parameters: Floats) -> Derivatives:
         """Return minus the log likelihood, with its gradient and the information."""
+        if len(self.design) > BLOCK_ROWS:
+            parts = (slice(*span) for span in spans(len(self.design), BLOCK_ROWS))
+            found = thread_map(lambda rows: self._part(rows).derivatives(parameters), parts)
+            return Derivatives._make(map(sum, zip(*found, strict=True)))
         risks, losses = self._risks(parameters)
         gradient = self._by_parameter(risks - self._observed)
         information = self._information(risks, self._weights)

@@ -15,7 +15,7 @@ import numpy as np
 from evenfold._core.typing import Floats, Ints
 
 DONORS = 5  # The mean number from whom one is drawn.
-_TIED = 1e-9  # Predictions this near differ by rounding alone. They are of standardised values.
+_TIED = 2e-6  # Predictions this near differ by rounding alone. They are of standardised values.
 _HIGHEST_CORRELATION = 0.99
 
 
@@ -27,8 +27,9 @@ class Matcher(NamedTuple):
 
     def nearest(self, predicted: Floats, donors: Ints, recipients: Ints) -> Ints:
         """Draw for each recipient from the donors on either side, or from all who tie with it."""
-        donors = donors[predicted[donors].argsort()]
-        ordered, wanted = predicted[donors], predicted[recipients]
+        offered, wanted = predicted[donors], predicted[recipients]
+        order = offered.argsort()
+        donors, ordered = donors[order], offered[order]
         edges = np.zeros(len(donors) + 1)
         self.weights[donors].cumsum(out=edges[1:])
         by_size = wanted.argsort()  # A search for sorted values stays in the cache.

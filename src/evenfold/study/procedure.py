@@ -73,24 +73,28 @@ class Procedure:
     def of(cls, evaluation: Evaluation, model: Model) -> "Procedure":
         """Take it from a study's results."""
         results, calibrator = evaluation.results, calibrator_of(evaluation.chosen.recipe)
-        learners = dict.fromkeys(recipe.learner for recipe in results.candidates)
-        cohort = developed_on(results).with_columns(
-            model.schema.names if evaluation.chosen.recipe.select else results.cohort.schema.names
-        )
-        tried = (_tried(learner, cohort) for learner in learners)
-        parts = {
-            part.name: part for each in results.candidates for part in (*each.select, each.sampler)
-        }
+        compared, in_all = evaluation.compared, {recipe.learner for recipe in results.candidates}
+        learners = dict.fromkeys(recipe.learner for recipe in compared.results.candidates)
+        whole, some = developed_on(results), developed_on(compared.results)
+        if evaluation.chosen.recipe.select:
+            whole, some = (cohort.with_columns(model.schema.names) for cohort in (whole, some))
+        tried = (_tried(learner, whole if learner in in_all else some) for learner in learners)
+        recipes = compared.results.candidates
+        parts = {part.name: part for each in recipes for part in (*each.select, each.sampler)}
         members = model.predictor.members if evaluation.chosen.recipe.learner.members else ()
-        learns = any(calibrator_of(each) or each.learner.members for each in results.candidates)
+        learning = [
+            own
+            for own in (results, compared.results)
+            if any(calibrator_of(each) or each.learner.members for each in own.candidates)
+        ]
         return cls(
             tuple(tried),
             None if calibrator is None else calibrator.slope_deviation,
-            calibrated_on(results.folds, results.design) if learns else "all",
+            calibrated_on(learning[0].folds, learning[0].design) if learning else "all",
             results.options.sensitivity,
             results.options.threshold,
-            evaluation.eligible[0].recipe.name,
-            needed_lead(len(evaluation.eligible)),
+            compared.eligible[0].recipe.name,
+            needed_lead(len(compared.eligible)),
             results.cohort.terms,
             {
                 name: accounts.of_part(part)

@@ -14,6 +14,7 @@ from evenfold._core.archive import Format
 from evenfold._core.codec import TaggedUnion, require
 from evenfold._core.labels import find
 from evenfold._core.typing import Array, Bools, Floats, Ints
+from evenfold.cohort.flow import Counts
 from evenfold.errors import EvenfoldError
 from evenfold.model.card import AtHorizon
 from evenfold.model.nomogram import Nomogram
@@ -181,6 +182,9 @@ class Record(Assessment):
         The optimism of the chosen model, if that is a plain regression.
     benchmark, explanation
         What a comparison of methods shows, if the user named some.
+    subsample : Counts or None
+        The part of a very large table that gave the candidates' scores, the verdict, the sizes, the
+        complete cases and the test of being unmeasured. All else is of the whole table.
     """
 
     seed: int
@@ -207,6 +211,7 @@ class Record(Assessment):
     planned: Planned | None = None
     benchmark: Benchmark | None = None
     explanation: Explanation | None = None
+    subsample: Counts | None = None
 
 
 def _check(record: Record) -> None:

@@ -4,6 +4,9 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
+from evenfold.cohort.flow import Counts
 from evenfold.errors import EvenfoldError
 from evenfold.metrics import Tally
 from evenfold.model import Model
@@ -58,8 +61,11 @@ def make_record(
         developed=design.train(split) if split else None,
         small_counts=options.small_counts,
     ).noting(filter(None, [dominant_predictor(evaluation, sizes, executor)]))
-    unmeasured = try_unmeasured(evaluation, model.rule.cut_off, executor)
-    found = found.noting((), unmeasured.notices() if unmeasured else ())
+    some, subsample = evaluation.compared.results.cohort, None
+    if evaluation.subsample:
+        subsample = Counts.of(some, np.arange(len(some.values)))
+    unmeasured = try_unmeasured(evaluation.compared, model.rule.cut_off, executor)
+    found = found.noting((), unmeasured.notices(subsample) if unmeasured else ())
 
     cards = []
     weighted = results.development(chosen).predictions.weighted().outcome
@@ -88,7 +94,7 @@ def make_record(
         scheme=design.scheme,
         procedure=Procedure.of(evaluation, model),
         selection=_selection(evaluation, model),
-        verdict=judge(evaluation),
+        verdict=judge(evaluation.compared),
         importance=sizes,
         held_out=HeldOut.of(evaluation),
         equation=equation and replace(equation, unselected=written.unselected, is_shrunk=is_shrunk),
@@ -112,9 +118,10 @@ def make_record(
         explanation=contributions.explanation() if is_comparison(options) else None,
         missing_patterns=missing_patterns(cohort, small_counts=options.small_counts),
         risk_imputation=RiskImputation.of(model, written.model, results, unmeasured),
-        sizes=assess_sizes(evaluation, executor),
+        sizes=assess_sizes(evaluation.compared, executor),
         points=points,
         nomogram=_nomogram(written.model) if equation else None,
+        subsample=subsample,
     )
     return record, model
 
@@ -133,7 +140,7 @@ def _selection(evaluation: Evaluation, model: Model) -> Selection:
         description=recipe.learner.description,
         predictors=tuple(model.schema.names),
         metric=evaluation.results.options.metric,
-        eligible=len(evaluation.eligible),
+        eligible=len(evaluation.compared.eligible),
         stability=evaluation.stability,
         savable=evaluation.chosen.savable,
         scores=evaluation.table(),
@@ -160,7 +167,7 @@ def _comparisons(
     if equation:
         ours, theirs = evaluation.tallies[evaluation.chosen.recipe], results.predictions(equation)
         yield compare_with(ours, theirs, threshold, Rival("equation"))
-    yield from filter(None, [complete_cases(evaluation, threshold, executor)])
+    yield from filter(None, [complete_cases(evaluation.compared, threshold, executor)])
 
 
 def _sites(evaluation: Evaluation) -> Sites | None:

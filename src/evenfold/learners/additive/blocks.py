@@ -81,7 +81,9 @@ def _common_levels(table: TrainingTable, columns: Ints) -> dict[int, Ints]:
     codes = np.nan_to_num(table.values[:, columns].T, nan=-1).astype(np.int64)
     counts = [table.patients.per_code(own, own.max() + 2) for own in codes]
     every = np.concatenate([np.empty(0), *counts])
-    every[np.argsort(-every, kind="stable")[_MOST_LEVELS:]] = 0
+    shares = [np.bincount(own + 1, table.shares, own.max() + 3)[1:] for own in codes]
+    weights = np.concatenate([np.empty(0), *shares]) * (every >= FEWEST_PATIENTS_SHOWN)
+    every[np.argsort(-weights, kind="stable")[_MOST_LEVELS:]] = 0
     counts, levels = np.split(every, np.cumsum(list(map(len, counts)))), {}
     for column, own, count in zip(columns.tolist(), codes, counts, strict=False):
         is_common = count >= FEWEST_PATIENTS_SHOWN

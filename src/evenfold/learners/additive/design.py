@@ -28,11 +28,13 @@ class Indicators(NamedTuple):
 class DesignMatrix:
     """The intercept's column, and then some others.
 
-    `Indicators` are never spelt out, so a category costs a row no more for having many levels.
+    `Indicators` are never spelt out, so a category costs a row no more for having many levels. The
+    others keep the precision that they come in.
     """
 
     def __init__(self, rows: int, parts: Sequence[Floats | Indicators]) -> None:
-        dense, is_dense = [np.ones((1, rows))], [True]
+        dense: list[Array] = [np.ones((1, rows), np.float32)]
+        is_dense = [True]
         self._codes: list[tuple[Ints, Array]] = []
         for part in parts:
             if isinstance(part, Indicators):
@@ -43,9 +45,9 @@ class DesignMatrix:
                 dense.append(part.T)
                 is_dense += [True] * part.shape[1]
         self.rows, self.width = rows, len(is_dense)
-        self._dense = np.vstack(dense)
+        self._dense = np.vstack(dense, dtype=None if dense[1:] else np.float64)
         self.is_large = self._dense.size > _LARGE and rows > self.width
-        self._fast: Array = self._dense.astype(np.float32) if self.is_large else self._dense
+        self._fast: Array = np.asarray(self._dense, np.float32 if self.is_large else None)
         self._dense_ids = np.flatnonzero(is_dense)
         self._sparse_ids = np.flatnonzero(~np.array(is_dense))
         self._sparse = None
@@ -63,7 +65,8 @@ class DesignMatrix:
 
     def scores(self, coefficients: Floats) -> Floats:
         """Multiply (any, width) coefficients into (any, rows) scores."""
-        scores = coefficients[:, self._dense_ids] @ self._dense
+        own = coefficients[:, self._dense_ids].astype(self._dense.dtype)
+        scores = np.asarray(own @ self._dense, np.float64)
         for codes, values in self._codes:
             scores += coefficients[:, codes] * values
         return scores
@@ -71,7 +74,7 @@ class DesignMatrix:
     def totals(self, numbers: Floats) -> Floats:
         """Sum (any, rows) numbers down each column, giving (any, width)."""
         totals = np.empty((len(numbers), self.width))
-        totals[:, self._dense_ids] = numbers @ self._dense.T
+        totals[:, self._dense_ids] = np.asarray(numbers, self._dense.dtype) @ self._dense.T
         if self._sparse is not None:
             totals[:, self._sparse_ids] = numbers @ self._sparse
         return totals

@@ -10,6 +10,7 @@ from evenfold._core.typing import Floats, Ints
 from evenfold.learners.additive import screening, terms
 from evenfold.learners.additive.blocks import candidate_blocks
 from evenfold.learners.additive.likelihood import Likelihood, null_derivatives
+from evenfold.learners.additive.pilot import LONG_TABLE, Pilot, quadratic_of_all
 from evenfold.learners.additive.posterior import INTERCEPT_PRECISION, Posterior
 from evenfold.learners.additive.shrinkage import Shrinkage, Unfitted, pair_log_odds
 from evenfold.learners.additive.table import TrainingTable
@@ -22,7 +23,7 @@ from evenfold.model.equation import Equation, TermKind
 
 # These bound the design's width, and with it the cost of a row and the size of the model.
 _PREDICTORS = (250, 400)
-_PAIRED_PREDICTORS = 10
+_PAIRED_PREDICTORS = (10, 15)  # A pilot ranks them less surely, and has more rows behind it.
 _THINNING = 2.5  # What the knots that go may move the scores by, as a multiple of the tolerance.
 
 # At 1, correlated noise would pass for signal; at 0, a signal shared by many columns for noise.
@@ -50,14 +51,19 @@ def fit_equation(
     likelihood = weighted(patients.discounted(residuals))
     gradient, curvature = null_derivatives(likelihood, len(table.values))
     columns, unfitted = _screen(table, gradient, curvature, planned.columns)
+    information, null = float(curvature.sum()), null_equation(likelihood, curvature / inflation)
+    whole, of_whole, pilot = table, likelihood, None
+    if len(table.values) > LONG_TABLE:
+        pilot = Pilot.of(table, columns, gradient)
+        table = whole.take(pilot.rows, columns.tolist(), pilot.times)
+        likelihood = of_whole.take(pilot.rows, pilot.worth * pilot.times)
+        gradient, curvature = null_derivatives(likelihood, len(pilot.rows))
     blocks, marks, table = candidate_blocks(
         table, columns, planned, gradient, curvature / inflation
     )
-    information = float(curvature.sum())
-    rare_curves &= planned.curves is None
-
     if not blocks:
-        return null_equation(likelihood, curvature / inflation)
+        return null
+    rare_curves &= planned.curves is None
 
     def prior_of(posterior: Posterior, candidates: int) -> Shrinkage:
         fitted = [block.term for block in posterior.blocks]
@@ -75,11 +81,25 @@ def fit_equation(
     posterior.refine(likelihood, prior)
     if planned.pairs is not None or prior.null_probability > _MOST_NULL_PROBABILITY:
         max_pairs = 0
-    pairs, candidates = _pairs(table, posterior, likelihood, max_pairs)
+    paired = _PAIRED_PREDICTORS[pilot is not None] if max_pairs else 0
+    candidates = _candidate_pairs(table, posterior, paired)
+    if pilot:
+        mean = np.pad(posterior.mean, ((0, 0), (0, len(candidates))))
+        every = blocks + candidates
+        quadratic, scale = quadratic_of_all(whole, list(marks), every, mean, of_whole, weighted)
+        evidence = quadratic.evidence_after(posterior.design.width)
+    else:
+        evidence = screening.evidence(candidates, posterior, likelihood)
+    pairs = _promising(candidates, evidence, table, max_pairs)
     if pairs:
-        posterior.widen(blocks + pairs)
-        prior = prior_of(posterior, candidates)
-    if pairs or not patients.are_simple:
+        posterior.widen(blocks + [candidates[k] for k in pairs])
+        prior = prior_of(posterior, len(candidates))
+    if pilot:
+        main = range(mean.shape[1] - len(candidates))
+        surrogate = of_whole.take(pilot.rows, scale * pilot.times)
+        posterior.stand_for(surrogate, quadratic.among([*main, *(len(main) + k for k in pairs)]))
+        posterior.refine(surrogate, prior)
+    elif pairs or not patients.are_simple:
         # What the predictors explain no longer makes a patient's rows alike.
         residuals = likelihood.derivatives(*posterior.scores())[0]
         likelihood = weighted(patients.discounted(residuals))
@@ -119,24 +139,24 @@ def _screen(
     return np.sort(order[:most]), Unfitted(precision, score_statistic, redundancy**-_DISCOUNT)
 
 
-def _pairs(
-    table: TrainingTable, posterior: Posterior, likelihood: Likelihood, most: int
-) -> tuple[list[Block], int]:
-    """Return the promising products of the strongest predictors, and how many were tried."""
+def _candidate_pairs(table: TrainingTable, posterior: Posterior, count: int) -> list[Block]:
+    """Return the products of so many of the strongest predictors."""
     sizes = (posterior.mean**2).sum(axis=0)
     simple = [
         (sizes[end], block)
         for block, end in zip(posterior.blocks, posterior.sizes.cumsum(), strict=True)
         if len(block.term.basis) == 1 and block.term.kind is not TermKind.MISSING
     ]
-    if not most or len(simple) < 2:
-        return [], 0
-    strongest = sorted(simple, key=lambda entry: -entry[0])[:_PAIRED_PREDICTORS]
-    candidates = [terms.pair(a, b, table.shares) for (_, a), (_, b) in combinations(strongest, 2)]
-    products = np.array([np.asarray(pair.columns)[:, 0] for pair in candidates]).T
-    derivatives = likelihood.derivatives(*posterior.scores())
-    log_odds = pair_log_odds(*screening.evidence(products, posterior, *derivatives))
+    strongest = sorted(simple, key=lambda entry: -entry[0])[:count]
+    return [terms.pair(a, b, table.shares) for (_, a), (_, b) in combinations(strongest, 2)]
+
+
+def _promising(
+    candidates: list[Block], evidence: tuple[Floats, Floats], table: TrainingTable, most: int
+) -> list[int]:
+    """Return the positions of the pairs that are worth fitting."""
+    if not candidates:
+        return []
+    log_odds, enough = pair_log_odds(*evidence), table.patients.are_enough
     best = [k for k in np.argsort(-log_odds, kind="stable")[:most] if log_odds[k] > _PAIR_LOG_ODDS]
-    pairs = [candidates[k] for k in best]
-    enough = table.patients.are_enough
-    return [pair for pair in pairs if enough(pair.term(table.values)[:, 0] != 0)], len(candidates)
+    return [int(k) for k in best if enough(candidates[k].term(table.values)[:, 0] != 0)]

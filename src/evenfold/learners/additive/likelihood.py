@@ -1,7 +1,7 @@
 """How well some scores fit the outcomes."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -20,6 +20,13 @@ _BLOCK_CELLS = 2048
 
 class Likelihood(Protocol):
     """An outcome for each row, explained by one or more scores. Arrays are (scores, rows)."""
+
+    @property
+    def weights(self) -> Floats:
+        """Each row's."""
+
+    def take(self, rows: Ints, times: Floats | float = 1.0) -> Self:
+        """Return that of some rows, each of which may count several times."""
 
     def start(self) -> Floats:
         """Return the intercepts of the null model, which has no predictors."""
@@ -43,6 +50,10 @@ class Multinomial:
         """Make it from each row's class, numbered from 0."""
         scored = np.arange(1 if classes == 2 else 0, classes)
         return cls((y == scored[:, None]).astype(np.float64), weights)
+
+    def take(self, rows: Ints, times: Floats | float = 1.0) -> "Multinomial":
+        """Return that of some rows, each of which may count several times."""
+        return Multinomial(self.events[:, rows], self.weights[rows] * times)
 
     def start(self) -> Floats:
         """Return the scores that give each class its prevalence."""

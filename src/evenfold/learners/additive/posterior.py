@@ -6,6 +6,8 @@ propagation (Minka 2001) so that the coefficient has the mean and variance that 
 give it. Nothing is drawn at random, and only the quadratic reads the rows.
 """
 
+from typing import NamedTuple
+
 import numpy as np
 from scipy.linalg.lapack import dtrtri
 
@@ -31,6 +33,30 @@ _STALE = 0.2  # The move after which the curvature is out of date.
 _SMALL_MATRIX = 80
 
 
+class Quadratic(NamedTuple):
+    """A log likelihood's `gradient` and `information` in the coefficients, for each score."""
+
+    gradient: Floats
+    information: Floats
+
+    @classmethod
+    def of(cls, design: DesignMatrix, gradient: Floats, curvature: Floats) -> "Quadratic":
+        """Add up the derivatives of a design's rows."""
+        return cls(design.totals(gradient), np.array([design.gram(own) for own in curvature]))
+
+    def among(self, kept: list[int]) -> "Quadratic":
+        """Return that of some coefficients, with the others held where they are."""
+        return Quadratic(self.gradient[:, kept], self.information[:, kept][:, :, kept])
+
+    def evidence_after(self, fitted: int) -> tuple[Floats, Floats]:
+        """Return each later coefficient's information and score, adjusted for the first so many."""
+        first, across = self.information[:, :fitted, :fitted], self.information[:, :fitted, fitted:]
+        slopes = np.asarray(np.linalg.solve(first + np.eye(fitted), across), np.float64)
+        left = np.diagonal(self.information, 0, 1, 2)[:, fitted:] - (across * slopes).sum(axis=1)
+        adjustment = _times(slopes.mT, self.gradient[:, :fitted])
+        return np.maximum(left, 0), self.gradient[:, fitted:] - adjustment
+
+
 class Posterior:
     """The approximation, which starts with every coefficient but the intercepts at 0.
 
@@ -52,6 +78,7 @@ class Posterior:
         self._shift = self._score_statistic = self._precision * self.mean
         self._used_variance = np.zeros((len(intercepts), rows))
         self._variance: Floats | None = self._used_variance
+        self._unseen: Quadratic | None = None  # What other rows add, about coefficients of 0.
         self.widen(blocks)
 
     def widen(self, blocks: list[Block]) -> None:
@@ -69,6 +96,19 @@ class Posterior:
             self._variance = np.array([self.design.variances(root) for root in self.root])
         return self.design.scores(self.mean), self._variance
 
+    def stand_for(self, likelihood: Likelihood, whole: Quadratic) -> None:
+        """Let its rows stand for a whole table, given that table's quadratic at the present mean.
+
+        From now on their likelihood supplies only what the quadratic lacks. It must be refined.
+        """
+        mean = self.design.scores(self.mean)
+        own = Quadratic.of(self.design, *likelihood.derivatives(mean, np.zeros_like(mean)))
+        excess = whole.information - own.information
+        self._unseen = Quadratic(whole.gradient - own.gradient + _times(excess, self.mean), excess)
+        self.information = whole.information
+        self._factorise()
+        self._used_variance = self.scores()[1]
+
     def refine(self, likelihood: Likelihood, prior: Shrinkage) -> None:
         """Update the quadratic and the sites in turn, until the scores settle.
 
@@ -77,12 +117,14 @@ class Posterior:
         """
         mean, drift = self.design.scores(self.mean), np.inf
         for iteration in range(_ROUNDS):
-            is_due = drift > _STALE or not self.design.is_large
+            is_due = not self._unseen and (drift > _STALE or not self.design.is_large)
             if is_due:
                 self._used_variance, drift = self.scores()[1], 0.0
             gradient, curvature = likelihood.derivatives(mean, self._used_variance)
             before, gram = self.mean, self._gram(curvature) if is_due else self.information
-            score_statistic = self.design.totals(gradient) + (gram @ before[:, :, None])[:, :, 0]
+            score_statistic = self.design.totals(gradient) + _times(gram, before)
+            if self._unseen:
+                score_statistic += self._unseen.gradient - _times(self._unseen.information, before)
             if iteration:
                 self._score_statistic += _STEP * (score_statistic - self._score_statistic)
                 if is_due:
@@ -105,7 +147,7 @@ class Posterior:
 
     def finish(self, likelihood: Likelihood) -> None:
         """Bring a large table's curvature up to date, since the intervals will rest on it."""
-        if self.design.is_large:
+        if self.design.is_large and not self._unseen:
             mean = self.design.scores(self.mean)
             self.information = self._gram(likelihood.derivatives(mean, self._used_variance)[1])
             self._factorise()
@@ -135,6 +177,10 @@ class Posterior:
         site = np.clip(1 / variance - precision, least, _MOST_PRECISION)
         self._precision[:, 1:] = site
         self._shift[:, 1:] = mean * (site + precision) - score_statistic
+
+
+def _times(matrices: Floats, vectors: Floats) -> Floats:
+    return np.asarray((matrices @ vectors[:, :, None])[:, :, 0])
 
 
 def _inverse_root(matrices: Floats) -> Floats:

@@ -4,7 +4,9 @@ import numpy as np
 from scipy import special
 
 from evenfold._core.typing import Bools, Floats, Ints
+from evenfold.learners.additive.likelihood import Likelihood
 from evenfold.learners.additive.posterior import Posterior
+from evenfold.learners.additive.terms import Block
 
 _OUTLYING = 3.0  # Standard deviations at which a value is held, so that one row cannot decide.
 _FAR = 6.0  # Standard deviations past which a value may be a slip.
@@ -58,9 +60,13 @@ def rank_curves(values: Floats, gradient: Floats, curvature: Floats) -> Ints:
 
 
 def evidence(
-    columns: Floats, posterior: Posterior, gradient: Floats, curvature: Floats
+    blocks: list[Block], posterior: Posterior, likelihood: Likelihood
 ) -> tuple[Floats, Floats]:
     """Return the information and score statistic of new columns, adjusted for the fitted ones."""
+    if not blocks:
+        return np.empty((len(posterior.mean), 0)), np.empty((len(posterior.mean), 0))
+    columns = np.vstack([np.asarray(block.columns).T for block in blocks]).T
+    gradient, curvature = likelihood.derivatives(*posterior.scores())
     precision = curvature @ columns**2
     for own, weights, root in zip(precision, curvature, posterior.root, strict=True):
         own -= ((posterior.design.totals(columns.T * weights) @ root.T) ** 2).sum(axis=1)

@@ -42,6 +42,10 @@ class AdjacentStages:
         """How many there are."""
         return len(self.events)
 
+    def take(self, rows: Ints, times: Floats | float = 1.0) -> "AdjacentStages":
+        """Return that of some rows, each of which may count several times."""
+        return AdjacentStages(self.events[:, rows], self.weights[rows] * times)
+
     def start(self) -> Floats:
         """Return 0, since the constants give each stage its prevalence."""
         return np.zeros(1)

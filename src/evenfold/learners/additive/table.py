@@ -5,10 +5,13 @@ from functools import cached_property
 
 import numpy as np
 
-from evenfold._core.typing import Bools, Floats, Imputations, Ints
+from evenfold._core.threads import spans, thread_map
+from evenfold._core.typing import Array, Bools, Floats, Imputations, Ints
 from evenfold.learners.patients import Patients
 from evenfold.model.equation import Equation, Term, TermKind
 from evenfold.model.extent import Extent, extent_of
+
+BLOCK_ROWS = 8192  # Of a long table, whose terms are evaluated for so many at a time.
 
 
 @dataclass(frozen=True)
@@ -21,6 +24,7 @@ class TrainingTable:
     imputed: Imputations = field(default_factory=dict)
     # Found on demand, since most columns of a wide table are never fitted.
     _extents: dict[int, Extent | None] = field(default_factory=dict)
+    _paired: dict[Term, Floats] = field(default_factory=dict, init=False)
 
     @cached_property
     def shares(self) -> Floats:
@@ -33,14 +37,24 @@ class TrainingTable:
         That is regression calibration. One draw would be noise, and shrink the term towards 0; and
         a term of the mean draw could bend to tell the rows that lacked a value from the rest.
         """
+        if term.kind is TermKind.PAIR:
+            sides = (tuple((factor,) for factor in side) for side in zip(*term.basis, strict=True))
+            first, second = (Term(TermKind.LINE, side) for side in sides)
+            for side in {first, second} - self._paired.keys():
+                self._paired[side] = self.basis(side)
+            return self._paired[first] * self._paired[second]
         basis = term(self.values)
-        if term.kind is not TermKind.PAIR and term.columns[0] in self.imputed:
+        if term.columns[0] in self.imputed:
             rows, drawn = self.imputed[term.columns[0]]
             basis[rows] = _of_draws(term, drawn).mean(axis=1).T
         return basis
 
     def scores(self, equation: Equation) -> Floats:
         """Return the scores of the rows as they were fitted: (scores, rows)."""
+        if len(self.values) > BLOCK_ROWS:
+            blocks = (np.arange(*span) for span in spans(len(self.values), BLOCK_ROWS))
+            columns = equation.columns
+            return np.hstack(thread_map(lambda b: self.take(b, columns).scores(equation), blocks))
         table = self.without_slips(equation.columns)
         scores = np.tile(equation.intercepts, (len(self.values), 1))
         for term, coefficients in equation.items():
@@ -50,16 +64,32 @@ class TrainingTable:
     def imputed_scores(self, equation: Equation, rows: Ints) -> Floats:
         """Return some rows' scores in each imputation: (imputations, rows, scores)."""
         count = max((len(drawn) for _, drawn in self.imputed.values()), default=1)
-        scores = np.tile(equation.scores(self.values[rows]), (count, 1, 1))
-        place = np.full(len(self.values), -1)
-        place[rows] = np.arange(len(rows))
+        some = self.take(rows, [])
+        scores = np.tile(equation.scores(some.values), (count, 1, 1))
         for term, coefficients in equation.items():
-            if term.kind is not TermKind.PAIR and term.columns[0] in self.imputed:
-                own, drawn = self.imputed[term.columns[0]]
-                own, drawn = own[place[own] >= 0], drawn[:, place[own] >= 0]
-                changes = _of_draws(term, drawn) - term(self.values[own]).T[:, None]
-                scores[:, place[own]] += np.tensordot(changes, coefficients, (0, 0))
+            if term.kind is not TermKind.PAIR and term.columns[0] in some.imputed:
+                own, drawn = some.imputed[term.columns[0]]
+                changes = _of_draws(term, drawn) - term(some.values[own]).T[:, None]
+                scores[:, own] += np.tensordot(changes, coefficients, (0, 0))
         return scores
+
+    def take(self, rows: Ints, columns: list[int], times: Floats | None = None) -> "TrainingTable":
+        """Return some rows, in which some columns keep the extent that they have in all."""
+        imputed = {}
+        for column, (_, drawn) in self.imputed.items():
+            cells = self._cells[column][rows]
+            imputed[column] = np.flatnonzero(cells >= 0), drawn.T[cells[cells >= 0]].T
+        values, extents = self.values.T.take(rows, axis=1).T, {c: self.extent(c) for c in columns}
+        patients = self.patients.take(rows, times)
+        return TrainingTable(values, self.is_category, patients, imputed, extents)
+
+    @cached_property
+    def _cells(self) -> dict[int, Array]:
+        """Each row's place among the imputed cells of each column, or -1."""
+        cells = {column: np.full(len(self.values), -1, np.int32) for column in self.imputed}
+        for column, (rows, _) in self.imputed.items():
+            cells[column][rows] = np.arange(len(rows))
+        return cells
 
     def with_columns(self, columns: Ints) -> "TrainingTable":
         """Return it with some of its columns."""

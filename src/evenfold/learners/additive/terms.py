@@ -37,9 +37,19 @@ class Block(NamedTuple):
     @classmethod
     def of(cls, term: Term, basis: Floats, transform: Floats, shares: Floats) -> "Block":
         """Make it from the term's evaluated basis, and each row's share of the weight."""
-        columns = basis @ transform
+        columns = (transform.T @ basis.T).T  # Each stays contiguous, as a design holds them.
         means = shares @ columns
         return cls(term, transform, means, columns - means)
+
+    def for_rows(self, table: TrainingTable) -> Floats | Indicators:
+        """Return the columns that it would have in other rows, in single precision."""
+        if isinstance(self.columns, Indicators):
+            return _indicators(self.term, table)
+        basis = table.basis(self.term).T
+        # A product by BLAS is slow for a single function.
+        columns = self.transform.T @ basis if len(basis) > 1 else self.transform.T * basis
+        centred = np.empty(columns.shape, np.float32)
+        return np.asarray(np.subtract(columns, self.means[:, None], out=centred).T)
 
     @property
     def dense(self) -> Floats:
@@ -93,9 +103,12 @@ def levels(column: int, codes: Ints, table: TrainingTable) -> Block:
     transform = _LEVEL_SCALE * np.eye(len(codes))
     if len(codes) <= _FEW_LEVELS:
         return Block.of(term, table.basis(term), transform, table.shares)
-    places = pd.Index(codes, dtype=np.float64).get_indexer(table.values[:, column])
-    columns = Indicators(places, len(codes), _LEVEL_SCALE)
-    return Block(term, transform, np.zeros(len(codes)), columns)
+    return Block(term, transform, np.zeros(len(codes)), _indicators(term, table))
+
+
+def _indicators(term: Term, table: TrainingTable) -> Indicators:
+    codes = pd.Index([factor.origin for (factor,) in term.basis])
+    return Indicators(codes.get_indexer(table.values[:, term.columns[0]]), len(codes), _LEVEL_SCALE)
 
 
 def missing(column: int, table: TrainingTable) -> Iterator[Block]:

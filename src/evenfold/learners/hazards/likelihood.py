@@ -15,7 +15,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from evenfold._core.typing import Floats
+from evenfold._core.typing import Floats, Ints
 from evenfold.model.hazards import LARGEST_SCORE
 
 _LARGEST_VARIANCE = 4.0  # Beyond it, the mean of a log-normal is all in a tail that no data reach.
@@ -33,6 +33,11 @@ class PiecewiseExponential:
     def weighted(self, weights: Floats) -> "PiecewiseExponential":
         """Return it with other weights."""
         return replace(self, weights=weights)
+
+    def take(self, rows: Ints, times: Floats | float = 1.0) -> "PiecewiseExponential":
+        """Return that of some rows, each of which may count several times."""
+        events, exposure = self.events[:, rows], self.exposure[:, rows]
+        return replace(self, events=events, exposure=exposure, weights=self.weights[rows] * times)
 
     def start(self) -> Floats:
         """Return 0, since the baseline does an intercept's work."""

@@ -1,18 +1,18 @@
 """Drawing a patient's missing values, given their others."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from evenfold._core.threads import spans
+from evenfold._core.threads import spans, thread_map
 from evenfold._core.typing import Bools, Floats, Imputations, Ints
-from evenfold.model.imputation.margins import Margins
+from evenfold.model.imputation.margins import CACHED_CELLS, Margins
 from evenfold.model.imputation.normal import by_block, conditionals
+from evenfold.model.steps import Step, over
 
 _BLOCK_CELLS = 2_000_000  # Of all the imputations of the rows that are held at once.
-_CACHED_CELLS = 40_000
 
 
 class _Draws(NamedTuple):
@@ -52,20 +52,37 @@ class Imputer:
         gaps[:, list(self.informative)] = False
         return gaps
 
-    def filled(self, values: Floats, rng: np.random.Generator) -> Floats:
-        """Return rows with each missing value drawn once at random, as learners are given them."""
-        row, column, drawn = self._draw(values, rng)
-        values = values.copy()
-        values[row, column] = drawn[0]
-        return values
+    def filled(self, values: Floats, rng: np.random.Generator) -> tuple[Floats, Imputations]:
+        """Return rows with each missing value drawn at random, and every imputation of those."""
+        filled, gaps, groups = (
+            np.empty_like(values, order="F"),
+            self.is_imputed(values),
+            self._incomplete(values),
+        )
+        for start, stop in spans(len(values), 1 + CACHED_CELLS // values.shape[1]):
+            filled[start:stop] = values[start:stop]
+        # The cells are kept column by column, and in a column, group by group.
+        counts = np.reshape([gaps[rows].sum(axis=0) for rows in groups], (-1, gaps.shape[1]))
+        totals = counts.sum(axis=0).astype(np.int64)
+        firsts = totals.cumsum() - totals
+        owners, every = (
+            np.empty(totals.sum(), np.int64),
+            np.empty((totals.sum(), len(self.deviates))),
+        )
 
-    def by_column(self, values: Floats) -> Imputations:
-        """Return every imputation of the missing cells alone."""
-        row, column, drawn = self._draw(values)
-        order = np.argsort(column, kind="stable")
-        columns, starts = np.unique(column[order], return_index=True)
-        parts = zip(columns.tolist(), np.split(order, starts[1:]), strict=False)
-        return {own: (row[cells], drawn[:, cells]) for own, cells in parts}
+        def fill(group: tuple[Ints, Ints, np.random.Generator]) -> None:
+            rows, before, own_rng = group
+            row, column, drawn = self._draw(values[rows], own_rng)
+            cells = before[column] + gaps[rows].cumsum(axis=0)[row, column] - 1
+            owners[cells], every[cells] = rows[row], drawn[:-1].T
+            filled[rows[row], column] = drawn[-1]
+
+        generators = [rng, *rng.spawn(len(groups))]
+        thread_map(
+            fill, zip(groups, firsts + counts.cumsum(axis=0) - counts, generators, strict=False)
+        )
+        own = {int(c): slice(firsts[c], firsts[c] + totals[c]) for c in np.flatnonzero(totals)}
+        return filled, {column: (owners[cells], every[cells].T) for column, cells in own.items()}
 
     def imputations(self, values: Floats) -> Iterator[tuple[Ints, Floats]]:
         """Yield some of the incomplete rows, and their copies: (imputations, rows, columns)."""
@@ -75,7 +92,7 @@ class Imputer:
             copies[:, row, column] = drawn
             yield rows, copies
 
-    def mean_of(self, function: Callable[[Floats], Floats], values: Floats) -> Floats:
+    def mean_of(self, function: Step, values: Floats) -> Floats:
         """Average over the imputations a function that gives an array for each row."""
         is_complete = ~self.is_imputed(values).any(axis=1)
         if is_complete.all():
@@ -95,28 +112,19 @@ class Imputer:
         return [rows[start:stop] for start, stop in spans(len(rows), size)]
 
     def _draw(self, values: Floats, rng: np.random.Generator | None = None) -> _Draws:
-        """Draw the missing cells for every imputation; or, given a generator, once at random."""
-        count = len(self.deviates) if rng is None else 1
-        parts = [(np.empty(0, np.int64), np.empty(0, np.int64), np.empty((0, count)))]
-        for rows in self._incomplete(values):
-            scores = by_block(self.margins.to_scores(values[rows]), self.blocks)
-            for row, block, places, mean, root in conditionals(scores, self.precision):
-                columns = self.blocks[block[:, None], places]
-                if rng is None:
-                    deviates = self.deviates.T[columns % self.deviates.shape[1]]
-                else:
-                    deviates = rng.standard_normal((*columns.shape, 1))
-                drawn = (mean[:, :, None] + root.mT @ deviates).reshape(-1, count)
-                parts.append((rows[row].repeat(places.shape[1]), columns.ravel(), drawn))
+        """Draw some rows' missing cells for every imputation, and given a generator, at random."""
+        count, parts = len(self.deviates) + (rng is not None), []
+        scores = by_block(self.margins.to_scores(values), self.blocks)
+        for row, block, places, mean, root in conditionals(scores, self.precision):
+            columns = self.blocks[block[:, None], places]
+            deviates = self.deviates.T[columns % self.deviates.shape[1]]
+            if rng is not None:
+                deviates = np.dstack([deviates, rng.standard_normal((*columns.shape, 1))])
+            drawn = (mean[:, :, None] + root.mT @ deviates).reshape(-1, count)
+            parts.append((row.repeat(places.shape[1]), columns.ravel(), drawn))
         row, column, drawn = map(np.concatenate, zip(*parts, strict=True))
         kept = ~np.isin(column, self.informative)
         row, column, drawn = row[kept], column[kept], np.ascontiguousarray(drawn[kept].T)
-        for start, stop in spans(len(column), _CACHED_CELLS // count):
+        for start, stop in spans(len(column), CACHED_CELLS // count):
             drawn[:, start:stop] = self.margins.to_values(drawn[:, start:stop], column[start:stop])
         return _Draws(row, column, drawn)
-
-
-def over(function: Callable[[Floats], Floats], copies: Floats) -> Floats:
-    """Apply a function of encoded rows to each copy of them, on the first axis."""
-    found = function(copies.reshape(-1, copies.shape[-1]))
-    return found.reshape(*copies.shape[:-1], *found.shape[1:])

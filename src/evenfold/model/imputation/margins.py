@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from evenfold._core.threads import spans
 from evenfold._core.typing import Floats, Ints
 from evenfold.model.encoding import Recoder
 
+CACHED_CELLS = 30_000
 _NARROWEST = 1e-300  # A ramp of no width is a step.
 
 
@@ -39,9 +41,14 @@ class Margins:
     def to_scores(self, values: Floats) -> Floats:
         """Return the scores of encoded rows, which are NaN where the values are."""
         lows, highs = self.knots[:, :-1], self.knots[:, 1:]
-        categories, held = self.ranks.columns, values.copy()
+        categories, held = self.ranks.columns, values.copy(order="F")
         held[:, categories] = np.minimum(held[:, categories], self.ranks.codes.shape[1] - 1)
-        return _broken_line(self.ranks(held), lows, highs, self.scores)
+        ranked = self.ranks(held)
+        scores = np.empty_like(ranked)
+        for start, stop in spans(len(lows), 1 + CACHED_CELLS // (len(values) + 1)):
+            own = slice(start, stop)
+            scores[:, own] = _broken_line(ranked[:, own], lows[own], highs[own], self.scores[own])
+        return scores
 
     def to_values(self, scores: Floats, columns: Ints) -> Floats:
         """Return the encoded values of some scores, whose last axis is of these `columns`."""
@@ -58,7 +65,7 @@ class Margins:
 
 def _broken_line(x: Floats, starts: Floats, ends: Floats, heights: Floats) -> Floats:
     """Start at the first height, and rise to each next one as x goes from a start to its end."""
-    total, ramp = np.zeros(x.shape) + heights[:, 0], np.empty(x.shape)
+    total, ramp = np.zeros_like(x) + heights[:, 0], np.empty_like(x)
     widths = np.maximum(ends - starts, _NARROWEST)
     pieces = (np.ascontiguousarray(each.T) for each in (starts, widths, np.diff(heights)))
     # In place, since this is most of the cost of imputing a large table.

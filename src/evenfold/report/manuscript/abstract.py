@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from evenfold._core.words import joined
+from evenfold.cohort.flow import within
 from evenfold.cohort.size import EVENTS_TO_VALIDATE
 from evenfold.report import names
 from evenfold.report.document import Text
@@ -149,7 +150,7 @@ def _results(cohorts: Sequence[Reported]) -> Iterator[tuple[int, str]]:
             auroc = names.estimate(record.points.score.estimate["auroc"], first=False)
             yield 1, f"A points score, validated in the same way, had an AUROC of {auroc}."
         if not record.verdict.table.empty:
-            yield 1 if record.benchmark else 3, _resampling(record)
+            yield 1 if record.benchmark else 3, within(record.subsample, _resampling(record))
         if record.benchmark:
             yield (
                 1,

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from evenfold._core.words import counted, joined, number, percent
 from evenfold.cohort.description import EVERYONE
+from evenfold.cohort.flow import within
 from evenfold.report import names
 from evenfold.report.document import Table
 from evenfold.report.figure import Figure
@@ -292,7 +293,8 @@ def _subgroups(draft: Composition, cohort: Reported) -> Iterator[str]:
         yield f"{text}{shown}."
     if complete := record.comparisons.get("complete_cases"):
         table = draft.see(cohort, "against complete cases")
-        yield comparisons.in_full(complete, record.sample.captions, table)
+        said = comparisons.in_full(complete, record.sample.captions, table)
+        yield within(record.subsample if isinstance(record, Record) else None, said)
 
 
 def _the_rest(draft: Composition, lead: Reported, replaced: tuple[str, ...]) -> None:

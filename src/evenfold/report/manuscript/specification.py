@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator
 
 from evenfold._core import references as refs
 from evenfold._core.words import joined, number, percent
+from evenfold.cohort.flow import within
 from evenfold.report import names
 from evenfold.report.document import Block, Table, Text
 from evenfold.report.figure import Figure
@@ -30,16 +31,17 @@ def comparison(draft: Composition, cohort: Reported, record: Record) -> None:
     claim = "" if record.benchmark else ASIDE
     shown = draft.see(cohort, "candidates", "candidate_curves", claim=claim)
     areas, metric = selection.ran["auroc"], selection.metric
+    span = f"{names.spelt(len(areas), 'candidate model')}, the AUROC {names.span(areas, 3)}"
     said = [
-        f"Across the {names.spelt(len(areas), 'candidate model')}, the AUROC "
-        f"{names.span(areas, 3)}{shown}.",
+        within(record.subsample, f"Across the {span}{shown}."),
         f"The final model was {names.a(names.candidate(endpoint, selection.chosen))}.",
     ]
     best = selection.ran.iloc[0]
     if not best["chosen"] and best[metric] != (own := selection.ran.query("chosen")[metric].item()):
         other = names.in_prose(benchmark.titles(record)[best["candidate"]])
+        score = names.in_prose(names.score(metric)) + " in the subsample" * bool(record.subsample)
         said.append(
-            f"Its {names.in_prose(names.score(metric))} was {number(own, 4)}; the best, "
+            f"Its {score} was {number(own, 4)}; the best, "
             f"{number(best[metric], 4)}, was that of {names.a(other)}."
         )
     if not record.performance.has_evidence:

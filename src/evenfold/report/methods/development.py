@@ -172,7 +172,7 @@ def candidates(record: Record, cite: Cite) -> Iterator[str]:
             "prevalence, and only real patients were used for evaluation."
         )
     if len(ran) > 1:
-        sentences += _choice(record, procedure)
+        sentences += [*_choice(record, procedure), *_subsample(record)]
     if failed := len(record.selection.scores) - len(ran):
         sentences.append(names.heading(f"{names.spelt(failed, 'other')} could not be fitted."))
     yield " ".join(sentences)
@@ -200,6 +200,19 @@ def _choice(record: Record, procedure: Procedure | None) -> Iterator[str]:
         f"The default choice was {names.a(names.candidate(endpoint, procedure.preferred))}. "
         f"Another replaced it only if its cross-validated {metric} was better by more than "
         f"{procedure.needed_lead:.1f} standard errors of the paired difference."
+    )
+
+
+def _subsample(record: Record) -> Iterator[str]:
+    if (some := record.subsample) is None:
+        return
+    size = some.size("patient" if some.rows == some.patients else "record")
+    yield (
+        f"Because the cohort was very large, the candidates were compared in a random subsample of "
+        f"{size} ({some.with_event('record')} with the outcome), stratified by outcome. The "
+        "default choice, and any candidate that replaced it there, were then validated in the "
+        "whole cohort, where the same rule chose between them. Secondary analyses that "
+        "used the subsample are marked as such; all other results are from the whole cohort."
     )
 
 

@@ -36,7 +36,9 @@ def appendices(record: Record, body: list[Section]) -> list[Section]:
         blocks = [Text(benchmark.verdict(record)), benchmark.differences(record)]
         sections.append(Section("Did resampling help?", blocks, id="resampling"))
     if complete := record.comparisons.get("complete_cases"):
-        blocks = comparisons.told("complete cases", complete, record.sample.captions)
+        blocks = comparisons.told(
+            "complete cases", complete, record.sample.captions, record.subsample
+        )
         sections.append(Section("Complete cases", blocks, id="complete_cases"))
     sections += imputer.the_imputer(record)
     sections.append(Section("TRIPOD+AI", [_checklist(body)], id="tripod"))

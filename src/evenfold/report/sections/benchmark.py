@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from evenfold._core.words import number, ranged
+from evenfold.cohort.flow import within
 from evenfold.report import figures, names, plots, tables
 from evenfold.report.document import Table
 from evenfold.report.figure import Figure
@@ -48,13 +49,14 @@ def scores(record: Record) -> Table:
     if ran["status"].eq("fell back").any():
         cells["Candidate"] += np.where(ran["status"] == "fell back", "*", "")
         caption += " * In some folds it could not run as published, and a simpler form was used."
+    caption = within(record.subsample, caption)
     return Table("candidates", ran, cells, caption, marked=np.flatnonzero(ran["chosen"]).tolist())
 
 
 def verdict(record: Record) -> str:
     """Say whether resampling helped."""
     title = titles(record)
-    return record.verdict.worded(lambda name: names.in_prose(title[name]))
+    return within(record.subsample, record.verdict.worded(lambda name: names.in_prose(title[name])))
 
 
 def differences(record: Record) -> Table:
@@ -70,7 +72,7 @@ def differences(record: Record) -> Table:
         "threshold at the prevalence. Lower log loss is better. A difference counts only if the "
         "better model is itself clearly better than chance."
     )
-    return Table("resampling", data, cells, caption, (0, 1))
+    return Table("resampling", data, cells, within(record.subsample, caption), (0, 1))
 
 
 def settings(record: Record) -> list[Table]:
@@ -105,7 +107,8 @@ def settings(record: Record) -> list[Table]:
     )
     caption = (
         f"{tuned} Those that follow from the size of the data are given for a fit to "
-        "all the development data."
+        "all the development data"
+        + (", or to the subsample for a model that went no further." if record.subsample else ".")
     )
     return [Table("settings", data, cells, caption, range(3))] if lines else []
 

@@ -7,6 +7,7 @@ import pandas as pd
 from evenfold._core.captions import Captions
 from evenfold._core.limits import FEWEST_EVENTS_SCORED
 from evenfold._core.words import counted, number, percent, ranged
+from evenfold.cohort.flow import Counts, within
 from evenfold.metrics import EVERY_METRIC
 from evenfold.report import names
 from evenfold.report.document import Block, Section, Table, Text
@@ -135,9 +136,11 @@ def added_value(comparisons: Mapping[str, Comparison], captions: Captions) -> li
     )
 
 
-def told(name: str, comparison: Comparison, captions: Captions) -> list[Block]:
+def told(
+    name: str, comparison: Comparison, captions: Captions, subsample: Counts | None = None
+) -> list[Block]:
     """Give the verdict, and both models' scores and differences if there were events enough."""
-    text = Text(in_full(comparison, captions))
+    text = Text(within(subsample, in_full(comparison, captions)))
     if comparison.verdict == "untested":
         return [text]
     benefit, numbers, lines = f"Net benefit at {percent(comparison.threshold)}", [], []

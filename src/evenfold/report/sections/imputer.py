@@ -8,6 +8,7 @@ import pandas as pd
 from evenfold._core.captions import Captions
 from evenfold._core.schema import Column
 from evenfold._core.words import counted, joined
+from evenfold.cohort.flow import within
 from evenfold.errors import listed
 from evenfold.model.imputation.imputer import Imputer
 from evenfold.report.document import Block, Section, Table, Text
@@ -22,7 +23,7 @@ def the_imputer(record: Record) -> list[Section]:
         return []
     blocks: list[Block] = [Text(_what_it_does(found, record.sample.captions))]
     if found.unmeasured:
-        blocks.append(Text(_what_was_found(found.unmeasured)))
+        blocks.append(Text(within(record.subsample, _what_was_found(found.unmeasured))))
     if found.imputer:
         labels = [record.sample.captions.label(column.name) for column in found.columns]
         blocks += [_margins(found.imputer, found.columns, labels), _blocks(found.imputer, labels)]

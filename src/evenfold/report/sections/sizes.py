@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from evenfold._core.words import number, percent, ranged
+from evenfold.cohort.flow import within
 from evenfold.report import names, plots
 from evenfold.report.document import Table
 from evenfold.report.figure import Figure
@@ -37,7 +38,7 @@ def size_figure(record: Record) -> Figure | None:
         "Validated performance of the best equation of each size, with 95% confidence intervals. "
         f"The dashed line is {_full(sizes)}{f', and the ring marks {ring}' if marked else ''}."
     )
-    data = pd.concat(panels, ignore_index=True)
+    data, caption = pd.concat(panels, ignore_index=True), within(record.subsample, caption)
     return Figure("by_size", data, _draw_sizes, caption, ("Number of predictors", ""), height=2.2)
 
 
@@ -63,7 +64,7 @@ def size_table(record: Record) -> Table | None:
     cells.loc[len(cells)] = ["All", auroc, "", log_loss, ""]
     caption = f"Each number of predictors against {_full(sizes)}, on the same held-out patients."
     marked = np.flatnonzero(data["size"] == (sizes.asked or sizes.enough)).tolist()
-    return Table("by_size", data, cells, caption, marked=marked)
+    return Table("by_size", data, cells, within(record.subsample, caption), marked=marked)
 
 
 def picks_table(record: Record) -> Table | None:
@@ -86,6 +87,8 @@ def picks_table(record: Record) -> Table | None:
         caption = "Whether a predictor was picked (1) or not (0), on the training data."
     if len(data) > _MOST_PICKS:
         caption += f" Another {len(data) - _MOST_PICKS} were picked no more often than the last."
+    if record.subsample:
+        caption += " The searches were in the random subsample."
     data = data.rename(columns=lambda own: f"of_{own}").rename_axis(columns=None).reset_index()
     return Table("picked", data, cells.reset_index(drop=True).rename_axis(columns=None), caption)
 
@@ -106,6 +109,11 @@ def _keeping_most(sizes: Sizes) -> int | None:
 
 def sizes_in_words(record: Record, sizes: Sizes) -> Iterator[str]:
     """Say what a limit cost, and which size would do."""
+    first, *others = _sizes_in_words(record, sizes)
+    yield from (within(record.subsample, first), *others)
+
+
+def _sizes_in_words(record: Record, sizes: Sizes) -> Iterator[str]:
     lines, full = sizes.table.set_index("size"), number(sizes.full["auroc"].value)
 
     def scores(size: int) -> str:

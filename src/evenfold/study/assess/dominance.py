@@ -42,6 +42,8 @@ def dominant_predictor(
         return None
     if sizes[0] < _SHARE_OF_ALL * sum(sizes) and sizes[0] < _MULTIPLE_OF_NEXT * sizes[1]:
         return None
+    if evaluation.subsample and not dominant_predictor(evaluation.subsample, importance, executor):
+        return None
     reduced = cohort.with_columns([other for other in cohort.schema.names if other != name])
     outcome, unskilled = evaluation.tally.predictions.outcome, unskilled_loss(evaluation.tally)
     skill = unskilled - METRICS["log_loss"](evaluation.tally)[0]

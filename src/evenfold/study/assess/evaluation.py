@@ -15,6 +15,7 @@ Tsamardinos, Greasidou and Borboudakis (2018), Machine Learning 107:1895-1922.
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -54,6 +55,8 @@ class Evaluation:
         The scores of that tally, corrected for any luck in the choice.
     winners : array
         The position among the eligible of the sample's choice, and then of each draw's.
+    subsample : Evaluation or None
+        That of a part of a very large table, if the candidates here are those that it sent on.
     """
 
     results: Results
@@ -65,11 +68,18 @@ class Evaluation:
     by_fold: list[Candidate]
     estimate: dict[str, Interval]
     winners: Ints
+    subsample: "Evaluation | None" = None
+
+    @property
+    def compared(self) -> "Evaluation":
+        """The one in which all the candidates ran, and which answers the side questions."""
+        return self.subsample or self
 
     @property
     def stability(self) -> float:
         """The share of draws in which the same choice is made."""
-        return float(np.mean(self.winners[1:] == self.winners[0]))
+        winners = self.winners if len(self.eligible) > 1 else self.compared.winners
+        return float(np.mean(winners[1:] == winners[0]))
 
     def at_horizon(self, position: int) -> tuple[Tally, dict[str, Interval]]:
         """Return the reported predictions by a horizon, and after the first the main scores."""
@@ -86,6 +96,12 @@ class Evaluation:
 
     def table(self) -> pd.DataFrame:
         """Return a row for each candidate, the best first, with uncorrected scores."""
+        if self.subsample:
+            table = self.subsample.table()
+            table.insert(
+                len(table.columns) - 1, "subsample", len(self.subsample.results.cohort.row)
+            )
+            return table.assign(chosen=table["candidate"] == self.chosen.recipe.name)
         results, metric = self.results, EVERY_METRIC[self.results.options.metric]
         rows = thread_map(self._row, results.candidates.values())
         rows.sort(key=lambda row: np.nan_to_num(-metric.direction * row[metric.name], nan=np.inf))
@@ -111,17 +127,27 @@ class Evaluation:
         }
 
 
-def evaluate(results: Results) -> Evaluation:
-    """Choose among the candidates, and estimate how well that choice does on new patients."""
+def evaluate(results: Results, offered: list[set[Recipe]] | None = None) -> Evaluation:
+    """Choose among the candidates, and estimate how well that choice does on new patients.
+
+    In an external design, each fold may be held to those that it is `offered`.
+    """
     design, everyone = results.design, list(results.candidates.values())
-    draws = results.draws if design.external else left_out_of(results.draws)
     eligible = [c for c in everyone if not c.barred] or everyone
-    merits = thread_map(lambda c: results.merit(results.development(c).predictions), eligible)
-    winners = choose(np.array(merits))
+    draws = results.draws if design.external else results.drawn_again()
+    winners = np.zeros(draws.shape[1], np.int64)
+    if len(eligible) > 1:
+        own = (results.development(candidate).predictions for candidate in eligible)
+        winners = choose(np.array(thread_map(partial(results.merit, draws=draws), own)))
+    draws = draws if design.external else left_out_of(draws)
     chosen = eligible[winners[0]]
     if design.external:
         inner = np.stack([candidate.inner_merits for candidate in eligible], axis=1)
-        by_fold = [eligible[choose(merits)[0]] for merits in inner]
+        by_fold = []
+        for merits, recipes in zip(inner, offered or [set()] * len(inner), strict=True):
+            among = [k for k, c in enumerate(eligible) if c.recipe in recipes]
+            among = among or list(range(len(eligible)))
+            by_fold.append(eligible[among[choose(merits[among])[0]]])
     else:
         by_fold = [chosen] * len(design.outer())
     reported = _spliced(results, by_fold, 0).weighted()

@@ -12,6 +12,7 @@ from scipy.special import ndtri
 
 from evenfold._core.typing import Bools, Floats, Ints
 from evenfold._core.words import number, ranged
+from evenfold.cohort.flow import Counts, within
 from evenfold.errors import Notice, listed, remedy
 from evenfold.metrics import Predictions, Tally
 from evenfold.model.imputation.fit_imputer import often_missing
@@ -60,7 +61,7 @@ class Unmeasured:
             f"{'a' if change.high < 0 else 'no'} clear gain."
         )
 
-    def notices(self) -> list[Notice]:
+    def notices(self, subsample: Counts | None = None) -> list[Notice]:
         """Return a finding, unless the indicators made neither of those scores better."""
         found = self.comparison
         if found is None or found.verdict == "untested":
@@ -73,7 +74,9 @@ class Unmeasured:
             "measuring stay the same."
         )
         way = remedy("if they will stay the same", informative_missing=self.columns)
-        return [Notice("informative_missing", text, self.columns, remedies=(way,))]
+        return [
+            Notice("informative_missing", within(subsample, text), self.columns, remedies=(way,))
+        ]
 
 
 def try_unmeasured(

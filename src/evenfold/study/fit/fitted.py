@@ -8,7 +8,7 @@ import numpy as np
 from evenfold._core.inputs import Coded
 from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.errors import EvenfoldError
-from evenfold.learners.to_steps import NotExportableError, one_class
+from evenfold.learners.to_steps import NotExportableError, one_class, to_steps
 from evenfold.model.equation import Equation
 from evenfold.model.hazards import Hazards, by_horizon
 from evenfold.model.imputation.imputer import Imputer
@@ -39,7 +39,7 @@ class Fitted:
 
     def __call__(self, values: Floats) -> Floats:
         """Predict encoded rows."""
-        member, ratio = self.in_memory(), self.prior_ratio
+        member, ratio = self.in_memory().steps, self.prior_ratio
         if ratio is None:
             return self._averaged(member, values)
         return _shares(self._averaged(lambda rows: _shares(member(rows) * ratio), values) / ratio)
@@ -59,8 +59,9 @@ class Fitted:
         return found
 
     def in_memory(self) -> Member:
-        """Return it as a predictor of the selected columns, which calls the estimator itself."""
-        return self._member(self._classify)
+        """Return it as a predictor of the selected columns, which may call the estimator itself."""
+        has_own_trees = self.is_category is not None and hasattr(self.estimator, "nodes_")
+        return self._member(to_steps(self.estimator) if has_own_trees else self._classify)
 
     def exported(self, probes: Floats) -> Member:
         """Return it as steps that can be saved, having checked them on some rows."""

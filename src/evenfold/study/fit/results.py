@@ -92,7 +92,7 @@ class Results:
     failures: dict[Recipe, str]
     references: tuple[Learner, ...] = ()
 
-    @property
+    @cached_property
     def data(self) -> Data:
         """What every fit is made from."""
         rows = Rows.for_study(self.cohort, self.options)
@@ -111,12 +111,16 @@ class Results:
     @cached_property
     def draws(self) -> Draws:
         """The bootstrap draws of patients, which every choice and interval shares."""
+        return self.drawn_again()
+
+    def drawn_again(self) -> Draws:
+        """Return those draws without keeping them, as they take a byte for each patient in each."""
         return draw_units(int(self.cohort.unit.max()) + 1, self.options.seed)
 
-    def merit(self, predictions: Predictions) -> Floats:
+    def merit(self, predictions: Predictions, draws: Draws) -> Floats:
         """Return the score by which a model is chosen, under each draw. More is better."""
         metric = EVERY_METRIC[self.options.metric]
-        return metric.direction * metric(Tally(predictions, self.draws))
+        return metric.direction * metric(Tally(predictions, draws))
 
     def development(self, candidate: Candidate) -> Development:
         """Return the predictions from which a candidate's final calibration is learned."""

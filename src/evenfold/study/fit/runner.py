@@ -113,7 +113,7 @@ def _candidate(results: Results, lineup: Lineup, trials: Trials, recipe: Recipe)
         if design.external:
             unit = results.cohort.unit[fold.known]
             trained = Predictions.of_one_model(known, first, rules[0](first), unit)
-            merits.append(results.merit(trained))
+            merits.append(results.merit(trained, results.draws))
             if fold.outer == design.development():
                 development = Development(trained, stack.mix(inner[0]), tuple(later))
         own = _risks_of(design.test(fold.outer), [fold.fit], design, theirs, horizons)

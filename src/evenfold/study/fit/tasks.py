@@ -11,7 +11,7 @@ from typing import NamedTuple
 from evenfold._core.threads import native_threads
 from evenfold._core.typing import Floats
 from evenfold.learners.to_steps import NotExportableError
-from evenfold.study.candidates.recipe import Recipe
+from evenfold.study.candidates.recipe import NO_SAMPLER, Recipe
 from evenfold.study.designs import Design, Split
 from evenfold.study.fit.fitted import Fitted
 from evenfold.study.fit.rows import Rows
@@ -19,7 +19,7 @@ from evenfold.study.fit.shortening import training_for
 from evenfold.study.fit.training import Filled, TrainingSet
 
 PROBE_ROWS = 200
-_SPLITS_KEPT = 4  # Tasks come in the order of their splits, so the earlier ones are done with.
+_CELLS_KEPT = 10_000_000  # Of the latest splits' imputed rows. Tasks come in order of their splits.
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,11 @@ class Data:
     rows: Rows
     design: Design
     seed: int
-    filled: dict[Split, Filled] = field(default_factory=dict, init=False, compare=False)
+    filled: dict[Split, Filled | None] = field(default_factory=dict, init=False, compare=False)
+
+    def __reduce__(self) -> tuple[type["Data"], tuple[Rows, Design, int]]:
+        """Leave what it has kept out of a digest, and out of a worker's copy."""
+        return Data, (self.rows, self.design, self.seed)
 
 
 class Task(NamedTuple):
@@ -80,12 +84,16 @@ def training_set(data: Data, split: Split, recipe: Recipe) -> TrainingSet:
     """Prepare a split's training rows, with a seed that follows from the split."""
     seed = (data.seed, split.repeat, len(split.test), *split.test)
     rows = data.rows.take(data.design.train(split))
-    training = training_for(rows, recipe, seed, data.filled.get(split))
-    if training.filled:
-        data.filled[split] = training.filled
-        for earlier in list(data.filled)[:-_SPLITS_KEPT]:
+    kept = _CELLS_KEPT // max(rows.values.size, 1)
+    if not kept or rows.informative is None:
+        return training_for(rows, recipe, seed)
+    if (filled := data.filled.get(split)) is None:
+        filled = data.filled[split] = TrainingSet(rows, (), NO_SAMPLER, seed).filled
+        for earlier in list(data.filled)[:-kept]:
             data.filled.pop(earlier, None)
-    return training
+    assert filled is not None
+    # A copy, since an estimator of the user's may change what it is given.
+    return training_for(rows, recipe, seed, filled._replace(values=filled.values.copy(order="F")))
 
 
 def run_task(

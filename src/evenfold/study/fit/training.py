@@ -39,10 +39,14 @@ _UNWEIGHTED = "It takes no weights, so the sampling weights reached only its cal
 
 
 class Filled(NamedTuple):
-    """An imputer, and the rows that it was learned from, with their missing values drawn once."""
+    """An imputer, and the rows that it was learned from, with their missing values drawn once.
+
+    The `imputations` are what else could stand in those cells.
+    """
 
     imputer: Imputer
     values: Floats
+    imputations: Imputations
 
 
 class TrainingSet:
@@ -196,18 +200,16 @@ class TrainingSet:
     def _impute(self, rows: Rows, filled: Filled | None = None) -> Filled | None:
         if filled is None and rows.informative is not None:
             imputer, rng = rows.imputer(), np.random.default_rng(self._seed_of("impute"))
-            filled = Filled(imputer, imputer.filled(rows.values, rng))
+            filled = Filled(imputer, *imputer.filled(rows.values, rng))
         self.given, self.imputer = rows, filled.imputer if filled else None
-        # A copy, since an estimator of the user's may change what it is given.
-        self.real = self.resampled = replace(rows, values=filled.values.copy()) if filled else rows
+        self._imputations = filled.imputations if filled else None
+        self.real = self.resampled = replace(rows, values=filled.values) if filled else rows
         return filled
 
-    @cached_property
+    @property
     def imputations(self) -> Imputations | None:
         """What else could stand in the imputed cells, unless a sampler has changed the rows."""
-        if self.imputer is None or self.sampler is not None:
-            return None
-        return self.imputer.by_column(self.given.values)
+        return self._imputations if self.sampler is None else None
 
     def _select(self, prototype: Any) -> None:
         rows = self.given if isinstance(prototype, MissingShareSelector) else self.real

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -10,7 +11,7 @@ from evenfold._core.patients import distinct_patients
 from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.stats.likelihood import aliased, maximize, sandwich
 from evenfold.stats.pooling import PooledEstimate, pool
-from evenfold.study.ratios.regressors import Regressor
+from evenfold.study.ratios.regressors import Regressor, count_terms
 from evenfold.study.ratios.responses import Response
 
 # With fewer, the sandwich is too small: it is scaled by n / (n - 1), and Student's t is used.
@@ -56,14 +57,20 @@ def log_ratios(
     return LogRatios(value, margin, Estimation.FAILED)
 
 
-def _design(response: Response, regressors: Sequence[Regressor], imputation: int) -> Floats:
-    design = np.hstack([regressor.terms(imputation) for regressor in regressors])
-    return design if len(response.rows) == len(design) else design[response.rows]
+def _design(
+    response: Response, regressors: Sequence[Regressor], imputation: int, kept: Bools
+) -> Floats:
+    """Return some terms of one completed table. Those of a long one are made in place."""
+    design = np.empty((kept.sum(), len(response.rows)))
+    terms = (term for regressor in regressors for term in regressor.terms(imputation))
+    for column, term in zip(design, compress(terms, kept), strict=True):
+        column[:] = term if len(term) == len(column) else term[response.rows]
+    return design.T
 
 
 def _aliased(response: Response, regressors: Sequence[Regressor]) -> Bools:
     """Find the terms that repeat others. Imputed values would hide that, so complete rows count."""
-    design = _design(response, regressors, 0)
+    design = _design(response, regressors, 0, np.ones(count_terms(regressors), bool))
     found = aliased(design)
     complete = ~np.any([regressor.gaps for regressor in regressors], axis=0)[response.rows]
     if len(found) * _COMPLETE_ROWS_A_TERM <= complete.sum() < len(complete):
@@ -81,7 +88,7 @@ def _pooled(
 ) -> PooledEstimate | None:
     estimates, variances, start = [], [], None
     for imputation in range(max(len(regressor.imputed) for regressor in regressors)):
-        likelihood = response.likelihood(_design(response, regressors, imputation)[:, kept])
+        likelihood = response.likelihood(_design(response, regressors, imputation, kept))
         fit = maximize(likelihood, start, firth=firth)
         if fit is None:
             return None
@@ -93,6 +100,7 @@ def _pooled(
         estimates.append(fit.parameters[likelihood.slopes])
         variances.append(variance[likelihood.slopes])
         start = fit.parameters
+        del likelihood  # Before the next design is made.
 
     degrees, scale, is_normal = max(response.observations - len(variance), 1), 1.0, True
     if clusters is not None:

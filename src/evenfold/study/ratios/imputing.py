@@ -74,18 +74,17 @@ def impute(
     groups, grouped_by = shared_units(cohort.patient_unit), cohort.patient
     if groups is None:
         groups, grouped_by = clusters, None if clusters is None else cohort.cluster
-    values = np.array([regressor.cells for regressor in regressors]).T
+    columns = [regressor.cells for regressor in regressors]
     is_category = np.array([bool(regressor.levels) for regressor in regressors])
-    has_room = len(values) >= _FEWEST_ROWS_A_TERM * count_terms(regressors)
+    has_room = len(outcome) >= _FEWEST_ROWS_A_TERM * count_terms(regressors)
     predicts = np.array([has_room or regressor.name in adjusted_for for regressor in regressors])
-    equations = ChainedEquations(values, is_category, outcome, groups, clusters, predicts)
+    equations = ChainedEquations(columns, is_category, outcome, groups, clusters, predicts)
     count = min(max(_MOST_WORK // equations.work, _FEWEST_IMPUTATIONS), IMPUTATIONS)
 
     def draw(imputation: int) -> dict[int, Floats]:
-        completed = equations.draw(np.random.default_rng([seed, imputation]))
-        return {at: completed[missing, at] for at, missing in gaps.items()}
+        return equations.draw(np.random.default_rng([seed, imputation]))
 
-    draws = thread_map(draw, range(count), None if len(values) >= _ROWS_FOR_THREADS else 1)
+    draws = thread_map(draw, range(count), None if len(outcome) >= _ROWS_FOR_THREADS else 1)
     filled = list(regressors)
     for at in gaps:
         filled[at] = replace(filled[at], imputed=np.array([each[at] for each in draws]))

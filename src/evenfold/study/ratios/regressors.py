@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import islice
 
 import numpy as np
@@ -47,19 +48,19 @@ class Regressor:
     step: float = 1.0
     imputed: Floats = field(default_factory=lambda: np.empty((1, 0)))
 
-    @property
+    @cached_property
     def gaps(self) -> Bools:
         """Which cells are missing."""
         return np.asarray(np.isnan(self.cells))
 
     def terms(self, imputation: int) -> Floats:
-        """Return the terms in one completed table: (rows, terms)."""
+        """Return the terms in one completed table: (terms, rows)."""
         cells = self.cells.copy()
         if self.imputed.size:
             cells[self.gaps] = self.imputed[imputation]
         if self.levels:
-            return np.asarray(cells[:, None] == np.arange(1, len(self.levels)), np.float64)
-        return (cells[:, None] - self.origin) / self.step
+            return np.asarray(cells == np.arange(1, len(self.levels))[:, None], np.float64)
+        return (cells[None] - self.origin) / self.step
 
     def withheld_terms(self, rows: Ints, state: Ints, patient: Ints) -> Bools:
         """Tell which crude ratios would give back a small count of patients by level and state."""
