@@ -5,10 +5,11 @@ value, and for a level that the schema has not seen, unless the column has the l
 it.
 """
 
+import math
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import narwhals as nw
@@ -23,6 +24,7 @@ from evenfold.errors import EvenfoldError
 OTHER = "(other)"  # The last level of a category whose rare levels were pooled.
 
 _NUMBERS = {"integer", "floating", "mixed-integer-float", "decimal", "boolean", "empty"}
+_FIRST_ROWS = 32  # Enough to show a fraction in nearly any column of measurements.
 FLAG_CODINGS: set[tuple[float, float]] = {(0, 0), (1, 1), (0, 1), (1, 2), (-1, 1)}
 
 
@@ -78,12 +80,14 @@ class Schema:
     def learn(
         cls, table: TableLike, categorical: Iterable[Any] | None = None
     ) -> tuple["Schema", Floats]:
-        """Describe a table and encode it.
+        """Describe a table and encode it. The result may share its memory.
 
         Text and category columns are categories, and so are those that `categorical` picks out by
         name, by position or as a mask. The other kinds follow from the values, not the dtype, since
         one missing value turns a column of integers into floats.
         """
+        if categorical is None and (matrix := _as_encoded(table)) is not None:
+            return cls(_unnamed_columns(_number_kinds(matrix))), matrix
         names, cells = split_columns(table)
         forced = _positions(categorical, names)
         values = np.empty((len(cells[0]), len(names)))
@@ -100,14 +104,8 @@ class Schema:
 
     def encode(self, table: TableLike) -> Floats:
         """Encode a table that has these columns in this order. The result may share its memory."""
-        if (
-            isinstance(table, np.ndarray)
-            and table.dtype.kind in "fiub"
-            and not self.is_category.any()
-        ):
-            values = np.ascontiguousarray(table, dtype=np.float64)
-            if not np.isinf(values).any():
-                return values
+        if not self.is_category.any() and (matrix := _as_encoded(table)) is not None:
+            return matrix
         _, cells = split_columns(table)
         values = np.empty((len(cells[0]), len(self.columns)))
         for position, (column, held) in enumerate(zip(self.columns, cells, strict=True)):
@@ -159,7 +157,7 @@ def split_columns(table: TableLike) -> tuple[list[str], list[Any]]:
         matrix = table.toarray() if hasattr(table, "toarray") else np.asarray(table)
         if matrix.ndim != 2:
             raise EvenfoldError(f"Expected rows and columns, but got {matrix.ndim} dimensions.")
-        names, cells = [f"x{position}" for position in range(matrix.shape[1])], list(matrix.T)
+        names, cells = _default_names(matrix.shape[1]), list(matrix.T)
     if not names:
         raise EvenfoldError("The table has no columns.")
     return names, cells
@@ -176,13 +174,15 @@ def holds_numbers(cells: Any) -> bool:
 
 def number_kind(values: Floats) -> Kind:
     """Tell flags and counts from other numbers."""
-    if (values[:64] > np.floor(values[:64])).any() or (values > np.floor(values)).any():
+    if _has_fraction(values[:_FIRST_ROWS]):
         return Kind.NUMERIC
-    known = values[~np.isnan(values)]
-    if not len(known):
+    values = np.ascontiguousarray(values)
+    if not len(values) or _has_fraction(values):
         return Kind.NUMERIC
-    low, high = float(known.min()), float(known.max())
-    if (low, high) in FLAG_CODINGS and ((known == low) | (known == high)).all():
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    if math.isnan(low):
+        return Kind.NUMERIC
+    if (low, high) in FLAG_CODINGS and (high - low < 2 or values.all()):  # -1/1 must skip 0.
         return Kind.FLAG
     return Kind.COUNT
 
@@ -207,6 +207,38 @@ def distinct_cells(name: str, cells: Any) -> tuple[Ints, Any]:
         message = f"Column {name!r} holds lists or the like. Give each value a column of its own."
         raise EvenfoldError(message) from error
     return codes, values
+
+
+def _as_encoded(table: TableLike) -> Floats | None:
+    """Return a matrix of numbers as floats, or None if a table must be read column by column."""
+    if not isinstance(table, np.ndarray) or table.dtype.kind not in "fiub":
+        return None
+    if table.ndim != 2 or not table.shape[1]:
+        return None
+    values = np.ascontiguousarray(table, dtype=np.float64)
+    return None if np.isinf(values).any() else values
+
+
+def _has_fraction(values: Floats) -> Any:
+    return (values > np.floor(values)).any(axis=0)
+
+
+def _number_kinds(matrix: Floats) -> tuple[Kind, ...]:
+    kinds = [Kind.NUMERIC] * matrix.shape[1]
+    for position, measured in enumerate(_has_fraction(matrix[:_FIRST_ROWS]).tolist()):
+        if not measured:
+            kinds[position] = number_kind(matrix[:, position])
+    return tuple(kinds)
+
+
+# Folds and resamples of one matrix have the same columns, which are slow to build and frozen.
+@lru_cache(maxsize=8)
+def _unnamed_columns(kinds: tuple[Kind, ...]) -> tuple[Column, ...]:
+    return tuple(map(Column, _default_names(len(kinds)), kinds))
+
+
+def _default_names(columns: int) -> list[str]:
+    return [f"x{position}" for position in range(columns)]
 
 
 def _numbers(name: str, cells: Any) -> Floats:
