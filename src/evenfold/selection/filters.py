@@ -9,7 +9,7 @@ import numpy as np
 from evenfold._core.parameters import Share, between, parameters
 from evenfold._core.typing import Bools, Floats, TableLike
 from evenfold.selection.base import Selector
-from evenfold.selection.moments import centred, level_codes
+from evenfold.selection.moments import centred, count_missing, level_codes
 
 
 @parameters
@@ -63,5 +63,5 @@ class MissingShareSelector(Selector):
     categorical_features: Iterable[Any] | None = None
 
     def _select(self, X: TableLike, values: Floats, y: Any) -> tuple[Bools, Floats]:
-        self.missing_shares_ = np.isnan(values).mean(axis=0)
+        self.missing_shares_ = count_missing(values) / len(values)
         return self.missing_shares_ <= self.threshold, -self.missing_shares_

@@ -69,12 +69,12 @@ class PearsonSelector(SupervisedSelector):
     def _select(self, X: TableLike, values: Floats, y: Any) -> tuple[Bools, Floats]:
         most = self.max_features or values.shape[1]
         outcomes = _unit_columns(self._outcomes(X, y, len(values)))
-        for column in np.flatnonzero(self.schema_.is_category):
+        for column in self.schema_.is_category.nonzero()[0]:
             values[:, column] = _best_level(values[:, column], outcomes)
         columns = _unit_columns(values)
         self.correlations_ = _correlations(columns, outcomes).max(axis=1)
-        order = np.argsort(-self.correlations_, kind="stable")
-        self.ranking_ = np.argsort(order) + 1
+        order = (-self.correlations_).argsort(kind="stable")
+        self.ranking_ = order.argsort() + 1
         eligible = (self.correlations_ >= self.min_correlation) & columns.any(axis=0)
         support = np.zeros(len(order), bool)
         support[_unrepeated(columns, order[eligible[order]], self.threshold, most)] = True
@@ -119,12 +119,15 @@ def _unrepeated(columns: Floats, candidates: Ints, threshold: float, most: int) 
     kept: list[int] = []
     for start, stop in spans(len(candidates), _BLOCK_COLUMNS):
         block = columns[:, candidates[start:stop]]
-        repeated = _correlations(columns[:, kept], block).max(axis=0, initial=0) > threshold
+        repeated = np.zeros(stop - start, bool)
+        if kept:
+            repeated = _correlations(columns[:, kept], block).max(axis=0) > threshold
         alike = _correlations(block, block) > threshold
-        for position, column in enumerate(candidates[start:stop]):
+        alike.flat[:: len(alike) + 1] = False
+        for position in alike.any(axis=1).nonzero()[0]:
             if not repeated[position]:
-                kept.append(column)
-                repeated |= alike[position]
-            if len(kept) == most:
-                return kept
-    return kept
+                repeated[position:] |= alike[position, position:]
+        kept += candidates[start:stop][~repeated].tolist()
+        if len(kept) >= most:
+            break
+    return kept[:most]
