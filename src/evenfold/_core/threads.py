@@ -56,6 +56,12 @@ def thread_map(
     work = list(items)
     threads = count_threads(n_jobs)
     workers = max(1, min(threads, len(work)))
+    if workers == 1:  # Small jobs make many such calls, so even `thread_budget` is too slow.
+        token = _budget.set(threads)
+        try:
+            return [function(item) for item in work]
+        finally:
+            _budget.reset(token)
     results: list[Any] = [None] * len(work)
     tickets = itertools.count()
     failed = threading.Event()
