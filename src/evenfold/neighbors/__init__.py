@@ -13,6 +13,8 @@ how well the tree prunes:
 - "tree": each block of queries descends the tree, nearer child first.
 - "blocks": each pair of leaves is compared once, for the benefit of both.
 
+A small search skips the frame and the tree, and has a simpler filter of its own (`direct`).
+
 Why the filter loses nothing
 ----------------------------
 Let u = 2**-24, d be the number of columns and m = (8d + 64)u the margin. Let W be the worst squared

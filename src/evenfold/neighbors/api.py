@@ -53,7 +53,8 @@ def nearest_neighbors(
         Among rows at the same distance, the lower value comes first.
     algorithm : {"auto", "tree", "blocks"}, default="auto"
         Descend a k-d tree, or compare every block of rows with every other. "auto" tries the tree
-        on a sample, and keeps to it if it rules out enough rows.
+        on a sample, and keeps to it if it rules out enough rows. For a small search it builds no
+        tree, and compares every pair of rows.
     n_jobs : int, optional
         The number of threads. By default, every free core.
 

@@ -28,7 +28,9 @@ def as_matrix(table: TableLike, name: str) -> Floats:
         cells = np.asarray(table, dtype=object) if isinstance(table, list) else cells
         numeric = np.vectorize(lambda cell: isinstance(cell, Real | np.bool_), otypes=[bool])(cells)
         _require(numeric & (cells.dtype == object), cells, table, name, "Encode or impute it")
-    matrix: Floats = np.require(cells, np.float64, ["C", "A", "W", "E"])
+    matrix: Floats = np.ascontiguousarray(cells, np.float64)
+    if not matrix.flags.behaved:  # Numba would compile again for a read-only or unaligned array.
+        matrix = matrix.copy()
     _require(np.isfinite(matrix), matrix, table, name, "Impute NaN and replace infinity")
     return matrix
 

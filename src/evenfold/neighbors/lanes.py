@@ -1,4 +1,4 @@
-"""Sixteen float32 values handled as one, inside kernels.
+"""Sixteen float32 values, or as many *wide* float64 ones, handled as one inside kernels.
 
 Numba's loop vectoriser will not keep a tile of sums in registers. These operations are LLVM's
 generic vector instructions, which it lowers to whatever the processor has.
@@ -20,6 +20,7 @@ LANES = 16
 Lanes: TypeAlias = Any
 
 _VECTOR = ir.VectorType(ir.FloatType(), LANES)
+_WIDE_VECTOR = ir.VectorType(ir.DoubleType(), LANES)
 _WORD = ir.IntType(64)
 
 
@@ -30,11 +31,13 @@ class _LanesType(types.Type):
 @register_model(_LanesType)
 class _LanesModel(models.PrimitiveModel):
     def __init__(self, manager: Any, numba_type: Any) -> None:
-        super().__init__(manager, numba_type, _VECTOR)
+        super().__init__(manager, numba_type, _WIDE_VECTOR if numba_type == _wide else _VECTOR)
 
 
 _lanes = _LanesType("Lanes")
+_wide = _LanesType("WideLanes")
 _flat = types.float32[::1]
+_wide_flat = types.float64[::1]
 _int = types.int64
 
 
@@ -47,7 +50,7 @@ def _operation(signature: Any) -> Callable[[Callable[..., Any]], Any]:
     def define(emit: Callable[..., Any]) -> Any:
         def generate(context: Any, builder: Any, actual: Any, values: Any) -> Any:
             def operand(kind: Any, value: Any, item: int) -> Any:
-                if kind == _flat:
+                if isinstance(kind, types.Array):
                     return context.make_array(kind)(context, builder, value).data
                 return builder.extract_value(value, item) if _is_tuple(kind) else value
 
@@ -83,12 +86,12 @@ def _is_tuple(kind: Any) -> bool:
     return isinstance(kind, types.BaseTuple)
 
 
-def _address(builder: Any, array: Any, start: Any, at: Any) -> Any:
-    return builder.bitcast(builder.gep(array, [builder.add(start, at)]), _VECTOR.as_pointer())
+def _address(builder: Any, array: Any, start: Any, at: Any, vector: Any = _VECTOR) -> Any:
+    return builder.bitcast(builder.gep(array, [builder.add(start, at)]), vector.as_pointer())
 
 
 def _repeated(builder: Any, value: Any) -> Any:
-    single = builder.insert_element(_VECTOR(None), value, _WORD(0))
+    single = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _WORD(0))
     return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), LANES)(None))
 
 
@@ -97,8 +100,8 @@ def _entry(builder: Any, array: Any, start: Any, at: Any) -> Any:
 
 
 def _multiply_add(builder: Any, a: Any, b: Any, c: Any) -> Any:
-    kind = ir.FunctionType(_VECTOR, [_VECTOR] * 3)
-    function = get_or_insert_function(builder.module, kind, f"llvm.fmuladd.v{LANES}f32")
+    name = f"llvm.fmuladd.v{LANES}{a.type.element.intrinsic_name}"
+    function = get_or_insert_function(builder.module, ir.FunctionType(a.type, [a.type] * 3), name)
     return builder.call(function, [a, b, c])
 
 
@@ -107,6 +110,7 @@ def _lesser(builder: Any, a: Any, b: Any) -> Any:
 
 
 fill = _operation(_lanes(types.float32))(_repeated)
+fill_wide = _operation(_wide(types.float64))(_repeated)
 multiply_add = _operation(_lanes(_lanes, _lanes, _lanes))(_multiply_add)
 lesser = _operation(_lanes(_lanes, _lanes))(_lesser)
 
@@ -160,6 +164,25 @@ def subtract_entry(builder: Any, total: Any, array: Any, start: Any, at: Any) ->
 def add_product(builder: Any, total: Any, factor: Any, array: Any, start: Any, at: Any) -> Any:
     """Return `total + factor * array[start + at]`."""
     return _multiply_add(builder, _entry(builder, array, start, at), factor, total)
+
+
+@_operation(_wide(_wide_flat, _int, _int))
+def load_wide(builder: Any, array: Any, start: Any, at: Any) -> Any:
+    """Read the wide lanes that begin at `array[start + at]`."""
+    return builder.load(_address(builder, array, start, at, _WIDE_VECTOR), align=8)
+
+
+@_operation(_wide(_wide, _wide, _wide_flat, _int, _int))
+def add_squared_gap(builder: Any, total: Any, values: Any, array: Any, start: Any, at: Any) -> Any:
+    """Return `total + (values - array[start + at]) ** 2`."""
+    gap = builder.fsub(values, _entry(builder, array, start, at))
+    return _multiply_add(builder, gap, gap, total)
+
+
+@_operation(_lanes(_wide))
+def narrow(builder: Any, values: Any) -> Any:
+    """Round wide lanes to float32."""
+    return builder.fptrunc(values, _VECTOR)
 
 
 def _least(context: Any, group: Any) -> Any:

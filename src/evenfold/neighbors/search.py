@@ -4,10 +4,11 @@ import numpy as np
 
 from evenfold._core.threads import spans, thread_map
 from evenfold._core.typing import Array, Bools, Floats, Ints
-from evenfold.neighbors.heaps import read_lists, sort_heaps, watching
+from evenfold.neighbors.direct import compare_all, suits_direct
+from evenfold.neighbors.heaps import Heaps, read_lists, sort_heaps, watching
 from evenfold.neighbors.index import build_index, index_points
 from evenfold.neighbors.scan import ROOT, Job, probe, scan
-from evenfold.neighbors.twins import distinct
+from evenfold.neighbors.twins import distinct, list_members
 
 _FEWEST_TO_PROBE = 2000
 _MOST_FOR_TREE = 0.42  # Share of all pairs. Blocks meet half of them, at less cost for each.
@@ -24,6 +25,13 @@ def search_rows(
     """Find the nearest other rows of some rows of `X`."""
     # Twins share one list. It is one longer, since it may hold the row itself.
     size = k + 1
+    if algorithm == "auto" and suits_direct(X, len(rows)):
+        points, point_of_row = distinct(X)
+        members, queries, lists = list_members(point_of_row, keys), points, point_of_row[rows]
+        if len(rows) < len(points):
+            queries, lists = points[lists], np.arange(len(rows), dtype=np.int64)
+        heaps = compare_all(queries, points, members, size)
+        return _read(heaps, members.keys, lists, rows, k, threads)
     index = build_index(X, keys, size, len(rows), threads)
     asked, lists = index.select(rows)
     job = index.job(size, asked)
@@ -37,7 +45,7 @@ def search_rows(
         _meet_in_rounds(job, threads)
     else:
         _scan_each_block(job, algorithm, threads)
-    return _read(job, lists, rows, k, threads)
+    return _read(job.heaps, job.members.keys, lists, rows, k, threads)
 
 
 def search_strangers(
@@ -63,11 +71,17 @@ def search_queries(
 ) -> tuple[Floats, Ints]:
     """Find the nearest rows of `X` to outside points."""
     points, point_of_query = distinct(queries)
+    no_rows = np.full(len(queries), -1, np.int64)
+    if algorithm == "auto" and suits_direct(X, len(points)):
+        own, point_of_row = distinct(X)
+        members = list_members(point_of_row, keys)
+        heaps = compare_all(points, own, members, k)
+        return _read(heaps, members.keys, point_of_query, no_rows, k, threads)
     index = build_index(X, keys, k, len(points), threads)
     asked = index.arrange(points)
     job = index.job(k, asked)
     _scan_each_block(job, algorithm, threads)
-    return _read(job, asked.places[point_of_query], np.full(len(queries), -1, np.int64), k, threads)
+    return _read(job.heaps, job.members.keys, asked.places[point_of_query], no_rows, k, threads)
 
 
 def _until_outnumbered(
@@ -87,7 +101,7 @@ def _until_outnumbered(
     second = friends.job(k + 1, asked)
     second = second._replace(heaps=watching(second.heaps, first.heaps))
     _scan_each_block(second, "tree", threads)
-    return _read(second, lists, rows, k, threads)[1]
+    return _read(second.heaps, second.members.keys, lists, rows, k, threads)[1]
 
 
 def _scan_each_block(job: Job, algorithm: str, threads: int) -> None:
@@ -118,15 +132,16 @@ def _meet_in_rounds(job: Job, threads: int) -> None:
         thread_map(lambda pair: scan(job, *pair, mutual=True), pairs, threads)
 
 
-def _read(job: Job, lists: Ints, own: Ints, k: int, threads: int) -> tuple[Floats, Ints]:
-    heaps, size = job.heaps, _HEAP_PLACES_PER_TASK // k + 1
+def _read(
+    heaps: Heaps, keys: Array, lists: Ints, own: Ints, k: int, threads: int
+) -> tuple[Floats, Ints]:
+    size = _HEAP_PLACES_PER_TASK // k + 1
     distances, indices = np.empty((len(lists), k)), np.empty((len(lists), k), np.int64)
 
     def read(span: tuple[int, int]) -> None:
         part = slice(*span)
         read_lists(heaps, lists[part], own[part], distances[part], indices[part])
 
-    keys = job.members.keys
-    thread_map(lambda span: sort_heaps(heaps, keys, *span), spans(len(job.queries), size), threads)
+    thread_map(lambda span: sort_heaps(heaps, keys, *span), spans(len(heaps.rows), size), threads)
     thread_map(read, spans(len(lists), size), threads)
     return distances, indices

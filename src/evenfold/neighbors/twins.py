@@ -9,6 +9,7 @@ from evenfold._core.typing import Array, Floats, Ints
 
 _MIXER = np.uint64(0x9E3779B97F4A7C15)
 _HALF = np.uint64(32)
+_LAST_KEY = ~np.zeros(1, np.uint64)
 
 
 class Members(NamedTuple):
@@ -29,19 +30,22 @@ def distinct(X: Floats) -> tuple[Floats, Ints]:
 
 def list_members(points: Ints, keys: Array) -> Members:
     """Group the rows by their point."""
-    sizes = np.bincount(points)
+    sizes, rows = np.bincount(points), np.empty_like(points)
+    if len(sizes) == len(points):
+        starts = np.arange(len(points) + 1, dtype=np.int64)
+        rows[points] = starts[:-1]
+        return Members(starts, rows, with_last_key(keys))
     starts = np.concatenate(([0], sizes.cumsum()))
     shared = sizes[points] > 1
     twins = np.flatnonzero(shared)
     order = np.concatenate((np.flatnonzero(~shared), twins[keys[twins].argsort(kind="stable")]))
-    rows = np.empty_like(points)
     _deal(order, points, starts.copy(), rows)
     return Members(starts, rows, with_last_key(keys))
 
 
 def with_last_key(keys: Array) -> Array:
     """Add the key of a heap's empty places, which loses every tie."""
-    return np.concatenate((keys, [~np.uint64(0)]))
+    return np.concatenate((keys, _LAST_KEY))
 
 
 @kernel(**BORROWING)
