@@ -15,7 +15,7 @@ import numpy as np
 from evenfold._core.kernel import announce_compiling, awaits_caching
 from evenfold._core.threads import count_threads, quietly
 from evenfold.learners.bart import chain
-from evenfold.neighbors import scan
+from evenfold.neighbors import nearest_neighbors, scan
 from evenfold.sampling.base import DistanceSampler
 from evenfold.study.candidates import catalogue
 from evenfold.study.candidates.recipe import Recipe
@@ -67,6 +67,8 @@ def rehearse(engine: str) -> None:
         fitted = training.fit(catalogue.model(model)) if model else None
         if fitted and engine == "trees":
             fitted(values)
+    if engine == "neighbors":  # So few rows are otherwise searched without an index.
+        nearest_neighbors(values, 1, algorithm="tree")
 
 
 if __name__ == "__main__":
