@@ -21,6 +21,8 @@ NO_CUT = -np.inf
 _SIGN_BIT = -(2**31)
 _LANES = 8
 _TINY = 1e-300
+GAIN_SLACK = 1e-7  # In bits for each unit of weight; far more than rounding moves a gain.
+_NATS_IN_A_BIT = 0.693  # Rounded down, which keeps a bound on the safe side.
 _WHOLE_XLOGX = np.arange(2.0**16) * np.log2(np.arange(2.0**16).clip(1))
 _SMALL_XLOGX = _WHOLE_XLOGX[:2048]  # Compiled into the kernels, so kept short.
 
@@ -282,30 +284,79 @@ def rate_cuts(
 def _rate_two_by_entropy(
     bench: Bench, n_slots: int, first: int, drop_missing: bool, spare: tuple[int, int]
 ) -> Any:
-    """Rate in one pass, looking the logarithms up while the weights are whole numbers."""
-    ones, others, known = bench.table, bench.table[n_slots:], bench.whole_xlogx
+    """Do the work of `rate_cuts` in one pass, for entropy and two classes."""
+    ones, others = bench.table, bench.table[n_slots:]
     all_one = bench.totals[0] - drop_missing * ones[0]
     all_other = bench.totals[1] - drop_missing * others[0]
     before, one, other = _entropy(all_one, all_other), 0.0, 0.0
-    whole = (
-        all_one + all_other < len(known)
-        and signed(all_one) == all_one
-        and signed(all_other) == all_other
-    )
+    whole = _can_look_up(bench, all_one, all_other)
     for slot in range(unsigned(first), unsigned(n_slots)):
         one += ones[slot]
         other += others[slot]
-        a, b = signed(one), signed(other)
-        if whole & (a == one) & (b == other):
-            c, d = signed(all_one) - a, signed(all_other) - b
-            after = known[unsigned(a + b)] - known[unsigned(a)] - known[unsigned(b)]
-            after += known[unsigned(c + d)] - known[unsigned(c)] - known[unsigned(d)]
+        if whole & _are_whole(one, other):
+            after = _looked_up(bench, one, other, all_one, all_other)
         elif spare[0] < signed(slot) < spare[1] and _within_run(ones, others, signed(slot)):
             after = -NO_CUT
         else:
             after = _entropy(one, other) + _entropy(all_one - one, all_other - other)
         bench.left[slot], bench.gains[slot] = one + other, before - after
     return all_one + all_other
+
+
+@kernel(**INLINED)
+def best_of_two_by_entropy(bench: Bench, site: Site, n_slots: int, to_beat: float) -> Any:
+    """Return the gain and slot of the best cut of the known values, for entropy and two classes.
+
+    If no cut gains `to_beat`, the one returned may not be the best. Two bounds rule out most cuts
+    without a logarithm. In nats, a gain is at most the cut's chi-squared statistic. By Taylor's
+    theorem it is also at most half of that statistic, taken with the least of the class's variances
+    in the node and on the two sides.
+    """
+    ones, others = bench.table, bench.table[n_slots:]
+    all_one, all_other = bench.totals[0] - ones[0], bench.totals[1] - others[0]
+    weight, least = all_one + all_other, rounding_error(site)
+    before, whole = _entropy(all_one, all_other), _can_look_up(bench, all_one, all_other)
+    share_one, share_other = all_one / weight, all_other / weight
+    variance, slack = share_one * share_other, GAIN_SLACK * site.weight
+    scale = _NATS_IN_A_BIT * variance / weight
+    bar = max(to_beat - slack, 0.0) * scale
+    best, cut, one, other = NO_CUT, n_slots - 1, 0.0, 0.0
+    for slot in range(unsigned(1), unsigned(n_slots - 1)):
+        one += ones[slot]
+        other += others[slot]
+        left, excess = one + other, one * share_other - other * share_one
+        right = weight - left
+        if excess * excess < bar * left * right or min(left, right) <= least:
+            continue
+        on_left, on_right = one * other / left**2, (all_one - one) * (all_other - other) / right**2
+        if excess * excess * variance < 2 * bar * left * right * min(variance, on_left, on_right):
+            continue
+        if whole & _are_whole(one, other):
+            gain = before - _looked_up(bench, one, other, all_one, all_other)
+        else:
+            gain = before - (_entropy(one, other) + _entropy(all_one - one, all_other - other))
+        if gain > best:
+            best, cut, bar = gain, signed(slot), max(bar, (gain - slack) * scale)
+    return best, cut
+
+
+@kernel(**INLINED)
+def _are_whole(one: float, other: float) -> Any:
+    return (signed(one) == one) & (signed(other) == other)
+
+
+@kernel(**INLINED)
+def _can_look_up(bench: Bench, all_one: float, all_other: float) -> Any:
+    return all_one + all_other < len(bench.whole_xlogx) and _are_whole(all_one, all_other)
+
+
+@kernel(**INLINED)
+def _looked_up(bench: Bench, one: float, other: float, all_one: float, all_other: float) -> Any:
+    """Return the entropy that a cut leaves, where all the weights are whole numbers."""
+    known, a, b = bench.whole_xlogx, signed(one), signed(other)
+    c, d = signed(all_one) - a, signed(all_other) - b
+    left = known[unsigned(a + b)] - known[unsigned(a)] - known[unsigned(b)]
+    return left + (known[unsigned(c + d)] - known[unsigned(c)] - known[unsigned(d)])
 
 
 @kernel(**INLINED)

@@ -16,9 +16,11 @@ from evenfold.trees.lowlevel import draw_next, flag, signed
 from evenfold.trees.pool import TOLERANCE, Pool, hand_down
 from evenfold.trees.ranks import Ranked
 from evenfold.trees.search import (
+    GAIN_SLACK,
     NO_CUT,
     Bench,
     Site,
+    best_of_two_by_entropy,
     best_rated,
     first_cut_with,
     midpoint,
@@ -131,7 +133,7 @@ def _choose(
         if rules.max_features < columns:
             column = draw_next(bench.state, bench.columns, drawn)
         gain, ratio, threshold, large_branches = _rate(
-            data, rules, bench, site, rows, weights, column
+            data, rules, bench, site, rows, weights, column, best_gain
         )
         ratings[column, _GAIN], ratings[column, _RATIO] = gain, ratio
         ratings[column, _THRESHOLD] = threshold
@@ -167,9 +169,16 @@ def _best_ratio(data: Ranked, ratings: Floats, rows_given: int) -> Any:
 
 @kernel(**INLINED)
 def _rate(
-    data: Ranked, rules: Rules, bench: Bench, site: Site, rows: Array, weights: Floats, column: int
+    data: Ranked,
+    rules: Rules,
+    bench: Bench,
+    site: Site,
+    rows: Array,
+    weights: Floats,
+    column: int,
+    rival: float,
 ) -> _Rating:
-    """Find a column's best split."""
+    """Find a column's best split. Outside C4.5, one that gains under `rival` may be NO_CUT."""
     category, side = data.is_category[column], signed(0)
     n_slots = place(data, bench, site, rows, column, side, rules.kind != C45 and not category)
     tally(bench, site, weights, side, n_slots)
@@ -177,15 +186,15 @@ def _rate(
     if category or rules.kind == C45:
         name_slots(bench, site.size, side, n_slots)
     if not category:
-        known = rate_cuts(bench, site, n_slots, first, flag(True), flag(True), (first, first))
         if rules.kind == C45:
-            last, candidates = _c45_cut(data, rules, bench, site, column, n_slots, known)
+            last, candidates = _c45_cut(data, rules, bench, site, column, n_slots)
             if not candidates:
                 return _Rating(NO_CUT, 0.0, 0.0, 0)
             penalty = np.log2(candidates) / site.weight
         else:
-            gain = best_rated(bench, site, first, n_slots - 1, known, 0.0)
-            last = first_cut_with(bench, first, gain) if gain > NO_CUT else last
+            last = _most_telling_cut(bench, site, n_slots, rival)
+            if last < 0:
+                return _Rating(NO_CUT, 0.0, 0.0, 0)
         low, high = straddle(bench, site.size, side, last)
         threshold = _threshold(data, rules, column, low, high)
     elif rules.kind == STUMP:
@@ -200,11 +209,35 @@ def _rate(
     return _Rating(gain, gain / spread if spread > TOLERANCE else 0.0, threshold, large)
 
 
+@kernel(**INNER)
+def _rate_known(bench: Bench, site: Site, n_slots: int) -> Any:
+    """Rate every cut of the known values, and return their weight."""
+    first = signed(1)
+    return rate_cuts(bench, site, n_slots, first, flag(True), flag(True), (first, first))
+
+
+@kernel(**INLINED)
+def _most_telling_cut(bench: Bench, site: Site, n_slots: int, rival: float) -> Any:
+    """Return the slot after which a cut gains most, or -1 if that is surely less than `rival`."""
+    to_beat = (rival - GAIN_SLACK) * site.weight
+    for present in range(site.classes):
+        if bench.table[present * n_slots]:  # The missing values then change the split's gain.
+            to_beat = NO_CUT
+    if site.classes == 2:
+        gain, cut = best_of_two_by_entropy(bench, site, n_slots, to_beat)
+    else:
+        first, cut = signed(1), n_slots - 1
+        gain = best_rated(bench, site, first, cut, _rate_known(bench, site, n_slots), 0.0)
+        cut = first_cut_with(bench, first, gain) if gain > NO_CUT else cut
+    return -1 if gain < to_beat else cut
+
+
 @kernel(**INLINED)
 def _c45_cut(
-    data: Ranked, rules: Rules, bench: Bench, site: Site, column: int, n_slots: int, known: float
+    data: Ranked, rules: Rules, bench: Bench, site: Site, column: int, n_slots: int
 ) -> tuple[int, int]:
-    """Return the best of the rated cuts that C4.5 allows, and their number."""
+    """Return the best of the cuts that C4.5 allows, and their number."""
+    known = _rate_known(bench, site, n_slots)
     least = 0.1 * known / len(data.class_end)
     least = (rules.min_leaf if least <= rules.min_leaf else min(least, 25.0)) - TOLERANCE
     distinct = data.distinct[column]
