@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.special import xlogy
 from sklearn import datasets
 from support import shared_table
 
@@ -15,6 +16,7 @@ from evenfold.trees import (
     REPTreeClassifier,
 )
 from evenfold.trees.pruning import added_errors
+from evenfold.trees.ranks import rank_rows
 
 TREES = [C45Classifier, RandomTreeClassifier, REPTreeClassifier, DecisionStumpClassifier]
 
@@ -136,3 +138,30 @@ def test_a_very_deep_tree_grows_predicts_and_prints():
 def test_a_bad_setting_is_named():
     with pytest.raises(EvenfoldError, match="confidence must be"):
         C45Classifier(confidence=0.9).fit(*table("iris"))
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_a_weighted_stump_leaves_the_least_entropy_of_any_cut(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(300, 6))
+    y = X.sum(axis=1) * rng.choice([0, 0.3, 3]) + rng.normal(size=300) > rng.choice([0, 1.5])
+    weights = np.exp(rng.normal(size=300) * rng.choice([0.1, 3]))
+
+    def entropy(left):
+        cells = np.bincount(2 * left + y, weights, minlength=4).reshape(2, 2)
+        return xlogy(cells.sum(axis=1), cells.sum(axis=1)).sum() - xlogy(cells, cells).sum()
+
+    nodes = DecisionStumpClassifier().fit(X, y, weights).nodes_
+    least = min(entropy(column <= value) for column in X.T for value in column)
+    assert entropy(X[:, nodes.column[0]] <= nodes.threshold[0]) == pytest.approx(least, rel=1e-9)
+
+
+def test_ranks_tell_apart_values_that_differ_in_their_last_bits():
+    rng = np.random.default_rng(0)
+    steps = rng.integers(-300, 300, (500, 1))
+    X = np.hstack([1 + steps * 2.0**-52, -1 + steps * 2.0**-52, steps * 5e-324, steps * 5e305])
+    X[:4] = np.array([[np.nan], [0.0], [-0.0], [np.nan]])
+    data = rank_rows(X, np.zeros(500, np.int64), np.ones(500, bool), np.zeros(4, bool), 1)
+    for column, ranks, distinct in zip(X.T, data.ranks, data.distinct, strict=True):
+        np.testing.assert_array_equal(distinct[ranks], column)
+        np.testing.assert_array_equal(distinct[1 : ranks.max() + 1], np.unique(column)[:-1])
