@@ -21,7 +21,7 @@ from evenfold.ensemble.members import (
     take_columns,
 )
 from evenfold.errors import EvenfoldError, FallbackWarning
-from evenfold.trees.base import TableClassifier, Training
+from evenfold.trees.base import TableClassifier, Training, likeliest
 from evenfold.trees.nodes import Nodes
 from evenfold.trees.single import SingleTree
 
@@ -102,7 +102,7 @@ class Ensemble(MetaEstimatorMixin, TableClassifier):
             answer[:, member.classes] = probabilities(member.estimator, table, vote=vote)
         elif vote:
             risks = member.estimator.nodes_.predict(values, self.n_jobs)
-            answer[np.arange(len(values)), risks.argmax(axis=1)] = 1
+            answer[np.arange(len(values)), likeliest(risks)] = 1
         else:
             answer = member.estimator.nodes_.predict(values, self.n_jobs)
         if self._votes is not None:

@@ -18,7 +18,7 @@ from evenfold._core.schema import is_frame
 from evenfold._core.threads import native_threads
 from evenfold._core.typing import Array, Bools, Floats, Ints, TableLike
 from evenfold.sampling.containers import as_table, take_rows
-from evenfold.trees.base import Training
+from evenfold.trees.base import Training, likeliest
 from evenfold.trees.ranks import Ranked, group_by_class
 from evenfold.trees.single import SingleTree
 
@@ -74,7 +74,7 @@ class TreeWorkshop(Workshop):
     def answers(self, member: BaseLearner) -> Ints:
         """Walk the tree."""
         risks = member.estimator.nodes_.predict(self._values, self._tree.n_jobs)
-        return np.asarray(risks.argmax(axis=1)[self.source])
+        return likeliest(risks)[self.source]
 
 
 class GeneralWorkshop(Workshop):
@@ -121,7 +121,7 @@ class GeneralWorkshop(Workshop):
     def answers(self, member: BaseLearner) -> Ints:
         """Ask the classifier."""
         votes = probabilities(member.estimator, self._table, vote=True)
-        return np.asarray(member.classes[votes.argmax(axis=1)[self.source]])
+        return member.classes[likeliest(votes)[self.source]]
 
     def _for_classes(self, present: Ints, rng: Generator) -> Any:
         """Copy the classifier, renumbering the classes that its parameters name."""

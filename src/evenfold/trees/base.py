@@ -31,8 +31,8 @@ class TableClassifier(ClassifierMixin, BaseEstimator):
 
     def predict(self, X: TableLike) -> Array:
         """Return the likeliest class of each row."""
-        likeliest = self.predict_proba(X).argmax(axis=1)
-        labels: Array = self.classes_[likeliest]
+        positions = likeliest(self.predict_proba(X))
+        labels: Array = self.classes_[positions]
         return labels
 
     def predict_log_proba(self, X: TableLike) -> Floats:
@@ -82,6 +82,13 @@ class NodesClassifier(TableClassifier):
         check_is_fitted(self)
         leaf_weights = getattr(self, "leaf_weights_", None)
         return write_rules(self.nodes_.tree(tree), self.schema_, self.classes_, leaf_weights)
+
+
+def likeliest(risks: Floats) -> Ints:
+    """Return the position of each row's highest risk, or of the first among equals."""
+    if risks.shape[1] == 2:  # `argmax` makes a call for each row.
+        return (risks[:, 1] > risks[:, 0]).astype(np.int64)
+    return np.asarray(risks.argmax(axis=1))
 
 
 def columns_to_try(max_features: MaxFeatures, columns: int) -> int:

@@ -32,9 +32,13 @@ class _Sample(NamedTuple):
     weights: Floats
 
     def pool(self, nodes: int) -> Pool:
-        merged = np.bincount(self.rows, self.weights).astype(np.float64, copy=False)
-        rows = merged.nonzero()[0]
-        return Pool.make(rows, merged[rows], _POOL_ROOM * nodes, nodes)
+        rows, weights = self
+        # Merging repeats takes time in proportion to the whole table, however small the sample.
+        if (rows[1:] <= rows[:-1]).any() or not weights.all():
+            merged = np.bincount(rows, weights).astype(np.float64, copy=False)
+            rows = np.flatnonzero(merged > 0)
+            weights = merged[rows]
+        return Pool.make(rows, weights, _POOL_ROOM * nodes, nodes)
 
 
 class SingleTree(NodesClassifier):
