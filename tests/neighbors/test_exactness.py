@@ -118,6 +118,12 @@ def test_values_whose_squares_do_not_fit_keep_their_neighbours(exponent):
     assert_array_equal(nearest_neighbors(scaled, 3, queries=scaled)[1], oracle(X, 3, X)[1])
 
 
+@pytest.mark.parametrize("exponent", [-76, -70, -63, 62, 63, 64])
+def test_squares_at_the_ends_of_float32(exponent):
+    X = np.ldexp(table("near ties", 150, 4, np.random.default_rng(0)), exponent)
+    assert_same(nearest_neighbors(X, 5), oracle(X, 5))
+
+
 def test_queries_far_outside_the_table():
     rng = np.random.default_rng(0)
     X = table("normal", 500, 6, rng)

@@ -131,3 +131,22 @@ def test_the_forest_keeps_the_fewest_columns_that_hold_the_share(importance):
 def test_a_bad_setting_is_named(kind, settings):
     with pytest.raises(EvenfoldError, match=next(iter(settings))):
         kind(**settings).fit(*cohort())
+
+
+@pytest.mark.parametrize("rows", [1, 2, 7, 256, 70_001])
+def test_missing_shares_are_exact_at_any_length(rows):
+    X = np.where(np.random.default_rng(rows).random((rows, 4)) < [0, 0.1, 0.9, 1], np.nan, 1.5)
+    shares = MissingShareSelector().fit(X).missing_shares_
+    np.testing.assert_array_equal(shares, np.isnan(X).mean(axis=0))
+
+
+@pytest.mark.parametrize("selector", SELECTORS.values())
+def test_a_matrix_is_read_like_a_frame_and_left_alone(selector):
+    rng = np.random.default_rng(0)
+    X = np.c_[rng.normal(size=90), rng.integers(-1, 2, 90), rng.choice([-1, 1], (90, 2))]
+    X[3, :3], X[-1, 3] = np.nan, 0.5
+    X.flags.writeable = False
+    y = np.arange(90) % 2
+    schema = selector().fit(X, y).schema_
+    assert [column.kind for column in schema.columns] == ["numeric", "count", "flag", "numeric"]
+    assert schema == selector().fit(pd.DataFrame(X, columns=schema.names), y).schema_

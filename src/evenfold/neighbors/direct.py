@@ -40,7 +40,8 @@ _MOST_WORK = 12_000_000  # Pairs times columns. Beyond this, an index repays its
 
 def suits_direct(X: Floats, queries: int) -> bool:
     """Whether this many queries of `X` are answered sooner without an index."""
-    return len(X) * max(queries, LANES) * (X.shape[1] + _PAIR_COST) <= _MOST_WORK
+    work: int = len(X) * max(queries, LANES) * (X.shape[1] + _PAIR_COST)
+    return work <= _MOST_WORK
 
 
 def compare_all(queries: Floats, points: Floats, members: Members, size: int) -> Heaps:

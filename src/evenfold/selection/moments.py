@@ -17,6 +17,8 @@ def count_missing(values: Floats) -> Ints:
     gaps = np.empty((rows + -rows % layers, columns), np.bool_)
     np.isnan(values, out=gaps[:rows])
     gaps[rows:] = False
+    if not gaps.any():
+        return np.zeros(columns, np.int64)
     sums = np.add.reduce(gaps.view(np.uint8).reshape(layers, -1), dtype=np.uint8)
     counts: Ints = np.add.reduce(sums.reshape(-1, columns), dtype=np.int64)
     return counts

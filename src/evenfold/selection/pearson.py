@@ -124,7 +124,7 @@ def _unrepeated(columns: Floats, candidates: Ints, threshold: float, most: int) 
             repeated = _correlations(columns[:, kept], block).max(axis=0) > threshold
         alike = _correlations(block, block) > threshold
         alike.flat[:: len(alike) + 1] = False
-        for position in alike.any(axis=1).nonzero()[0]:
+        for position in np.flatnonzero(alike.any(axis=1)):
             if not repeated[position]:
                 repeated[position:] |= alike[position, position:]
         kept += candidates[start:stop][~repeated].tolist()
