@@ -186,15 +186,24 @@ def _rate(
     if category or rules.kind == C45:
         name_slots(bench, site.size, side, n_slots)
     if not category:
-        if rules.kind == C45:
-            last, candidates = _c45_cut(data, rules, bench, site, column, n_slots)
-            if not candidates:
-                return _Rating(NO_CUT, 0.0, 0.0, 0)
-            penalty = np.log2(candidates) / site.weight
+        gain, to_beat = NO_CUT, (rival - GAIN_SLACK) * site.weight
+        for present in range(site.classes):
+            if bench.table[present * n_slots]:  # With missing values, the cut's gain is no bound.
+                to_beat = NO_CUT
+        if rules.kind != C45 and site.classes == 2:
+            gain, last = best_of_two_by_entropy(bench, site, n_slots, to_beat)
         else:
-            last = _most_telling_cut(bench, site, n_slots, rival)
-            if last < 0:
-                return _Rating(NO_CUT, 0.0, 0.0, 0)
+            known = rate_cuts(bench, site, n_slots, first, flag(True), flag(True), (first, first))
+            if rules.kind == C45:
+                last, candidates = _c45_cut(data, rules, bench, site, column, n_slots, known)
+                if not candidates:
+                    return _Rating(NO_CUT, 0.0, 0.0, 0)
+                penalty = np.log2(candidates) / site.weight
+            else:
+                gain = best_rated(bench, site, first, n_slots - 1, known, 0.0)
+                last = first_cut_with(bench, first, gain) if gain > NO_CUT else last
+        if rules.kind != C45 and gain < to_beat:
+            return _Rating(NO_CUT, 0.0, 0.0, 0)
         low, high = straddle(bench, site.size, side, last)
         threshold = _threshold(data, rules, column, low, high)
     elif rules.kind == STUMP:
@@ -209,35 +218,11 @@ def _rate(
     return _Rating(gain, gain / spread if spread > TOLERANCE else 0.0, threshold, large)
 
 
-@kernel(**INNER)
-def _rate_known(bench: Bench, site: Site, n_slots: int) -> Any:
-    """Rate every cut of the known values, and return their weight."""
-    first = signed(1)
-    return rate_cuts(bench, site, n_slots, first, flag(True), flag(True), (first, first))
-
-
-@kernel(**INLINED)
-def _most_telling_cut(bench: Bench, site: Site, n_slots: int, rival: float) -> Any:
-    """Return the slot after which a cut gains most, or -1 if that is surely less than `rival`."""
-    to_beat = (rival - GAIN_SLACK) * site.weight
-    for present in range(site.classes):
-        if bench.table[present * n_slots]:  # The missing values then change the split's gain.
-            to_beat = NO_CUT
-    if site.classes == 2:
-        gain, cut = best_of_two_by_entropy(bench, site, n_slots, to_beat)
-    else:
-        first, cut = signed(1), n_slots - 1
-        gain = best_rated(bench, site, first, cut, _rate_known(bench, site, n_slots), 0.0)
-        cut = first_cut_with(bench, first, gain) if gain > NO_CUT else cut
-    return -1 if gain < to_beat else cut
-
-
 @kernel(**INLINED)
 def _c45_cut(
-    data: Ranked, rules: Rules, bench: Bench, site: Site, column: int, n_slots: int
+    data: Ranked, rules: Rules, bench: Bench, site: Site, column: int, n_slots: int, known: float
 ) -> tuple[int, int]:
-    """Return the best of the cuts that C4.5 allows, and their number."""
-    known = _rate_known(bench, site, n_slots)
+    """Return the best of the rated cuts that C4.5 allows, and their number."""
     least = 0.1 * known / len(data.class_end)
     least = (rules.min_leaf if least <= rules.min_leaf else min(least, 25.0)) - TOLERANCE
     distinct = data.distinct[column]
