@@ -27,6 +27,10 @@ class _Draws(NamedTuple):
 class Imputer:
     """A Gaussian copula of the columns. Names and fields are those of the model file.
 
+    In a block, let Q be the precision, m the missing columns, z[k] the scores of the known ones,
+    and L the lower Cholesky factor of Q[m, m]. An imputation with the deviates e draws the scores
+    -inverse(Q[m, m]) Q[m, k] z[k] + inverse(L') e[m].
+
     Attributes
     ----------
     margins : Margins
