@@ -45,7 +45,7 @@ class StudyResult(Assessed):
 
     @property
     def model(self) -> Model:
-        """The chosen candidate, refitted on all the rows."""
+        """The chosen candidate, refitted on all the rows, or with `period` on the earlier ones."""
         if self._model is None:
             raise EvenfoldError(f"This study was loaded from a folder that lacks its {MODEL}.")
         return self._model
