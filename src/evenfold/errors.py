@@ -4,6 +4,7 @@ A notice states a fact and offers remedies. It never spells an option: each inte
 remedies in its own way, as keywords in Python and as flags in the command.
 """
 
+import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from difflib import get_close_matches
@@ -162,6 +163,11 @@ def listed(names: Iterable[object]) -> str:
     quoted = [repr(str(name)) for name in names]
     hidden = len(quoted) - _MOST_LISTED
     return ", ".join(quoted[:_MOST_LISTED]) + (f" and {hidden} more" if hidden > 0 else "")
+
+
+def quoted_path(path: object) -> str:
+    """Quote a path for a message, without doubling the backslashes that separate its folders."""
+    return repr(str(path)).replace("\\\\", "\\") if os.name == "nt" else repr(str(path))
 
 
 def unknown(what: str, name: object, known: Iterable[object]) -> EvenfoldError:

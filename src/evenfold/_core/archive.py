@@ -23,7 +23,7 @@ from evenfold._core import limits
 from evenfold._core.codec import Reader, TaggedUnion, UnknownPartError, Writer, require
 from evenfold._core.files import PathLike, replacing
 from evenfold._core.typing import Array
-from evenfold.errors import EvenfoldError, refusal
+from evenfold.errors import EvenfoldError, quoted_path, refusal
 
 T = TypeVar("T")
 Migration: TypeAlias = Callable[[dict[str, Any], Callable[[str], Array]], dict[str, Any]]
@@ -110,7 +110,7 @@ class Format(Generic[T]):
 
     def read(self, file: Path) -> T:
         """Read and check a file of this format or of an earlier one."""
-        name = repr(str(file))
+        name = quoted_path(file)
         limits.FILE_BYTES.check(file.stat().st_size, f"The file {name}")
         try:
             with zipfile.ZipFile(file) as archive:

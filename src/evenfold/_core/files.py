@@ -19,7 +19,7 @@ from contextvars import ContextVar
 from itertools import count
 from pathlib import Path
 
-from evenfold.errors import EvenfoldError, refusal, remedy
+from evenfold.errors import EvenfoldError, quoted_path, refusal, remedy
 
 PathLike = str | os.PathLike[str]
 
@@ -65,7 +65,7 @@ def protect(inputs: Iterable[PathLike], outputs: Iterable[PathLike]) -> None:
     places = [place for source in sources for place in (source, *source.parents)]
     for output in map(Path, outputs):
         if output.exists() and any(map(output.samefile, places)):
-            text = f"Writing {str(output)!r} would overwrite an input."
+            text = f"Writing {quoted_path(output)} would overwrite an input."
             raise refusal("overwrites_input", text, remedy("to write elsewhere", path=None))
 
 
@@ -79,7 +79,7 @@ def holding(folder: PathLike) -> Iterator[None]:
                 try:
                     stack.enter_context(_workspace(path, "results"))
                 except TimeoutError:
-                    text = f"Another run is writing its results to {os.fspath(folder)!r}."
+                    text = f"Another run is writing its results to {quoted_path(folder)}."
                     elsewhere = remedy("to name another folder", folder=None)
                     raise refusal("folder_busy", text, elsewhere) from None
             stack.callback(_held.reset, _held.set(_held.get() | {path}))
@@ -145,10 +145,10 @@ def recover(folder: Path) -> None:
 def check_replaceable(path: Path) -> None:
     """Refuse to replace a folder, or a file that is read-only."""
     if path.is_dir():
-        text = f"{str(path)!r} is a folder, where a file is to be written."
+        text = f"{quoted_path(path)} is a folder, where a file is to be written."
     # Renaming needs no leave from the file, and root has leave to write any: so ask the mode too.
     elif path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
-        text = f"{str(path)!r} is read-only."
+        text = f"{quoted_path(path)} is read-only."
     else:
         return
     raise refusal("not_replaceable", text, remedy("to write elsewhere", path=None))
@@ -198,7 +198,7 @@ def _clear(workspace: Path) -> None:
 def _workspace(folder: Path, name: str) -> Iterator[Path]:
     """Yield an empty workspace. Folders that were made for it go with it, if they are empty."""
     if blocking := next((part for part in (folder, *folder.parents) if part.is_file()), None):
-        text = f"{str(blocking)!r} is a file, where the results need a folder."
+        text = f"{quoted_path(blocking)} is a file, where the results need a folder."
         raise refusal("not_a_folder", text, remedy("to name another", folder=None))
     made = [part for part in (folder, *folder.parents) if not part.exists()]
     workspace = folder / f"{_PREFIX}{name}.part"
@@ -235,7 +235,7 @@ def _explained(path: PathLike) -> Iterator[None]:
         yield
     except OSError as error:
         reason = error.strerror or error
-        raise EvenfoldError(f"Cannot write {os.fspath(path)!r}: {reason}.") from error
+        raise EvenfoldError(f"Cannot write {quoted_path(path)}: {reason}.") from error
 
 
 def is_path(given: object) -> bool:

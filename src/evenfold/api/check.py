@@ -11,7 +11,7 @@ from evenfold.api.inputs import StudyInputs, files_among
 from evenfold.cohort import question
 from evenfold.cohort.making import NoCohortError
 from evenfold.cohort.statement import Statement
-from evenfold.errors import Notice, refusal, remedy
+from evenfold.errors import Notice, quoted_path, refusal, remedy
 from evenfold.study.preparation import prepare
 from evenfold.tables.dictionary import write_dictionary
 from evenfold.tables.write import writer_for
@@ -54,7 +54,7 @@ def _claim(path: Path, inputs: tuple[Path, ...], *, force: bool) -> None:
     if path.is_file() and path.stat().st_size and not force:
         raise refusal(
             "file_taken",
-            f"{str(path)!r} exists, and may hold your own answers.",
+            f"{quoted_path(path)} exists, and may hold your own answers.",
             remedy("to write elsewhere", write_dictionary=None),
             remedy("to replace it", force=True),
         )

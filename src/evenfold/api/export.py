@@ -10,7 +10,7 @@ from typing import Literal
 from evenfold._core.files import PathLike, check_writable, protect, replacing
 from evenfold.api.folders import protect_results
 from evenfold.api.inputs import ModelLike, as_model, files_among, model_file, say_back_model
-from evenfold.errors import refusal, remedy, unknown
+from evenfold.errors import quoted_path, refusal, remedy, unknown
 from evenfold.model import Model
 from evenfold.model.export.calculator import calculator_page
 from evenfold.model.export.excel import workbook_bytes
@@ -84,7 +84,8 @@ def export_model(
     if not force and file.is_file() and file.stat().st_size and not _is_earlier(file, to, content):
         raise refusal(
             "file_taken",
-            f"{str(file)!r} exists, and is not an earlier export of this form as it was written.",
+            f"{quoted_path(file)} exists, and is not an earlier export of this form as it was "
+            "written.",
             remedy("to write elsewhere", path=None),
             remedy("if you no longer need that file", force=True),
         )

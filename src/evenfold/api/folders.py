@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from evenfold._core.files import check_replaceable, present
-from evenfold.errors import listed, refusal, remedy
+from evenfold.errors import listed, quoted_path, refusal, remedy
 
 SUMMARY, REPORT = "summary.json", "report.html"
 PREDICTIONS, SCORES = "predictions.csv", "scores.csv"
@@ -37,14 +37,14 @@ def claim_folder(folder: Path, kind: str, names: Iterable[str], *, force: bool) 
     """Refuse a folder that holds another kind of result, or without `force` any of these files."""
     elsewhere = remedy("to name another folder", folder=None)
     if (earlier := kind_in(folder)) not in (None, kind):
-        text = f"{str(folder)!r} holds a {earlier}, which a {kind} never replaces."
+        text = f"{quoted_path(folder)} holds a {earlier}, which a {kind} never replaces."
         raise refusal("folder_of_another_kind", text, elsewhere)
     taken = present(folder, names)
     for name in taken:
         check_replaceable(folder / name)
     if taken and not force:
         what = f"a {earlier}" if earlier else "files with the names of the results"
-        text = f"{str(folder)!r} already holds {what} ({listed(taken)})."
+        text = f"{quoted_path(folder)} already holds {what} ({listed(taken)})."
         raise refusal("folder_taken", text, elsewhere, remedy("to replace them", force=True))
 
 
@@ -52,5 +52,5 @@ def protect_results(path: Path) -> None:
     """Refuse to write a lone file over one that belongs to a saved result."""
     target = path.resolve()
     if target.name.lower() in _RESULTS and target.exists() and (kind := kind_in(target.parent)):
-        text = f"{str(path)!r} is part of a {kind}, whose files are replaced only together."
+        text = f"{quoted_path(path)} is part of a {kind}, whose files are replaced only together."
         raise refusal("part_of_result", text, remedy("to write elsewhere", path=None))

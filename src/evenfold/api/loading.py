@@ -9,7 +9,7 @@ from evenfold.api.folders import MODEL, PREDICTIONS, RECORD
 from evenfold.api.study_result import StudyResult
 from evenfold.api.update import UpdateResult
 from evenfold.api.validation import ValidationResult
-from evenfold.errors import EvenfoldError
+from evenfold.errors import EvenfoldError, quoted_path
 from evenfold.model import Model, load_model
 from evenfold.study.assessment import Assessment
 from evenfold.study.external import VALIDATION_FORMAT
@@ -40,7 +40,9 @@ def load_study(folder: PathLike) -> StudyResult | ValidationResult | UpdateResul
     record = FORMAT.read(_record_in(path))
     model = load_model(path / MODEL) if (path / MODEL).is_file() else None
     if model is not None and not _belongs(model, record):
-        raise EvenfoldError(f"The {MODEL} in {str(path)!r} is not that of the study beside it.")
+        raise EvenfoldError(
+            f"The {MODEL} in {quoted_path(path)} is not that of the study beside it."
+        )
     return StudyResult(record, model, _patients(path / PREDICTIONS, record))
 
 
@@ -56,7 +58,7 @@ def read_any_record(folder: Path) -> Assessment:
 
 def _record_in(folder: Path) -> Path:
     if not (folder / RECORD).is_file():
-        text = f"There is no study in {str(folder)!r}: it has no {RECORD}."
+        text = f"There is no study in {quoted_path(folder)}: it has no {RECORD}."
         if (folder / MODEL).is_file():
             text += f" Its {MODEL} opens with load_model; for the rest, run the study again."
         raise EvenfoldError(text)
@@ -73,7 +75,9 @@ def _validation(folder: Path) -> ValidationResult:
 def _update(folder: Path) -> UpdateResult:
     record, model = UPDATE_FORMAT.read(folder / RECORD), load_model(folder / MODEL)
     if model.card is None or model.card.updates != record.history:
-        raise EvenfoldError(f"The {MODEL} in {str(folder)!r} is not that of the update beside it.")
+        raise EvenfoldError(
+            f"The {MODEL} in {quoted_path(folder)} is not that of the update beside it."
+        )
     return UpdateResult(record, model)
 
 
@@ -91,7 +95,7 @@ def _patients(predictions: Path, record: Record) -> pd.Series | None:
     rows = table.iloc[:, 1] if table.shape[1] > 1 and table.columns[0] == patient else None
     if rows is None or not rows.isin(record.held_out.row).all() or not rows.is_unique:
         raise EvenfoldError(
-            f"{str(predictions)!r} has been edited, and no longer says whose each row is. Restore "
-            "it, or move it away to open the study without the identifiers."
+            f"{quoted_path(predictions)} has been edited, and no longer says whose each row is. "
+            "Restore it, or move it away to open the study without the identifiers."
         )
     return pd.Series(table.iloc[:, 0].to_numpy(), rows, name=patient)

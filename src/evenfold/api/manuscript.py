@@ -12,7 +12,7 @@ from evenfold._core.labels import label_key
 from evenfold.api.folders import MANUSCRIPT, RECORD
 from evenfold.api.loading import read_any_record
 from evenfold.api.result import Assessed
-from evenfold.errors import EvenfoldError, listed, refusal, remedy
+from evenfold.errors import EvenfoldError, listed, quoted_path, refusal, remedy
 from evenfold.report.manuscript import manuscript
 from evenfold.report.manuscript.labels import with_small_counts
 from evenfold.report.render.images import write_figures, write_tables
@@ -79,7 +79,7 @@ def write_manuscript(
     with holding(path):
         protect(inputs, [path / name for name in writers])
         if (taken := present(path, writers)) and not force:
-            text = f"{str(path)!r} already holds {listed(taken)}."
+            text = f"{quoted_path(path)} already holds {listed(taken)}."
             raise refusal("folder_taken", text, remedy("to move them to a subfolder", force=True))
         write_folder(path, writers, set_aside=taken)
     return path / word

@@ -13,7 +13,7 @@ from evenfold._core.typing import Prevalence, TableLike
 from evenfold.api.folders import MODEL, RECORD
 from evenfold.api.inputs import ModelInputs, ModelLike
 from evenfold.api.result import Assessed, Estimates, Result, Writers
-from evenfold.errors import EvenfoldError, refusal, remedy
+from evenfold.errors import EvenfoldError, quoted_path, refusal, remedy
 from evenfold.model import Model, load_model, save_model
 from evenfold.model.translation import Pairs
 from evenfold.model.update import Method
@@ -63,7 +63,9 @@ class UpdateResult(Assessed):
     def save(self, folder: PathLike, *, force: bool = False) -> None:
         """Write the files, all or none, and never over the model that was updated."""
         if self._started_from(Path(folder) / MODEL):
-            text = f"{str(folder)!r} holds the model that was updated, which is never replaced."
+            text = (
+                f"{quoted_path(folder)} holds the model that was updated, which is never replaced."
+            )
             raise refusal("folder_of_input", text, remedy("to name another folder", folder=None))
         super().save(folder, force=force)
 

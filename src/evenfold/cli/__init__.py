@@ -14,7 +14,7 @@ from evenfold.cli.app import serve
 from evenfold.cli.flags import as_flag
 from evenfold.cli.streams import guarded_streams
 from evenfold.cli.terminal import notice, print_log
-from evenfold.errors import EvenfoldError
+from evenfold.errors import EvenfoldError, quoted_path
 
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
@@ -83,4 +83,4 @@ def _explain(error: EvenfoldError | MemoryError | OSError) -> str:
         return "There is not enough memory. Try fewer --jobs, or fewer rows or columns."
     if error.filename is None:
         return f"{error.strerror or error}."
-    return f"Cannot use {str(error.filename)!r}: {error.strerror}."
+    return f"Cannot use {quoted_path(error.filename)}: {error.strerror}."

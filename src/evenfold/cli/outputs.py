@@ -12,7 +12,7 @@ from evenfold._core.files import check_writable, holding, protect
 from evenfold.api.folders import protect_results
 from evenfold.cli.streams import check_stdout, stdout_as_utf8
 from evenfold.cli.terminal import notice, progress_bar
-from evenfold.errors import refusal, remedy
+from evenfold.errors import quoted_path, refusal, remedy
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -85,7 +85,7 @@ class TableOutput:
             if not (earlier >= set(marks) and all(re.fullmatch(optional, name) for name in lost)):
                 raise refusal(
                     "file_taken",
-                    f"{str(self.path)!r} exists, and is not this command's earlier output.",
+                    f"{quoted_path(self.path)} exists, and is not this command's earlier output.",
                     remedy("to write elsewhere", path=None),
                     remedy("if you no longer need that file", force=True),
                 )

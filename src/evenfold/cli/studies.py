@@ -14,7 +14,7 @@ from evenfold.cli import arguments as arg
 from evenfold.cli.flags import as_flag
 from evenfold.cli.outputs import reserved, resumable
 from evenfold.cli.terminal import notice, say, show, unsaid
-from evenfold.errors import refusal, remedy, stop_on
+from evenfold.errors import quoted_path, refusal, remedy, stop_on
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -67,7 +67,7 @@ def _register(
     with holding(out):
         protect(inputs, [file])
         if (out / "summary.json").exists() or (file.exists() and not force):
-            text = f"{str(out)!r} already holds a plan or a result."
+            text = f"{quoted_path(out)} already holds a plan or a result."
             raise refusal("folder_taken", text, remedy("to name another folder", folder=None))
         write_folder(out, {file.name: lambda draft: draft.write_bytes(plan.encode())})
     say(f"Plan: {file}")

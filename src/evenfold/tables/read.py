@@ -11,7 +11,7 @@ import pandas as pd
 
 from evenfold._core.files import PathLike
 from evenfold._core.limits import FILE_BYTES
-from evenfold.errors import EvenfoldError
+from evenfold.errors import EvenfoldError, quoted_path
 from evenfold.tables import arff, delimited, large, typed, workbooks
 from evenfold.tables.frames import to_frame
 from evenfold.tables.raw import ENCRYPTED, RawTable, Reading, texts
@@ -133,12 +133,12 @@ def read_table(
         return to_frame(_raw_table(file, reading), reading)
     except EvenfoldError as error:
         first, *others = (replace(notice, stops=True) for notice in error.notices)
-        first = replace(first, text=f"Cannot read {str(path)!r}. {first.text}")
+        first = replace(first, text=f"Cannot read {quoted_path(path)}. {first.text}")
         raise EvenfoldError(first, *others) from error.__cause__
     except OSError as error:
-        raise EvenfoldError(f"Cannot read {str(path)!r}: {error.strerror}.") from error
+        raise EvenfoldError(f"Cannot read {quoted_path(path)}: {error.strerror}.") from error
     except MemoryError:
-        raise EvenfoldError(f"There is not enough memory to read {str(path)!r}.") from None
+        raise EvenfoldError(f"There is not enough memory to read {quoted_path(path)}.") from None
 
 
 def _raw_table(file: Path, reading: Reading) -> RawTable:
@@ -175,10 +175,10 @@ def _check_file(file: Path) -> None:
         raise EvenfoldError("It is a folder. Name one of the files in it.")
     if not file.exists():
         if not file.parent.is_dir():
-            raise EvenfoldError(f"There is no folder {str(file.parent)!r}.")
+            raise EvenfoldError(f"There is no folder {quoted_path(file.parent)}.")
         others = {other.name.casefold(): other for other in file.parent.iterdir()}
         nearest = get_close_matches(file.name.casefold(), others, n=1)
-        advice = f" Did you mean {str(others[nearest[0]])!r}?" if nearest else ""
+        advice = f" Did you mean {quoted_path(others[nearest[0]])}?" if nearest else ""
         raise EvenfoldError(f"There is no such file.{advice}")
     if not file.is_file():
         raise EvenfoldError("It is a pipe or a device. Save the table to a file first.")

@@ -1,6 +1,5 @@
 """A model that was made elsewhere: typed in as a formula, or opened from its file."""
 
-import os
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,7 +12,7 @@ from evenfold.app import answer
 from evenfold.app.formula import EXAMPLE, KINDS, mapping_of, take_answers, trial_of
 from evenfold.app.jobs import FORMULA, JobKind, StoredJob, file_name
 from evenfold.app.views.common import again, go, page, pages, store, upload
-from evenfold.errors import EvenfoldError
+from evenfold.errors import EvenfoldError, quoted_path
 from evenfold.model import load_model
 from evenfold.model.export.about import description, title_of
 from evenfold.report.document import Text
@@ -60,7 +59,7 @@ def open_model() -> Page:
             load_model(copy)
         except EvenfoldError as error:
             facts = " ".join(notice.text for notice in error.notices)
-            raise EvenfoldError(facts.replace(repr(os.fspath(copy)), repr(name))) from None
+            raise EvenfoldError(facts.replace(quoted_path(copy), repr(name))) from None
         job = store().new(JobKind.PUBLISHED)
         job.results.mkdir()
         copy.rename(job.results / copy.name)

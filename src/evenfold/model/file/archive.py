@@ -10,7 +10,7 @@ from evenfold._core.codec import NotEncodableError, TaggedUnion, require
 from evenfold._core.files import PathLike
 from evenfold._core.schema import Kind
 from evenfold._core.typing import Floats
-from evenfold.errors import EvenfoldError
+from evenfold.errors import EvenfoldError, quoted_path
 from evenfold.model import steps
 from evenfold.model.encoding import Encoder, Recoder
 from evenfold.model.equation import Equation
@@ -73,8 +73,8 @@ def load_model(path: PathLike) -> Model:
     """
     file = Path(path)
     if not file.is_file():
-        inside = f" Did you mean {str(file / 'model.evenfold')!r}?" if file.is_dir() else ""
-        raise EvenfoldError(f"There is no model file {str(file)!r}.{inside}")
+        inside = f" Did you mean {quoted_path(file / 'model.evenfold')}?" if file.is_dir() else ""
+        raise EvenfoldError(f"There is no model file {quoted_path(file)}.{inside}")
     if file.suffix.lower() == ".toml":
         return load_published(file)
     return FORMAT.read(file).model

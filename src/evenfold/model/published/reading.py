@@ -14,7 +14,7 @@ from evenfold._core.captions import Caption, Captions
 from evenfold._core.labels import find, label_key
 from evenfold._core.limits import Limit
 from evenfold._core.schema import Schema
-from evenfold.errors import listed
+from evenfold.errors import listed, quoted_path
 from evenfold.model.formula.parser import parse
 from evenfold.model.formula.tree import Formula, Operation
 from evenfold.model.hazards import Hazards, Periods, Score
@@ -42,11 +42,11 @@ _ROUNDING = 0.01  # The share of a worked risk by which a paper's rounded coeffi
 
 def load_published(file: Path) -> Model:
     """Read a published model's TOML file."""
-    _FILE_BYTES.check(file.stat().st_size, f"The published model {str(file)!r}")
+    _FILE_BYTES.check(file.stat().st_size, f"The published model {quoted_path(file)}")
     try:
         document = tomllib.loads(file.read_bytes().decode("utf-8-sig"))
     except (OSError, ValueError, RecursionError) as error:
-        refuse(f"The published model {str(file)!r} is not a TOML file in UTF-8: {error}.")
+        refuse(f"The published model {quoted_path(file)} is not a TOML file in UTF-8: {error}.")
     return published_model({"title": file.stem} | document)
 
 
