@@ -4,9 +4,11 @@ import os
 import stat
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from itertools import count
 from pathlib import Path
+from threading import Timer
 
 import pytest
 
@@ -36,7 +38,7 @@ def filled(folder):
 
 def contents(folder):
     files = (path for path in folder.rglob("*") if path.is_file())
-    return {path.relative_to(folder).as_posix(): path.read_text() for path in files}
+    return {path.relative_to(folder).as_posix(): path.read_text("utf-8") for path in files}
 
 
 def killed(code, folder, step):
@@ -61,10 +63,12 @@ def test_a_kill_at_any_move_mixes_nothing_and_is_undone(tmp_path):
 @pytest.mark.parametrize("step", range(9))
 @pytest.mark.parametrize("fault", [PermissionError(13, "It is in use"), KeyboardInterrupt()])
 def test_a_locked_file_or_an_interrupt_changes_nothing(tmp_path, monkeypatch, step, fault):
-    steps, move = count(), Path.replace
+    steps, move, failed = count(), Path.replace, set()
+    monkeypatch.setattr(time, "sleep", lambda _: None)
 
     def replace(source, destination):
-        if next(steps) == step:
+        if next(steps) == step or (source, destination) in failed:  # It fails when tried again.
+            failed.add((source, destination))
             raise fault
         return move(source, destination)
 
@@ -112,3 +116,11 @@ def test_a_read_only_file_keeps_its_whole_folder(tmp_path):
     with pytest.raises(EvenfoldError, match="read-only"):
         exec(WRITE, {"write_folder": write_folder, "folder": tmp_path})
     assert contents(tmp_path) == OLD
+
+
+@pytest.mark.skipif(os.name != "nt", reason="only Windows keeps an open file from being moved")
+def test_a_file_that_is_open_for_a_moment_is_waited_for(tmp_path):
+    file = (filled(tmp_path) / "a").open("rb")
+    Timer(0.2, file.close).start()
+    exec(WRITE, {"write_folder": write_folder, "folder": tmp_path})
+    assert contents(tmp_path) == NEW

@@ -57,7 +57,8 @@ _STOPPING = """
     absent_columns bad_dictionary bad_formula bad_published_model
     bad_option bad_period bad_time bad_weights
     damaged_file dates empty_period
-    far_horizon file_taken folder_busy folder_of_another_kind folder_of_input folder_taken follow_up
+    far_horizon file_open file_taken folder_busy folder_of_another_kind folder_of_input
+    folder_taken follow_up
     incomplete_plan intervals known_later late_entry leaking_gaps leaking_values long_table message
     mixed_time_units mixed_units more_columns near_horizon no_calculator no_equation no_folder
     no_header no_horizon no_points no_predictors no_target no_time no_time_unit

@@ -21,7 +21,7 @@ from numpy.lib import format as npy
 
 from evenfold._core import limits
 from evenfold._core.codec import Reader, TaggedUnion, UnknownPartError, Writer, require
-from evenfold._core.files import PathLike, replacing
+from evenfold._core.files import PathLike, replacing, why_failed
 from evenfold._core.typing import Array
 from evenfold.errors import EvenfoldError, quoted_path, refusal
 
@@ -118,6 +118,8 @@ class Format(Generic[T]):
             self.check(contents)
         except _NewerFormatError:
             raise
+        except PermissionError as error:
+            raise EvenfoldError(f"Cannot read {name}: {why_failed(error)}") from error
         except UnknownPartError as error:
             text = f"{name} is damaged, or is from a later release. {error} Upgrade evenfold."
             raise refusal("unknown_part", text) from error

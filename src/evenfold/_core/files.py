@@ -7,25 +7,35 @@ workspace from a live one, and clears it away.
 No system renames several files at once. A folder's old files therefore all leave before any new
 one arrives, and the moves are listed first in a journal. Clearing a workspace that still has its
 journal undoes them.
+
+Windows neither moves nor deletes a file that any program has open. A virus scanner, an indexer or
+another thread lets go in a moment, and is waited for. Excel and Word do not, and so are looked for
+before the work.
 """
 
 import json
 import os
 import secrets
 import shutil
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from itertools import count
 from pathlib import Path
+from typing import TypeVar
 
 from evenfold.errors import EvenfoldError, quoted_path, refusal, remedy
 
+T = TypeVar("T")
 PathLike = str | os.PathLike[str]
 
 _PREFIX = ".evenfold-"
 _JOURNAL = "moves.json"
 _PATIENCE_SECONDS = 0.5  # Another writer's `recover` holds each lock for a moment.
+_IS_WINDOWS = os.name == "nt"
+_SHARING_VIOLATION = 32
+_RETRY_SECONDS = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0)
 _held: ContextVar[frozenset[Path]] = ContextVar("evenfold_held_folders", default=frozenset())
 
 
@@ -41,7 +51,7 @@ def replacing(path: PathLike) -> Iterator[Path]:
         with _workspace(target.parent, secrets.token_hex(6)) as workspace:
             draft = _draft(workspace, target)
             yield draft
-            draft.replace(target)
+            patiently(draft.replace, target)
 
 
 def is_stream(path: Path) -> bool:
@@ -114,6 +124,8 @@ def write_folder(
         leaving = [name for name in present(path, [*writers, *remove]) if name not in shelved]
         for name in leaving:
             check_replaceable(Path(folder, name))
+        for name in shelved:
+            check_closed(Path(folder, name))
         for name, write in writers.items():
             write(_draft(new, path / name))
         moves = [(path / name, old / name) for name in leaving]
@@ -143,15 +155,45 @@ def recover(folder: Path) -> None:
 
 
 def check_replaceable(path: Path) -> None:
-    """Refuse to replace a folder, or a file that is read-only."""
+    """Refuse to replace a folder, or a file that is read-only or open in another program."""
     if path.is_dir():
         text = f"{quoted_path(path)} is a folder, where a file is to be written."
     # Renaming needs no leave from the file, and root has leave to write any: so ask the mode too.
     elif path.exists() and not (path.stat().st_mode & 0o222 and os.access(path, os.W_OK)):
         text = f"{quoted_path(path)} is read-only."
     else:
-        return
+        return check_closed(path)
     raise refusal("not_replaceable", text, remedy("to write elsewhere", path=None))
+
+
+def check_closed(path: Path) -> None:
+    """Refuse a file that another program keeps from being moved, or a folder that holds one."""
+    if not _IS_WINDOWS:
+        return
+    for file in filter(Path.is_file, [path, *path.rglob("*")]):
+        try:
+            patiently(file.rename, file)  # It changes nothing, but needs what a move needs.
+        except OSError as error:
+            if getattr(error, "winerror", None) == _SHARING_VIOLATION:
+                text = f"{quoted_path(file)} is open in another program. Close it, and try again."
+                raise refusal("file_open", text) from error
+
+
+def patiently(action: Callable[..., T], *arguments: object) -> T:
+    """Act on a file, and if Windows denies it, keep trying for about two seconds."""
+    for seconds in _RETRY_SECONDS if _IS_WINDOWS else ():
+        with suppress(PermissionError):
+            return action(*arguments)
+        time.sleep(seconds)
+    return action(*arguments)
+
+
+def why_failed(error: OSError) -> str:
+    """Say in whole sentences why a file could not be read or written."""
+    reason = f"{error.strerror or error}".rstrip(".")
+    if _IS_WINDOWS and isinstance(error, PermissionError):
+        return f"{reason}. If it is open in another program, close it and try again."
+    return f"{reason}."
 
 
 def _draft(workspace: Path, target: Path) -> Path:
@@ -172,11 +214,11 @@ def _move_all(workspace: Path, moves: list[tuple[Path, Path]]) -> None:
     listed = [[str(end.relative_to(workspace.parent)) for end in move] for move in moves]
     draft = workspace / f"{_JOURNAL}.part"
     draft.write_text(json.dumps(listed), "ascii")
-    journal = draft.replace(workspace / _JOURNAL)
+    journal = patiently(draft.replace, workspace / _JOURNAL)
     for source, destination in moves:
         with _explained(source if source.parent == workspace.parent else destination):
-            source.replace(destination)
-    journal.unlink()
+            patiently(source.replace, destination)
+    patiently(journal.unlink)
 
 
 def _clear(workspace: Path) -> None:
@@ -189,8 +231,8 @@ def _clear(workspace: Path) -> None:
                 end.parent.resolve().is_relative_to(folder) for end in (source, destination)
             )
             if inside and os.path.lexists(destination) and not os.path.lexists(source):
-                destination.replace(source)
-        journal.unlink()
+                patiently(destination.replace, source)
+        patiently(journal.unlink)
     shutil.rmtree(workspace, ignore_errors=True)
 
 
@@ -234,8 +276,7 @@ def _explained(path: PathLike) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        reason = error.strerror or error
-        raise EvenfoldError(f"Cannot write {quoted_path(path)}: {reason}.") from error
+        raise EvenfoldError(f"Cannot write {quoted_path(path)}: {why_failed(error)}") from error
 
 
 def is_path(given: object) -> bool:

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any, ClassVar
 
-from evenfold._core.files import PathLike, holding, protect, write_folder
+from evenfold._core.files import PathLike, check_closed, holding, protect, write_folder
 from evenfold._core.typing import Interval
 from evenfold._core.words import ranged
 from evenfold.api.folders import MANUSCRIPT, REPORT, SUMMARY, claim_folder, kind_in
@@ -96,6 +96,8 @@ class Result(ABC):
         """Refuse a folder in which saving would replace an input, or what it may not replace."""
         protect(inputs, [folder / name for name in (*cls.FILES, *cls.stale_in(folder))])
         claim_folder(folder, cls.KIND, cls.FILES, force=force)
+        for name in cls.stale_in(folder):
+            check_closed(folder / name)
 
     @classmethod
     def stale_in(cls, folder: Path) -> list[str]:

@@ -13,7 +13,7 @@ from enum import StrEnum
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from evenfold._core.files import replacing
+from evenfold._core.files import check_closed, patiently, replacing
 from evenfold._core.labels import printable
 from evenfold._core.limits import Limit
 from evenfold.api.folders import MODEL
@@ -185,8 +185,9 @@ class StoredJob:
             draft.write_text(json.dumps(described, indent=2), "utf-8")
 
     def delete(self) -> None:
-        """Remove its folder."""
-        shutil.rmtree(self.folder)
+        """Remove its folder, or none of it if a file there is open in another program."""
+        check_closed(self.folder)
+        patiently(shutil.rmtree, self.folder)
 
 
 class Branch(NamedTuple):
@@ -225,7 +226,7 @@ class Store:
         if not _ID.fullmatch(name):
             return None
         try:
-            described = json.loads((self.folder / name / _DESCRIPTION).read_bytes())
+            described = json.loads(patiently((self.folder / name / _DESCRIPTION).read_bytes))
             return StoredJob(self.folder / name, **described | {"kind": JobKind(described["kind"])})
         except (OSError, ValueError, KeyError, TypeError):
             return None

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from evenfold._core.files import PathLike
+from evenfold._core.files import PathLike, why_failed
 from evenfold._core.limits import FILE_BYTES
 from evenfold.errors import EvenfoldError, quoted_path
 from evenfold.tables import arff, delimited, large, typed, workbooks
@@ -136,7 +136,7 @@ def read_table(
         first = replace(first, text=f"Cannot read {quoted_path(path)}. {first.text}")
         raise EvenfoldError(first, *others) from error.__cause__
     except OSError as error:
-        raise EvenfoldError(f"Cannot read {quoted_path(path)}: {error.strerror}.") from error
+        raise EvenfoldError(f"Cannot read {quoted_path(path)}: {why_failed(error)}") from error
     except MemoryError:
         raise EvenfoldError(f"There is not enough memory to read {quoted_path(path)}.") from None
 

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from evenfold._core.captions import Caption, Captions
+from evenfold._core.files import why_failed
 from evenfold._core.labels import find, label_key
 from evenfold._core.limits import Limit
 from evenfold._core.schema import Schema
@@ -45,7 +46,9 @@ def load_published(file: Path) -> Model:
     _FILE_BYTES.check(file.stat().st_size, f"The published model {quoted_path(file)}")
     try:
         document = tomllib.loads(file.read_bytes().decode("utf-8-sig"))
-    except (OSError, ValueError, RecursionError) as error:
+    except OSError as error:
+        refuse(f"Cannot read {quoted_path(file)}: {why_failed(error)}")
+    except (ValueError, RecursionError) as error:
         refuse(f"The published model {quoted_path(file)} is not a TOML file in UTF-8: {error}.")
     return published_model({"title": file.stem} | document)
 

@@ -15,7 +15,7 @@ from typing import Any
 import joblib
 import numpy as np
 
-from evenfold._core.files import PathLike
+from evenfold._core.files import PathLike, patiently
 from evenfold.study.candidates.recipe import Recipe
 from evenfold.study.fit.tasks import Data, SplitResult, Task
 
@@ -99,6 +99,7 @@ class Checkpoint:
 def clear(folder: PathLike) -> None:
     """Delete the task results in a folder, and the folder if nothing else is in it."""
     for path in Path(folder).glob(f"*{_SUFFIX}"):
-        path.unlink()
+        with suppress(OSError):  # The results are saved, and a leftover does no harm.
+            patiently(path.unlink)
     with suppress(OSError):
         Path(folder).rmdir()
