@@ -9,6 +9,7 @@ import subprocess
 import sys
 from collections.abc import Collection
 from contextlib import ExitStack, suppress
+from pathlib import Path
 
 import numpy as np
 
@@ -46,7 +47,9 @@ def compile_ahead(recipes: Collection[Recipe]) -> None:
             announce_compiling(name)
             process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, name],
-                env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
+                # It outlives a run that is killed, and Windows would not delete its working folder.
+                cwd=sys.prefix,
+                env=_environment(),
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -54,6 +57,14 @@ def compile_ahead(recipes: Collection[Recipe]) -> None:
             running.enter_context(process)
         for name in cold[others:]:
             rehearse(name)
+
+
+def _environment() -> dict[str, str]:
+    """Return variables by which a process in any folder finds this one's modules and cache."""
+    found = {"PYTHONPATH": os.pathsep.join(str(Path(each).absolute()) for each in sys.path)}
+    if cache := os.environ.get("NUMBA_CACHE_DIR"):
+        found["NUMBA_CACHE_DIR"] = str(Path(cache).absolute())
+    return {**os.environ, **found}
 
 
 def rehearse(engine: str) -> None:
