@@ -1,6 +1,7 @@
 """The web application, and the loopback socket on which it is served."""
 
 import logging
+import mimetypes
 import secrets
 import socket
 import webbrowser
@@ -59,6 +60,10 @@ class Server:
 
 def application_of(store: Store) -> Flask:
     """Return the pages, which are to be served only behind a `Guard`."""
+    # Python's own types, over those of the Windows registry. Some programs register scripts there
+    # as plain text, which a browser then refuses to run.
+    for suffix, kind in mimetypes.MimeTypes().types_map[True].items():
+        mimetypes.add_type(kind, suffix)
     application = Flask("evenfold.app")
     application.config.update(
         STORE=store, MAX_CONTENT_LENGTH=UPLOAD.most + _FORM_BYTES, MAX_FORM_MEMORY_SIZE=_FORM_BYTES
