@@ -13,7 +13,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import evenfold
-from evenfold.cli.flags import as_flag
+from evenfold.cli.flags import as_flag, flag_in
+from evenfold.cli.shells import Shell
 from evenfold.errors import Choice, refusal, remedy
 
 SOURCE = Path(evenfold.__file__).parent
@@ -38,8 +39,8 @@ def test_one_error_in_two_wordings():
 
 
 @given(st.text())
-def test_a_flag_can_be_pasted_into_a_shell(name):
-    assert shlex.split(as_flag(Choice("drop", (name,)))) == ["--drop", name]
+def test_a_flag_can_be_pasted_into_a_posix_shell(name):
+    assert shlex.split(flag_in(Shell.POSIX, Choice("drop", (name,)))) == ["--drop", name]
 
 
 def test_only_the_command_spells_flags():

@@ -8,7 +8,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 from evenfold.app.forms import TRANSLATIONS
 from evenfold.app.jobs import PLAN, JobKind, StoredJob
 from evenfold.app.roles import keywords_of
-from evenfold.cli.flags import as_flag
+from evenfold.cli.flags import flag_in
+from evenfold.cli.shells import Shell
 from evenfold.errors import Choice
 
 INSTRUCTIONS = "to-repeat.txt"
@@ -27,13 +28,23 @@ def write_archive(job: StoredJob, stream: IO[bytes]) -> None:
             packed.write(job.rival, job.rival.name)
         if job.kind is not JobKind.PUBLISHED:
             table = f"put {job.name} in this folder, and " if job.name else ""
-            text = f"To repeat these results, {table}run this here:\n\n{command_line(job)}\n"
+            text = f"To repeat these results, {table}run this here:\n\n{_in_every_shell(job)}\n"
             packed.writestr(INSTRUCTIONS, text)
 
 
-def command_line(job: StoredJob) -> str:
+def _in_every_shell(job: StoredJob) -> str:
+    """Return the command, or its forms if they differ: the colleague's computer may be any."""
+    shells: dict[str, list[Shell]] = {}
+    for shell in Shell:
+        shells.setdefault(command_line(job, shell), []).append(shell)
+    if len(shells) == 1:
+        return next(iter(shells))
+    return "\n\n".join(f"In {', or in '.join(own)}:\n{line}" for line, own in shells.items())
+
+
+def command_line(job: StoredJob, shell: Shell = Shell.POSIX) -> str:
     """Return the command that gives a job's results, in the folder of its unpacked archive."""
-    inputs = [as_flag(Choice("table", (job.name,))).partition(" ")[2]] if job.name else []
+    inputs = [shell.quote(job.name)] if job.name else []
     options = keywords_of(job) | {"out": _OUT}
     if job.kind is JobKind.STUDY:
         options = {"plan": f"{job.results.name}/{PLAN}", "out": _OUT}
@@ -42,7 +53,8 @@ def command_line(job: StoredJob) -> str:
     else:
         inputs.insert(0, _model_used(job))
         options["out"] += ".csv" * (job.kind is JobKind.PREDICT)
-    return " ".join(["evenfold", job.kind, *inputs, *map(as_flag, _choices(options))])
+    flags = [flag_in(shell, choice) for choice in _choices(options)]
+    return " ".join(["evenfold", job.kind, *inputs, *flags])
 
 
 def _model_used(job: StoredJob) -> str:
