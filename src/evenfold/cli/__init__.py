@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import sys
 import warnings
 from importlib.metadata import version
@@ -9,6 +10,7 @@ from typing import Annotated
 
 import typer
 
+from evenfold._core.files import why_failed
 from evenfold.cli import export, manuscript, models, papers, size, studies, tables
 from evenfold.cli.app import serve
 from evenfold.cli.flags import as_flag
@@ -63,6 +65,9 @@ def main(arguments: list[str] | None = None) -> None:
         # for garbage, while they load and again at exit, takes a seventh of a small study.
         gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
         atexit.register(gc.freeze)
+        # Left to fetch them, Typer would on Windows expand patterns and variables, even in quotes,
+        # and so change a column's name, or take the code "?" for the name of a file.
+        arguments = list(map(_with_home, sys.argv[1:]))
     print_log()
     with guarded_streams(), warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: notice(message)
@@ -76,6 +81,13 @@ def main(arguments: list[str] | None = None) -> None:
             sys.exit(2)
 
 
+def _with_home(argument: str) -> str:
+    """Expand a path that starts at the home folder, as Windows's shells do not."""
+    if os.name == "nt" and argument.startswith(("~/", "~\\")):
+        return os.path.expanduser(argument)  # noqa: PTH111 (Path's own would change the slashes)
+    return argument
+
+
 def _explain(error: EvenfoldError | MemoryError | OSError) -> str:
     if isinstance(error, EvenfoldError):
         return error.worded(as_flag)
@@ -83,4 +95,4 @@ def _explain(error: EvenfoldError | MemoryError | OSError) -> str:
         return "There is not enough memory. Try fewer --jobs, or fewer rows or columns."
     if error.filename is None:
         return f"{error.strerror or error}."
-    return f"Cannot use {quoted_path(error.filename)}: {error.strerror}."
+    return f"Cannot use {quoted_path(error.filename)}: {why_failed(error)}"

@@ -1,14 +1,42 @@
 """Standard output and standard error, which may be full, closed, or a pipe that no one reads."""
 
+import codecs
 import errno
 import io
 import os
 import sys
+import unicodedata
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from typing import Any, TextIO, cast
 
 from evenfold.errors import EvenfoldError
+
+_NEAREST = "evenfold.nearest"
+_SIGNS = {
+    "≥": ">=",
+    "≤": "<=",
+    "\N{MINUS SIGN}": "-",
+    "\N{EN DASH}": "-",
+    "\N{MULTIPLICATION SIGN}": "x",
+    "\N{MICRO SIGN}": "u",
+    "\N{GREEK SMALL LETTER MU}": "u",
+    "“": '"',
+    "”": '"',
+}
+
+
+def _nearest(error: UnicodeError) -> tuple[str, int]:
+    """Spell what a legacy code page lacks: R² as R^2, ≥ as >=, and a letter by its number."""
+    assert isinstance(error, UnicodeEncodeError)
+    lacking = error.object[error.start]
+    plain = _SIGNS.get(lacking) or unicodedata.normalize("NFKC", lacking)
+    if unicodedata.decomposition(lacking).startswith("<super>"):  # 10⁹ is not 109.
+        plain = f"^{plain}"
+    return plain if plain.isascii() else ascii(lacking)[1:-1], error.start + 1
+
+
+codecs.register_error(_NEAREST, _nearest)
 
 
 class _Closed(io.TextIOBase):
@@ -27,7 +55,7 @@ class _Guarded:
     def __init__(self, stream: TextIO | None, *, needed: bool) -> None:
         self.stream, self._needed = stream or cast(TextIO, _Closed()), needed
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            stream.reconfigure(errors=_NEAREST)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.stream, name)
@@ -55,7 +83,10 @@ class _Guarded:
                 self.stream.close()
             self.stream = cast(TextIO, _Closed())
             if self._needed:
-                text = f"Cannot write to standard output: {error.strerror}."
+                # Windows calls a pipe that no one reads an invalid argument.
+                is_unread = os.name == "nt" and error.errno == errno.EINVAL
+                reason = os.strerror(errno.EPIPE) if is_unread else error.strerror
+                text = f"Cannot write to standard output: {reason}."
                 raise EvenfoldError(text) from error
 
 
