@@ -59,3 +59,21 @@ def test_a_class_name_means_one_thing():
         node.name for tree in TREES.values() for node in tree.body if isinstance(node, ast.ClassDef)
     )
     assert [name for name, count in names.items() if count > 1] == []
+
+
+def leaves_encoding_open(call):
+    """Whether a call reads or writes a file's text in whatever encoding the computer has."""
+    name = ast.unparse(call.func)
+    if "encoding" in [keyword.arg for keyword in call.keywords]:
+        return False
+    if name.endswith((".read_text", ".write_text")):
+        return len(call.args) < 1 + name.endswith(".write_text")
+    is_binary = any(re.fullmatch("'[rwxa]b'", ast.unparse(each)) for each in call.args)
+    return name.rpartition(".")[2] == "open" and name != "archive.open" and not is_binary
+
+
+def test_every_text_file_has_a_stated_encoding():
+    calls = [
+        (name, n) for name, tree in TREES.items() for n in ast.walk(tree) if isinstance(n, ast.Call)
+    ]
+    assert [(name, call.lineno) for name, call in calls if leaves_encoding_open(call)] == []

@@ -143,10 +143,10 @@ def test_a_failed_write_leaves_the_old_files(tmp_path):
 
     with pytest.raises(EvenfoldError, match="No space"):
         write_folder(tmp_path, {"a": lambda path: path.write_text("new"), "b": fail})
-    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"a": "old"}
+    assert {path.name: path.read_text("utf-8") for path in tmp_path.iterdir()} == {"a": "old"}
     with replacing(tmp_path / "a") as draft:
         draft.write_text("new")
-    assert (tmp_path / "a").read_text() == "new"
+    assert (tmp_path / "a").read_text("utf-8") == "new"
 
 
 @pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="there are no named pipes here")

@@ -28,7 +28,7 @@ def holds(new, old):
 
 @pytest.mark.parametrize("folder", FOLDERS, ids=lambda folder: folder.name)
 def test_a_study_gives_its_risks_and_its_summary_and_saves_again(folder, tmp_path):
-    result, old = load_study(folder), json.loads((folder / "summary.json").read_text())
+    result, old = load_study(folder), json.loads((folder / "summary.json").read_text("utf-8"))
     risks = pd.read_csv(folder / "risks.csv")
     found = result.model.predict_table(pd.read_csv(folder / "rows.csv"))[risks.columns]
     pd.testing.assert_frame_equal(found, risks, rtol=1e-12)

@@ -39,7 +39,8 @@ def test_study_predict_and_validate(run, tmp_path):
     assert risks["feature_1"].mode()[0] == "glucose"
     assert run("validate s/model.evenfold t.csv --out v")[0] == 0
     assert (
-        json.loads((tmp_path / "v" / "summary.json").read_text())["estimate"]["auroc"]["low"] > 0.6
+        json.loads((tmp_path / "v" / "summary.json").read_text("utf-8"))["estimate"]["auroc"]["low"]
+        > 0.6
     )
 
 

@@ -157,6 +157,7 @@ def test_a_folder_that_cannot_be_written_is_refused_before_the_work(run, monkeyp
     assert "Permission denied" in refused(run, line)
 
 
+@pytest.mark.skipif(os.name != "posix", reason="the redirections are a POSIX shell's")
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="there is no /dev/full here")
 @pytest.mark.parametrize(
     ("line", "redirect"),

@@ -82,7 +82,7 @@ def test_an_updates_result_and_folder_are_models_too(run, study):
     updated.save("u")
     for name, model in {"a": updated.model, "b": updated, "c": "u", "d": study}.items():
         export_model(model, f"{name}.sql", to="sql")
-    a, b, c, d = (Path(f"{name}.sql").read_text() for name in "abcd")
+    a, b, c, d = (Path(f"{name}.sql").read_text("utf-8") for name in "abcd")
     assert a == b == c != d
     assert validate_model(updated, clinic(seed=2)).record.card.updates
 

@@ -29,7 +29,7 @@ def test_a_registered_plan_gives_the_same_files(run):
     assert contents("first") == contents("again")
     assert contents("registered") == {"plan.toml": contents("first")["plan.toml"]}
     assert run("study t.csv --plan first/plan.toml --seed 8 --out other")[0] == 0
-    changed = tomllib.loads(Path("other/plan.toml").read_text())
+    changed = tomllib.loads(Path("other/plan.toml").read_text("utf-8"))
     assert (changed["study"]["seed"], changed["study"]["folds"]) == (8, 4)
     assert changed["file"] == {"header_row": 2, "missing": ["age=55"]}
 

@@ -94,10 +94,10 @@ def test_a_plan_is_not_written_into_the_folder_of_a_running_study(run):
 
 def test_a_study_never_overwrites_its_own_plan(run):
     assert run(f"study t.csv --target outcome {QUICK} --plan-only --out s")[0] == 0
-    registered = Path("s/plan.toml").read_text()
+    registered = Path("s/plan.toml").read_text("utf-8")
     for more in "", "--plan-only":
         code, _, message = run(f"study t.csv --plan s/plan.toml --seed 3 --out s --force {more}")
         assert (code, "would overwrite an input" in message) == (2, True)
     with pytest.raises(EvenfoldError, match="would overwrite an input"):
         run_study(clinic(), plan="s/plan.toml", seed=3).save("s", force=True)
-    assert Path("s/plan.toml").read_text() == registered
+    assert Path("s/plan.toml").read_text("utf-8") == registered

@@ -42,7 +42,7 @@ def test_only_an_earlier_export_is_replaced_unless_forced(equations, tmp_path, t
     path = tmp_path / FILES[to]
     path.write_text("Somebody's work")
     assert code_of(first, path, to=to) == "file_taken"
-    assert path.read_text() == "Somebody's work"
+    assert path.read_text("utf-8") == "Somebody's work"
     export_model(first, path, to=to, force=True)
     earlier = path.read_bytes()
     export_model(second, path, to=to)

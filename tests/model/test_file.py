@@ -30,7 +30,7 @@ KEPT = sorted(path.stem for path in FORMAT_1.glob("*.evenfold"))
 
 @pytest.mark.parametrize("name", KEPT)
 def test_format_1_files_give_the_risks_that_they_gave(name):
-    expected = json.loads((FORMAT_1 / "risks.json").read_text())[name]
+    expected = json.loads((FORMAT_1 / "risks.json").read_text("utf-8"))[name]
     found = load_model(FORMAT_1 / f"{name}.evenfold").predict_table(
         pd.read_csv(FORMAT_1 / "rows.csv")
     )

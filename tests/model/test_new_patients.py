@@ -96,8 +96,8 @@ def command(tmp_path, capsys):
             raise EvenfoldError(said)
         found = SimpleNamespace(said=said, written=written)
         if out:
-            written = (tmp_path / "v" / "predictions.csv").read_text()
-            found.summary = json.loads((tmp_path / "v" / "summary.json").read_text())
+            written = (tmp_path / "v" / "predictions.csv").read_text("utf-8")
+            found.summary = json.loads((tmp_path / "v" / "summary.json").read_text("utf-8"))
             found.page = (tmp_path / "v" / "report.html").read_text("utf-8")
         found.rows = pd.read_csv(io.StringIO(written), dtype=str).fillna({"warnings": ""})
         return found

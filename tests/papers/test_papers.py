@@ -84,7 +84,7 @@ def test_each_whole_experiment_runs(paper, phrases, tmp_path):
     frame.loc[:1, "outcome"] = "rare"
     data = {} if paper == "smote-enn" else {"table": frame, "target": "outcome", "classes": "rare"}
     reproduce(paper, **data).save(tmp_path)
-    summary = json.loads((tmp_path / "summary.json").read_text())
+    summary = json.loads((tmp_path / "summary.json").read_text("utf-8"))
     assert list(summary["protocols"]) == [
         "published",
         "in_fold",

@@ -201,8 +201,8 @@ def test_an_edited_manuscript_is_never_lost(paper, tmp_path, monkeypatch):
     with pytest.raises(EvenfoldError, match="force=True"):
         write_manuscript(folder)
     write_manuscript(folder, force=True)
-    assert (folder / "manuscript.docx").read_text() == "new"
-    assert (folder / "superseded-1" / "manuscript.docx").read_text() == "my edits"
+    assert (folder / "manuscript.docx").read_text("utf-8") == "new"
+    assert (folder / "superseded-1" / "manuscript.docx").read_text("utf-8") == "my edits"
     assert list((folder / "superseded-1" / "figures").iterdir())
 
 

@@ -75,7 +75,7 @@ def test_it_changes_no_number_but_for_taking_codes_as_a_category(study, frame):
 
 def test_saved_files_keep_it_and_the_plan_needs_no_other_file(study, frame, tmp_path):
     study.save(tmp_path)
-    page = (tmp_path / "calculator.html").read_text()
+    page = (tmp_path / "calculator.html").read_text("utf-8")
     assert all(text in page for text in ("Risk of relapse", "Current smoker", "West", "years"))
     assert "<b>glucose" not in page
     loaded = evenfold.load_study(tmp_path)

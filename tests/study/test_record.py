@@ -93,7 +93,7 @@ def test_what_the_reader_assumed_is_in_the_report_and_the_summary(tmp_path):
     frame["glucose"] = frame["glucose"].astype(object).mask(frame["glucose"] < 85, "<85")
     frame.to_csv(tmp_path / "t.csv", sep=";", index=False)
     run_study(read_table(tmp_path / "t.csv"), "outcome", **QUICK).save(tmp_path / "s")
-    findings = json.loads((tmp_path / "s" / "summary.json").read_text())["findings"]
+    findings = json.loads((tmp_path / "s" / "summary.json").read_text("utf-8"))["findings"]
     assert sum("'<85'" in finding["message"] for finding in findings) == 1
     assert any("semicolons" in finding["message"] for finding in findings)
-    assert "&lt;85" in (tmp_path / "s" / "report.html").read_text()
+    assert "&lt;85" in (tmp_path / "s" / "report.html").read_text("utf-8")

@@ -56,7 +56,7 @@ def test_one_seed_gives_the_same_files_on_any_number_of_threads(tmp_path):
 
 def test_the_summary_keeps_its_contract(tmp_path):
     study().save(tmp_path)
-    summary = json.loads((tmp_path / "summary.json").read_text())
+    summary = json.loads((tmp_path / "summary.json").read_text("utf-8"))
     assert (summary["rows"], summary["classes"]) == (240, {"ill": 60, "well": 180})
     assert (summary["features"], summary["chosen"]) == (
         ["glucose", "age", "smoker", "ward"],

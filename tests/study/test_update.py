@@ -285,7 +285,7 @@ def test_the_command_translates_and_spares_its_inputs(developed, there, result, 
     assert command("update", first / "model.evenfold", table, *flags, second) == 0
     new = load_model(second / "model.evenfold")
     np.testing.assert_allclose(risks(new, there), risks(result.model, there))
-    assert json.loads((second / "summary.json").read_text())["update"]["method"] == "slope"
+    assert json.loads((second / "summary.json").read_text("utf-8"))["update"]["method"] == "slope"
 
     files = {path: path.read_bytes() for path in tmp_path.glob("*/*")}
     for source, out in [(first, first), (second, first), (second, second)]:

@@ -88,7 +88,7 @@ def test_a_failure_leaves_the_old_file(tmp_path, monkeypatch):
     monkeypatch.setattr(write, "_blocks", full_disk)
     with pytest.raises(EvenfoldError, match="No space"):
         write_csv(pd.DataFrame({"x": [1]}), path)
-    assert [file.read_text() for file in tmp_path.iterdir()] == ["old"]
+    assert [file.read_text("utf-8") for file in tmp_path.iterdir()] == ["old"]
 
 
 def test_a_workbook_keeps_text_as_text_and_numbers_as_numbers(tmp_path):
