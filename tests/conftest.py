@@ -1,4 +1,5 @@
 import gc
+import os
 import sys
 
 import numpy as np
@@ -22,6 +23,8 @@ settings.load_profile("seeded")
 # Numba's compiler and the collected tests leave millions of lasting objects. At the usual
 # threshold, searching them for garbage takes a sixth of the suite's time.
 gc.set_threshold(50_000, 20, 20)
+# On a desktop, pyplot would make a window for each figure.
+os.environ["MPLBACKEND"] = "agg"
 
 
 @pytest.fixture(autouse=True)
