@@ -21,9 +21,9 @@ from numpy.lib import format as npy
 
 from evenfold._core import limits
 from evenfold._core.codec import Reader, TaggedUnion, UnknownPartError, Writer, require
-from evenfold._core.files import PathLike, replacing
+from evenfold._core.files import PathLike, replacing, why_failed
 from evenfold._core.typing import Array
-from evenfold.errors import EvenfoldError, refusal
+from evenfold.errors import EvenfoldError, quoted_path, refusal
 
 T = TypeVar("T")
 Migration: TypeAlias = Callable[[dict[str, Any], Callable[[str], Array]], dict[str, Any]]
@@ -110,7 +110,7 @@ class Format(Generic[T]):
 
     def read(self, file: Path) -> T:
         """Read and check a file of this format or of an earlier one."""
-        name = repr(str(file))
+        name = quoted_path(file)
         limits.FILE_BYTES.check(file.stat().st_size, f"The file {name}")
         try:
             with zipfile.ZipFile(file) as archive:
@@ -118,6 +118,8 @@ class Format(Generic[T]):
             self.check(contents)
         except _NewerFormatError:
             raise
+        except PermissionError as error:
+            raise EvenfoldError(f"Cannot read {name}: {why_failed(error)}") from error
         except UnknownPartError as error:
             text = f"{name} is damaged, or is from a later release. {error} Upgrade evenfold."
             raise refusal("unknown_part", text) from error
