@@ -54,6 +54,21 @@ def test_gaps_and_unknown_codes_take_every_branch():
     assert nodes.predict(codes).ravel().tolist() == [10, 20, 40] + [20] * 7
 
 
+@pytest.mark.parametrize("count", [1, 20, 64, 65])
+def test_copies_that_walk_together_are_predicted_as_each_alone(count):
+    rng = np.random.default_rng(count)
+    levels = three_levels()._replace(value=np.array([[10.0, 1], [20, 2], [40, 3]]))
+    nodes = Nodes.concatenate([converted(0)[0], levels, converted(1, max_leaf_nodes=9)[0]])
+    copies = np.tile(converted(2)[2], (count, 1, 1))
+    copies[:, ::2, 0] = rng.choice([0, 2, 5, 3], 150)
+    varies = (rng.random(copies.shape[1:]) < 0.3) & ~np.isnan(copies[0])
+    copies[:, varies] = rng.choice([0, 2, 5, 3, -0.4, 0.7], (count, varies.sum()))
+    for _ in range(2):
+        alone = [nodes.predict(own) for own in copies]
+        np.testing.assert_allclose(nodes.predict_copies(copies), alone, atol=1e-12)
+        copies[0, 0] = np.nan
+
+
 def test_a_narrow_table_is_refused():
     with pytest.raises(EvenfoldError, match="read 4 columns"):
         converted(0)[0].predict(np.zeros((3, 2)))

@@ -14,7 +14,7 @@ LEAF = -1
 MOST_COPIES = 64  # Of a row, that walk together.
 _LARGEST_VALUE = 1e100  # No sum over trees can then overflow.
 _BLOCK_CELLS = 16_384  # Of the table, which then stay in cache while every tree reads them.
-_WALKS_PER_THREAD = 10_000  # Fewer take less time than waking a thread.
+_WALKS_PER_THREAD = 100_000  # Fewer take less time than waking a thread.
 
 
 class Nodes(NamedTuple):

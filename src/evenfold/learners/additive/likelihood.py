@@ -1,7 +1,7 @@
 """How well some scores fit the outcomes."""
 
 from dataclasses import dataclass
-from typing import Protocol, Self
+from typing import ClassVar, Protocol, Self
 
 import numpy as np
 from scipy.special import expit, softmax
@@ -20,6 +20,8 @@ _BLOCK_CELLS = 2048
 
 class Likelihood(Protocol):
     """An outcome for each row, explained by one or more scores. Arrays are (scores, rows)."""
+
+    is_profiled: ClassVar[bool]  # Whether constants of its own do the work of the intercepts.
 
     @property
     def weights(self) -> Floats:
@@ -42,6 +44,7 @@ class Likelihood(Protocol):
 class Multinomial:
     """Classes: one score for two, the log odds of the second; otherwise a score for each."""
 
+    is_profiled: ClassVar[bool] = False
     events: Floats
     weights: Floats
 

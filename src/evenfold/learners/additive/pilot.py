@@ -38,7 +38,7 @@ class Pilot(NamedTuple):
 
     rows: Ints
     times: Floats
-    worth: float
+    worth: Floats
 
     @classmethod
     def of(cls, table: TrainingTable, columns: Ints, gradient: Floats) -> "Pilot":
@@ -46,13 +46,16 @@ class Pilot(NamedTuple):
         sizes = np.sqrt((gradient**2).sum(axis=0))
         sizes += sizes.mean() / 10 or 1  # A patient who was hardly followed still has a chance.
         chance = PILOT_ROWS * sizes / sizes.sum()
+        rarity = np.zeros_like(chance)
         for kind in thread_map(partial(_kinds_of_value, table), columns.tolist()):
             least = _OF_EACH_VALUE / np.bincount(kind).clip(min=1)
             rare = np.flatnonzero((least > chance.min())[kind])
-            chance[rare] = np.maximum(chance[rare], least[kind[rare]])
+            rarity[rare] = np.maximum(rarity[rare], least[kind[rare]])
+        chance = np.maximum(chance, rarity)
         rows = np.flatnonzero(np.random.default_rng(0).random(len(chance)) < chance)
         times, squares = 1 / np.minimum(chance[rows], 1), sizes[rows] ** 2
-        return cls(rows, times, float(squares @ times / (squares @ times**2)))
+        # Rarity owes nothing to the outcome, so it can add to a row's worth without bias.
+        return cls(rows, times, rarity[rows].clip(squares @ times / (squares @ times**2), 1))
 
 
 def _kinds_of_value(table: TrainingTable, column: int) -> Array:

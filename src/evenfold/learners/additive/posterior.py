@@ -30,6 +30,7 @@ _LONGEST_MOVE = 3.0  # Of any score in one round.
 _TOLERANCE = 0.02  # The root mean square move at which to stop.
 _SHARE_OF_ERROR = 0.1  # Or this share of a score's standard error, if that is less.
 _STALE = 0.2  # The move after which the curvature is out of date.
+
 _SMALL_MATRIX = 80
 
 
@@ -57,6 +58,28 @@ class Quadratic(NamedTuple):
         return np.maximum(left, 0), self.gradient[:, fitted:] - adjustment
 
 
+class _Unseen(NamedTuple):
+    """What a whole table has beyond its pilot rows."""
+
+    excess: Quadratic  # About coefficients of 0.
+    # The table's information is `enlargement` of the pilot's, in the frame that whitens the latter.
+    enlargement: Floats
+
+    @classmethod
+    def of(cls, own: Quadratic, whole: Quadratic, mean: Floats, profiled: bool) -> "_Unseen":
+        both = np.array([whole.information, own.information])
+        if profiled:  # The baseline takes up any shift of all the scores.
+            both -= both[..., :1] * both[..., :1, :] / both[..., :1, :1].clip(min=1e-100)
+        excess, root = both[0] - both[1], _inverse_root(_ridged(own.information))
+        gradient = whole.gradient - own.gradient + _times(excess, mean)
+        return cls(Quadratic(gradient, excess), root @ whole.information @ root.mT)
+
+    def information(self, own: Floats) -> Floats:
+        """Carry the pilot's over to the table. Adding the excess could make it indefinite."""
+        factor = np.linalg.cholesky(_ridged(own))
+        return np.asarray(factor @ self.enlargement @ factor.mT)
+
+
 class Posterior:
     """The approximation, which starts with every coefficient but the intercepts at 0.
 
@@ -78,7 +101,7 @@ class Posterior:
         self._shift = self._score_statistic = self._precision * self.mean
         self._used_variance = np.zeros((len(intercepts), rows))
         self._variance: Floats | None = self._used_variance
-        self._unseen: Quadratic | None = None  # What other rows add, about coefficients of 0.
+        self._unseen: _Unseen | None = None
         self.widen(blocks)
 
     def widen(self, blocks: list[Block]) -> None:
@@ -103,8 +126,7 @@ class Posterior:
         """
         mean = self.design.scores(self.mean)
         own = Quadratic.of(self.design, *likelihood.derivatives(mean, np.zeros_like(mean)))
-        excess = whole.information - own.information
-        self._unseen = Quadratic(whole.gradient - own.gradient + _times(excess, self.mean), excess)
+        self._unseen = _Unseen.of(own, whole, self.mean, likelihood.is_profiled)
         self.information = whole.information
         self._factorise()
         self._used_variance = self.scores()[1]
@@ -115,16 +137,17 @@ class Posterior:
         The gradient is worked out in every round. The variances and the curvature cost the square
         of the width for each row, so on a large table they wait until the scores have moved.
         """
-        mean, drift = self.design.scores(self.mean), np.inf
+        mean, drift = self.design.scores(self.mean), 0.0 if self._unseen else np.inf
         for iteration in range(_ROUNDS):
-            is_due = not self._unseen and (drift > _STALE or not self.design.is_large)
+            is_due = drift > _STALE or not self.design.is_large
             if is_due:
                 self._used_variance, drift = self.scores()[1], 0.0
             gradient, curvature = likelihood.derivatives(mean, self._used_variance)
             before, gram = self.mean, self._gram(curvature) if is_due else self.information
             score_statistic = self.design.totals(gradient) + _times(gram, before)
             if self._unseen:
-                score_statistic += self._unseen.gradient - _times(self._unseen.information, before)
+                excess = self._unseen.excess
+                score_statistic += excess.gradient - _times(excess.information, before)
             if iteration:
                 self._score_statistic += _STEP * (score_statistic - self._score_statistic)
                 if is_due:
@@ -140,9 +163,11 @@ class Posterior:
             self.mean, mean = before + (self.mean - before) / shortening, mean + moves / shortening
             total = max(curvature.sum(), 1e-100)  # A cause with no events has none.
             moved = np.sqrt(np.vdot(curvature, moves**2) / total)
-            drift += moved
+            # A pilot says little of a rare level, which may have far to go after all else.
+            rare = np.abs(moves).max() if self._unseen else 0.0
+            drift += max(moved, rare)
             error = np.sqrt(self.mean.size / total)
-            if iteration and moved < min(_TOLERANCE, _SHARE_OF_ERROR * error):
+            if iteration and max(moved, rare) < _TOLERANCE and moved < _SHARE_OF_ERROR * error:
                 break
 
     def finish(self, likelihood: Likelihood) -> None:
@@ -153,7 +178,8 @@ class Posterior:
             self._factorise()
 
     def _gram(self, curvature: Floats) -> Floats:
-        return np.array([self.design.gram(weights) for weights in curvature])
+        own = np.array([self.design.gram(weights) for weights in curvature])
+        return self._unseen.information(own) if self._unseen else own
 
     def _factorise(self) -> None:
         precision, diagonal = self.information.copy(), np.arange(self.design.width)
@@ -181,6 +207,11 @@ class Posterior:
 
 def _times(matrices: Floats, vectors: Floats) -> Floats:
     return np.asarray((matrices @ vectors[:, :, None])[:, :, 0])
+
+
+def _ridged(matrices: Floats) -> Floats:
+    """Make them definite: a category's levels add up to the intercept."""
+    return np.asarray(matrices + np.eye(matrices.shape[-1]))
 
 
 def _inverse_root(matrices: Floats) -> Floats:

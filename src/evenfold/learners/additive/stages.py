@@ -10,6 +10,7 @@ Agresti (2010). Analysis of Ordinal Categorical Data, 2nd edition, chapter 4.
 
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 from scipy.special import softmax
@@ -29,6 +30,7 @@ class AdjacentStages:
     `events` has each row's share in each stage: (stages, rows).
     """
 
+    is_profiled: ClassVar[bool] = True
     events: Floats
     weights: Floats
 

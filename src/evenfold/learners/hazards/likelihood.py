@@ -12,6 +12,7 @@ Holford (1980), The analysis of rates and of survivorship using log-linear model
 """
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -25,6 +26,7 @@ _LARGEST_VARIANCE = 4.0  # Beyond it, the mean of a log-normal is all in a tail 
 class PiecewiseExponential:
     """`events` and `exposure` have shape (periods, rows), and `multiplier` one for each period."""
 
+    is_profiled: ClassVar[bool] = True
     events: Floats
     exposure: Floats
     multiplier: Floats
