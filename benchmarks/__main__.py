@@ -9,7 +9,17 @@ from pathlib import Path
 
 from benchmarks import harness, page
 
-SUITES = ("neighbors", "sampling", "trees", "tables", "study", "commands", "release", "automl")
+SUITES = (
+    "neighbors",
+    "sampling",
+    "trees",
+    "tables",
+    "study",
+    "commands",
+    "release",
+    "scale",
+    "automl",
+)
 RESULTS = Path("benchmark-results")
 
 

@@ -35,7 +35,11 @@ def run(line, folder, cold=False, source=None):
         cache["PYTHONPATH"] = str(source)
     # An installed package has its bytecode.
     environment = {**os.environ, "PYTHONDONTWRITEBYTECODE": "", **cache}
-    command = [sys.executable, "-m", "evenfold", *shlex.split(line)]
+    return peak_of([sys.executable, "-m", "evenfold", *shlex.split(line)], folder, environment)
+
+
+def peak_of(command, folder, environment=None):
+    """Run a program, and return its peak memory."""
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process, peak = psutil.Popen(command, cwd=folder, env=environment, **quiet), 0
     while process.poll() is None:
@@ -44,7 +48,7 @@ def run(line, folder, cold=False, source=None):
             process.wait(0.02)
         except psutil.Error:
             continue
-    assert not process.returncode, line
+    assert not process.returncode, command
     return peak
 
 

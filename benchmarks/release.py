@@ -1,4 +1,4 @@
-"""The default study as a whole command, beside release 0.1.0, which is taken from git."""
+"""The default study as a whole command, beside the last release, which is taken from git."""
 
 import io
 import shlex
@@ -16,7 +16,7 @@ from benchmarks.commands import run
 from benchmarks.harness import Case
 from benchmarks.inputs import DATA, manifest
 
-RELEASE = "ddf1f67"
+RELEASE = "3385d85"
 TABLES = ("haberman", "pima", "indo_rct", "framingham_stroke", "nhanes_diabetes")
 
 
@@ -35,25 +35,23 @@ def cases():
         )
         with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
             files.extractall(folder, filter="data")
-        # It looks up the version of a package that is now installed as xgboost-cpu.
-        (known := Path(folder, "src", "xgboost-0.dist-info")).mkdir()
-        (known / "METADATA").write_text("Name: xgboost\nVersion: 0\n")
         old = partial(run, folder=folder, source=Path(folder, "src"))
 
-        def beside(data, line, target):
-            peers = {"0.1.0": partial(old, f"{line} --out old")}
+        def beside(data, line):
+            peers = {RELEASE: partial(old, f"{line} --out old")}
             ours = partial(run, f"{line} --out new", folder)
-            return Case("Default `study`", data, ours, peers, {"0.1.0": target})
+            return Case("Default `study`", data, ours, peers, {RELEASE: 1})
 
         small = study_of("pima")
         old(f"{small} --out old")  # Both compile first.
         run(f"{small} --out new", folder)
         first = partial(run, f"{small} --out new", folder, cold=True)
-        yield Case("Default `study`, first use", "pima", first)
+        peers = {RELEASE: partial(old, f"{small} --out old", cold=True)}
+        yield Case("Default `study`, first use", "pima", first, peers, {RELEASE: 1})
         libraries = "import pandas, numba, sklearn.base, matplotlib.figure"
         load = partial(subprocess.run, [sys.executable, "-c", libraries])
         yield Case("Loading the libraries", "", load)
-        yield from (beside(name, study_of(name), 5) for name in TABLES)
+        yield from (beside(name, study_of(name)) for name in TABLES)
 
         line = study_of("pima").split()
         run(f"{small} --out new", folder)
@@ -62,10 +60,10 @@ def cases():
         pandas = {"import pandas": partial(subprocess.run, [sys.executable, "-c", "import pandas"])}
         yield Case("`predict`", "3 rows of pima", predict, pandas, {"import pandas": 0.67})
 
-        yield beside("diabetes_readmission", study_of("diabetes_readmission"), 10)
+        yield beside("diabetes_readmission", study_of("diabetes_readmission"))
         rng = np.random.default_rng(0)
         y = rng.permutation(np.arange(150) < 45).astype(int)
         wide = rng.normal(size=(150, 5000)) + 0.7 * np.outer(y, np.arange(5000) < 10)
         table = pd.DataFrame(wide.round(3)).add_prefix("x").assign(y=y)
         table.to_csv(Path(folder, "wide.csv"), index=False)
-        yield beside("simulated 150 x 5,000", "study wide.csv --target y --force", 10)
+        yield beside("simulated 150 x 5,000", "study wide.csv --target y --force")

@@ -40,13 +40,12 @@ _MOST_NAMED = 6
 def join_lookalikes(values: Floats, names: list[str], unit: Ints) -> tuple[Ints, list[Notice]]:
     """Merge the units of rows that agree, far beyond chance, in all that a patient would keep."""
     columns = likeliest_traits(values.T, np.argsort(names, kind="stable"))
-    values, names = values[:, columns], [names[at] for at in columns]
-    anchors, partners = _links(values, unit)
+    anchors, partners = _links(values, columns, unit)
     if len(anchors) < _FEWEST_LINKED * _ANCHORS:
         return unit, []
-    one, other = values[anchors], values[partners]
+    one, other = values[anchors][:, columns], values[partners][:, columns]
     agree = (one == other) | (np.isnan(one) & np.isnan(other))
-    constant = np.flatnonzero(agree.mean(axis=0) >= _CONSTANT)
+    constant = columns[agree.mean(axis=0) >= _CONSTANT]
     if not len(constant):
         return unit, []
     group = patterns(values[:, constant])
@@ -77,11 +76,11 @@ def is_only_a_trait(survey: Survey, at: int, unit: Ints) -> bool:
     return bool(found) and survey.distinct[at] < _CONSTANT * (together.max() + 1)
 
 
-def _links(values: Floats, unit: Ints) -> tuple[Ints, Ints]:
+def _links(values: Floats, columns: Ints, unit: Ints) -> tuple[Ints, Ints]:
     """Return those of some rows that have a lookalike in another unit, and the likest of each."""
     rng, rows = np.random.default_rng(0), len(values)
     anchors, sample = rng.permutation(rows)[:_ANCHORS], values[:: 1 + rows // _SAMPLE]
-    fine = [at for at, x in enumerate(sample.T) if len(pd.unique(x)) >= _FEWEST_VALUES]
+    fine = [at for at in columns.tolist() if len(pd.unique(sample[:, at])) >= _FEWEST_VALUES]
     if len(fine) < _FEWEST_COLUMNS:
         return anchors[:0], anchors[:0]
     weights = np.zeros((len(anchors), rows), np.float32)

@@ -5,6 +5,7 @@ import numpy as np
 from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.patients import count_patients, distinct_patients
 from evenfold._core.schema import OTHER, Column, Kind, Schema, learn_category, number_kind
+from evenfold._core.threads import spans
 from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.cohort.survey import Survey
 from evenfold.errors import Notice, listed, remedy
@@ -14,6 +15,7 @@ _MOST_LEVELS = 1000
 _MOST_LEVEL_CELLS = 20_000_000
 _LEVELS_ALWAYS_KEPT = 30
 _MOST_VALUES_OF_A_CODE, _LARGEST_CODE = 12, 100
+_BLOCK_ROWS = 8192
 
 
 def learn_predictors(
@@ -74,7 +76,9 @@ def learn_predictors(
         for code, (found, fact) in facts.items()
         if found
     ]
-    values = np.array(encoded).reshape(len(encoded), len(unit)).T.copy()
+    values = np.empty((len(unit), len(encoded)))
+    for start, stop in spans(len(unit) * bool(encoded), _BLOCK_ROWS):
+        values[start:stop] = np.transpose([column[start:stop] for column in encoded])
     return Schema(tuple(columns)), values, notices
 
 

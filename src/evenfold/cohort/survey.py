@@ -14,6 +14,8 @@ from evenfold.tables.cells import LONGEST_EXACT
 BLOCK_CELLS = 200_000  # Checks take this many cells at a time, to make no copy of a large table.
 _FEWEST_MEASURED = 15  # Fewer distinct numbers are grades, counts or standard doses.
 
+_CELLS_AT_ONCE = 2_000_000
+
 
 class Survey:
     """A table's columns. Each array has a row, or an entry, for each of them.
@@ -42,7 +44,8 @@ class Survey:
             [isinstance(dtype, np.dtype) and dtype.kind in "fiub" for dtype in frame.dtypes], bool
         )
         self.values: Floats = np.empty(frame.shape[::-1])
-        self.values[plain] = frame.iloc[:, plain].to_numpy(np.float64).T
+        for some in np.array_split(np.flatnonzero(plain), 1 + frame.size // _CELLS_AT_ONCE):
+            self.values[some] = frame.iloc[:, some].to_numpy(np.float64).T
         self.numeric: Bools = plain.copy()
         for at in np.flatnonzero(~plain).tolist():
             self._read(at, may_spell_numbers=self.names[at] in as_written)

@@ -12,6 +12,7 @@ import numpy as np
 from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.patients import count_patients, distinct_patients
 from evenfold._core.schema import Column, Kind, Schema
+from evenfold._core.threads import thread_map
 from evenfold._core.typing import Array, Bools, Floats, Ints
 from evenfold.model.extent import extent_of
 
@@ -21,6 +22,7 @@ _LEAST_FACTOR, _MOST_FACTOR = 1.5, 4.0
 _SELDOM = 0.02
 _CLEAR_OF_ZERO = 0.1  # The share of the median above which the lowest values are so.
 _NO_LIMIT = 1e300  # Finite, since a file and a workbook must hold it.
+_ROWS_FOR_THREADS = 50_000
 
 
 @dataclass(frozen=True)
@@ -117,8 +119,9 @@ class Profile:
 
 def profiles_of(schema: Schema, values: Floats, patient: Ints) -> tuple[Profile, ...]:
     """Summarise each column of some encoded rows, given their patients' numbers."""
-    whose, columns = repeating(patient), np.asfortranarray(values).T
-    return tuple(Profile.of(*pair, whose) for pair in zip(schema.columns, columns, strict=True))
+    whose, pairs = repeating(patient), zip(schema.columns, values.T, strict=True)
+    threads = None if len(values) > _ROWS_FOR_THREADS else 1
+    return tuple(thread_map(lambda own: Profile.of(own[0], own[1].copy(), whose), pairs, threads))
 
 
 def repeating(patient: Ints) -> Ints | None:

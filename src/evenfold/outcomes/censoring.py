@@ -208,7 +208,9 @@ class Censoring:
     def _tree(self, columns: list[int], risks: Floats) -> CensoringTree:
         own, (names, values, levels) = self._distinct, self.covariates
         is_category = [names[at] in levels for at in columns] + [False] * risks.shape[1]
-        offered = np.hstack([values[np.ix_(own.rows, np.array(columns, np.int64))], risks])
+        offered = values.take(own.rows, axis=0)
+        if len(columns) < len(names) or risks.size:
+            offered = np.hstack([offered[:, columns], risks])
         return CensoringTree(own.time, own.known, own.weights, offered, np.array(is_category, bool))
 
     @property

@@ -4,12 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from evenfold._core.threads import spans, thread_map
 from evenfold._core.typing import Array, Bools, Floats, Ints
 from evenfold.outcomes.incidence import LifeTable
 
 _BINS = 20
 _ROWS_FOR_BINS = 2000
 _FEWEST_ROWS = 30
+_CACHED_CELLS = 50_000
 _DEEPEST = 5
 _TAIL = 0.005
 # The chance of any split when nothing predicts censoring, and of a column's being split again.
@@ -30,7 +32,7 @@ class CensoringTree:
     def __init__(
         self, time: Floats, known: Bools, weights: Floats, values: Floats, is_category: Bools
     ) -> None:
-        self._time, self._known, self._weights, self._values = time, known, weights, values
+        self._time, self._known, self._weights = time, known, weights
         self.used: list[int] = []
         self._bins = np.zeros((0, len(time)), np.uint8)
         if values.size and not known.all() and len(time) >= 2 * _FEWEST_ROWS:
@@ -41,10 +43,12 @@ class CensoringTree:
                 self._freedom[at] = max(len(np.unique(codes)) - 1, 1)
             self._bins = _binned(values)
         self.leaves = list(self._leaves(np.arange(len(time)), _DEEPEST))
+        self._values = {column: values[:, column].copy() for column in self.used}
+        del self._bins
 
     def terms(self, column: int) -> list[Floats]:
-        """Return a column as a regression takes it: held within its usual range, and filled."""
-        values = self._values[:, column]
+        """Return a used column as a regression takes it: within its usual range, and filled."""
+        values = self._values[column]
         missing = np.isnan(values)
         low, middle, high = np.quantile(values[~missing], [_TAIL, 0.5, 1 - _TAIL])
         terms = np.where(missing, middle, values).clip(low, high), missing.astype(np.float64)
@@ -67,16 +71,14 @@ class CensoringTree:
 
     def _split(self, rows: Ints, table: LifeTable) -> Bools | None:
         """Find the cut with the largest log-rank statistic, if that is significant."""
-        bins, expected = self._bins[:, rows], _expected(table)
+        bins, expected = self._bins.take(rows, axis=1), _expected(table)
         residual = table.weights * (~self._known[rows] - expected)
         expected *= table.weights**2  # It is now each residual's variance.
-        cells = bins + (_BINS + 1) * np.arange(len(bins))[:, None]
-        count, excess, exposure = (
-            np.bincount(cells.ravel(), np.tile(part, len(bins)), len(bins) * (_BINS + 1))
-            .reshape(len(bins), -1)
-            .cumsum(axis=1)
-            for part in (np.ones(len(rows)), residual, expected)
-        )
+        sums = [
+            [np.bincount(own, part, _BINS + 1) for part in (None, residual, expected)]
+            for own in (column.astype(np.intp) for column in bins)
+        ]
+        count, excess, exposure = np.cumsum(sums, axis=2).swapaxes(0, 1)
         variance = exposure * (1 - exposure / max(expected.sum(), 1e-9))
         allowed = (np.minimum(count, len(rows) - count) >= _FEWEST_ROWS) & (variance > 1)
         statistic = np.where(allowed, excess**2 / np.maximum(variance, 1), 0)
@@ -103,7 +105,10 @@ def _binned(values: Floats) -> Array:
     """Give each value its twentieth of its column, from 1, or 0 if missing: (columns, rows)."""
     ordered = np.sort(values[:: 1 + len(values) // _ROWS_FOR_BINS], axis=0)
     known = np.count_nonzero(ordered == ordered, axis=0)
-    bins = (values == values).astype(np.uint8)
-    for step in range(1, _BINS):
-        bins += values > ordered[known * step // _BINS, np.arange(len(known))]
-    return np.ascontiguousarray(bins.T)
+    cuts = np.take_along_axis(ordered, np.outer(np.arange(1, _BINS), known) // _BINS, axis=0)
+
+    def of_rows(span: tuple[int, int]) -> Array:
+        some = values[slice(*span)]
+        return np.asarray((some == some) + (some > cuts[:, None]).sum(axis=0, dtype=np.uint8)).T
+
+    return np.hstack(thread_map(of_rows, spans(len(values), 1 + _CACHED_CELLS // len(known))))

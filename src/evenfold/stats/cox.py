@@ -15,7 +15,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from evenfold._core.newton import Derivatives, minimize
+from evenfold._core.threads import spans, thread_map
 from evenfold._core.typing import Bools, Floats
+from evenfold.stats.likelihood import BLOCK_ROWS
+
+_CELLS_AT_ONCE = 1_000_000
 
 
 class RiskSets:
@@ -101,7 +105,7 @@ class PartialLikelihood:
     def __init__(self, design: Floats, sets: RiskSets) -> None:
         self.design, self._sets = design, sets
         self.slopes = np.arange(design.shape[1])[None]
-        self._columns = np.ascontiguousarray(design[sets.order].T)
+        self._columns = design.T.take(sets.order, axis=1)
         self._of_events = self._columns[:, sets.events] @ sets.weights[sets.events]
 
     def start(self) -> Floats:
@@ -112,9 +116,11 @@ class PartialLikelihood:
         """Return minus the log likelihood, with its gradient and the information."""
         x, weights = self._columns, self._sets.event_weights
         _, expected, total, _, means = self._at_risk(parameters)
+        parts = (slice(*span) for span in spans(len(expected), BLOCK_ROWS))
+        products = sum(thread_map(lambda at: (x[:, at] * expected[at]) @ x[:, at].T, parts))
         return Derivatives(
             gradient=x @ expected - self._of_events,
-            hessian=(x * expected) @ x.T - (means * weights) @ means.T,
+            hessian=products - (means * weights) @ means.T,
             loss=float(weights @ np.log(total) - self._of_events @ parameters),
         )
 
@@ -164,7 +170,10 @@ class PartialLikelihood:
         sets = self._sets
         relative = sets.weights * np.exp(parameters @ self._columns)
         total = sets.total(relative)
-        hazard, means = sets.event_weights / total, sets.total(relative * self._columns) / total
+        # So many columns at a time that a long design is not copied.
+        parts = np.array_split(self._columns, 1 + self._columns.size // _CELLS_AT_ONCE)
+        means = np.vstack(thread_map(lambda some: sets.total(relative * some), parts)) / total
+        hazard = sets.event_weights / total
         return _AtRisk(relative, relative * sets.accumulated(hazard), total, hazard, means)
 
 

@@ -32,8 +32,9 @@ from evenfold.stats.matching import Matcher
 ROUNDS = 5
 _RIDGE = 1.0  # As much as one row: it only keeps aliased or sparse predictors from failing.
 _ROUNDING = 1e-5  # Nor is it less than this share of the rows, which covers their rounding error.
-# Before its last round, a column's values only help to impute others, and so many donors will do.
-_EARLY_DONORS = 30_000
+# Before its last round, a column's values only help to impute others. As many donors as recipients
+# will then do, within these limits.
+_EARLY_DONORS = (1000, 30_000)
 _BLOCK_ROWS = 4096
 _PASSES_TO_SOLVE = 20  # Solving a regression takes as long as so many over its cross-products.
 _FEWEST_REPEATS = 10  # With fewer values that repeat their group's, a constant may be chance.
@@ -94,7 +95,7 @@ class ChainedEquations:
         blocks: list[Array] = [np.ones((rows, 1), np.float32)]
 
         def placed(block: Floats) -> Ints:
-            blocks.append(_standardised(block).astype(np.float32))
+            blocks.append(_standardised(block))
             return np.arange(-block.shape[1], 0) + sum(each.shape[1] for each in blocks)
 
         placed(outcome)
@@ -148,7 +149,7 @@ class ChainedEquations:
         for turn, column in enumerate(self._chained * self.rounds + self._last):
             is_final, count = turn >= len(self._chained) * (self.rounds - 1), len(column.observed)
             if not is_final and self._groups is None:
-                count = min(count, _EARLY_DONORS)
+                count = min(count, int(np.clip(len(column.missing), *_EARLY_DONORS)))
             # In a random order, or that of the rows would settle which tied donors are the nearest.
             offered = rng.choice(column.observed, count, replace=False)
             terms, missing = column.terms, column.missing
@@ -231,16 +232,16 @@ def _indicators(codes: Floats) -> Floats:
     """Mark each level but the rarest, the commonest first."""
     levels, counts = np.unique(codes[~np.isnan(codes)], return_counts=True)
     marked = levels[np.argsort(-counts, kind="stable")[:-1]]
-    return np.where(np.isnan(codes)[:, None], np.nan, codes[:, None] == marked)
+    return np.asarray(np.where(np.isnan(codes), np.nan, codes == marked[:, None]).T)
 
 
-def _standardised(block: Floats) -> Floats:
+def _standardised(block: Floats) -> Array:
     """Give each column a mean of 0, which missing rows get too, and a variance of 1."""
-    known = ~np.isnan(block[:, 0])
-    centred = block - block[known].mean(axis=0)
-    centred[~known] = 0
-    spread = np.sqrt(np.einsum("ij,ij->j", centred, centred) / known.sum())
-    return np.asarray(centred / np.where(spread > 0, spread, 1))
+    known, standard = ~np.isnan(block[:, 0]), np.zeros(block.shape, np.float32, order="F")
+    for column, own in zip(block.T, standard.T, strict=True):
+        cells = column[known]
+        own[known] = (cells - cells.mean()) / (cells.std() or 1)
+    return standard
 
 
 def _group_means(block: Floats, groups: Ints) -> Floats:

@@ -60,7 +60,7 @@ def make_record(
         model.threshold,
         developed=design.train(split) if split else None,
         small_counts=options.small_counts,
-    ).noting(filter(None, [dominant_predictor(evaluation, sizes, executor)]))
+    ).noting(filter(None, [dominant_predictor(evaluation, model, sizes, executor)]))
     some, subsample = evaluation.compared.results.cohort, None
     if evaluation.subsample:
         subsample = Counts.of(some, np.arange(len(some.values)))
@@ -79,6 +79,10 @@ def make_record(
     rows = Rows.for_study(learned.with_columns(model.schema.names), options)
     threshold = model.rule.cut_off
     limits, source = uncertainty(model, results, chosen, rows)
+    steadiness = (
+        stability(model, rows.values, threshold, limits) if model.endpoint.one_vs_rest else None
+    )
+    del rows  # A copy of the table, which the ratios need room for.
     stand_in = _best_equation(evaluation)
     compared = {c.rival.kind: c for c in _comparisons(evaluation, stand_in, threshold, executor)}
     written = refit(results, stand_in) if stand_in else final
@@ -100,9 +104,7 @@ def make_record(
         equation=equation and replace(equation, unselected=written.unselected, is_shrunk=is_shrunk),
         effects=effects(model, learned, sizes, limits),
         uncertainty=source,
-        stability=stability(model, rows.values, threshold, limits)
-        if model.endpoint.one_vs_rest
-        else None,
+        stability=steadiness,
         periods=_periods(evaluation),
         other_horizons=others,
         ratios=estimate_ratios(
@@ -112,8 +114,9 @@ def make_record(
             final.unselected,
             seed=int(options.seed),
             small_counts=options.small_counts,
+            executor=executor,
         ),
-        planned=assess_planned(learned, chosen.recipe, options),
+        planned=assess_planned(learned, chosen.recipe, options, executor),
         benchmark=benchmark(evaluation),
         explanation=contributions.explanation() if is_comparison(options) else None,
         missing_patterns=missing_patterns(cohort, small_counts=options.small_counts),

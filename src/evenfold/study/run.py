@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from evenfold._core.memory import release_memory
 from evenfold._core.typing import TableLike
 from evenfold.cohort import Cohort
 from evenfold.cohort.question import say_back
@@ -34,7 +35,9 @@ def conduct(table: TableLike, options: Options, executor: Executor) -> Study:
     """Check the table, compare the candidates, and refit the one chosen."""
     cohort, design = _checked(table, options, executor)
     del table  # The cohort has all that is needed of it, and a file's may be large.
+    release_memory(cohort.values.size)
     evaluation = _evaluated(cohort, design, options, executor)
+    release_memory(cohort.values.size)
     executor.report("Refitting", 0, 1)
     final = refit(evaluation.results, evaluation.chosen)
     return Study(*make_record(evaluation, final, executor), evaluation)
@@ -61,6 +64,8 @@ def _evaluated(cohort: Cohort, design: Design, options: Options, executor: Execu
     if is_needed and (some := subsample_of(cohort, design, options.seed)):
         compared = evaluate(compare(*some, lineup, options, executor, "Comparing in a subsample"))
         lineup, offered = finalists(lineup, compared)
+        release_memory(cohort.values.size)
     results = compare(cohort, design, lineup, options, executor)
+    release_memory(cohort.values.size)
     executor.report("Estimating", 0, 1)
     return replace(evaluate(results, offered), subsample=compared)

@@ -78,7 +78,7 @@ class Nodes(NamedTuple):
         self, values: Floats, cells: Array, draws: Floats, n_jobs: int | None = None
     ) -> Floats:
         # Numba is slow to import, and a model with no trees does without it.
-        from evenfold.trees.walk import Stack, add_leaves
+        from evenfold.trees.walk import Pending, add_leaves
 
         values = np.require(values, np.float64, ["C", "W"])
         if values.ndim != 2 or values.shape[1] <= self.column.max():
@@ -91,7 +91,7 @@ class Nodes(NamedTuple):
         threads = min(count_threads(n_jobs), 1 + rows * len(self.roots) // _WALKS_PER_THREAD)
 
         def walk(span: tuple[int, int]) -> None:
-            part, stack = slice(*span), Stack.for_trees(self)
+            part, stack = slice(*span), Pending.for_trees(self)
             block = min(max(_BLOCK_CELLS // (values.shape[1] or 1), 32), 2048)
             own, places = cells[part] if len(cells) > 1 else cells, np.empty((4, block), np.uint32)
             add_leaves(self, values[part], own, draws, total[part], by_copy[part], places, stack)

@@ -10,7 +10,7 @@ from evenfold.trees.lowlevel import count_bits, signed, unsigned
 from evenfold.trees.nodes import LEAF, MOST_COPIES, Nodes
 
 
-class Stack(NamedTuple):
+class Pending(NamedTuple):
     """Walks that wait: where each is, its part of the row, and its copies of the row as bits."""
 
     node: Array
@@ -18,7 +18,7 @@ class Stack(NamedTuple):
     copies: Array
 
     @classmethod
-    def for_trees(cls, nodes: Nodes) -> "Stack":
+    def for_trees(cls, nodes: Nodes) -> "Pending":
         """Make room for every node, and for every copy to be waiting above them."""
         size = len(nodes.column) + MOST_COPIES
         return cls(np.empty(size, np.int32), np.empty(size), np.empty(size, np.uint64))
@@ -70,7 +70,7 @@ def _going_alike(nodes: Nodes, node: Any, draws: Floats, copies: Any) -> tuple[A
 
 @kernel(**INNER)
 def _spread(
-    nodes: Nodes, node: Any, row: Floats, cells: Array, draws: Floats, total: Floats, stack: Stack
+    nodes: Nodes, node: Any, row: Floats, cells: Array, draws: Floats, total: Floats, stack: Pending
 ) -> None:
     """Add to `total` every leaf that a row with missing values reaches from `node`.
 
@@ -116,7 +116,7 @@ def add_leaves(
     total: Floats,
     by_copy: Floats,
     places: Array,
-    stack: Stack,
+    stack: Pending,
 ) -> None:
     """Add every tree's leaf values to `total`, or to `by_copy` if a missing value was read.
 

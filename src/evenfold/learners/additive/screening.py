@@ -3,6 +3,7 @@
 import numpy as np
 from scipy import special
 
+from evenfold._core.threads import thread_map
 from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.learners.additive.likelihood import Likelihood
 from evenfold.learners.additive.posterior import Posterior
@@ -12,13 +13,16 @@ _OUTLYING = 3.0  # Standard deviations at which a value is held, so that one row
 _FAR = 6.0  # Standard deviations past which a value may be a slip.
 _HELD_SHARE = 0.01  # Of such a column's rows, at each end, that are then held at the next value.
 _SAMPLE_ROWS = 500
+_CELLS_AT_ONCE = 1_000_000
 
 
 def z_statistics(values: Floats, is_category: Bools, gradient: Floats, curvature: Floats) -> Floats:
     """Return each column's score test, as the absolute z that has the same p-value."""
     weights = curvature.sum(axis=0) / curvature.sum()
-    standard = _standardised(values, weights)
-    statistic = _chi_square(standard, gradient, curvature)
+    parts = np.array_split(values, min(1 + values.size // _CELLS_AT_ONCE, values.shape[1]), axis=1)
+    statistic = np.concatenate(
+        thread_map(lambda own: _chi_square(_standardised(own, weights), gradient, curvature), parts)
+    )
     degrees = np.ones(len(statistic))
     for column in np.flatnonzero(is_category):
         codes = np.nan_to_num(values[:, column] + 1).astype(np.int64)
@@ -27,7 +31,7 @@ def z_statistics(values: Floats, is_category: Bools, gradient: Floats, curvature
         degrees[column] = max(int(np.count_nonzero(sizes[0])) - 1, 1)
     p_value = special.chdtrc(degrees * len(gradient), statistic)
     # Where the p-value underflows, the root of the statistic is about the same size.
-    return np.where(p_value > 1e-300, -special.ndtri(p_value / 2), np.sqrt(statistic))
+    return np.asarray(np.where(p_value > 1e-300, -special.ndtri(p_value / 2), np.sqrt(statistic)))
 
 
 def redundancy(values: Floats) -> float:

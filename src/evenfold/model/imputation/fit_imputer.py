@@ -47,9 +47,8 @@ def fit_imputer(
     A column that is marked `informative` keeps its missing values, if enough patients lack it and
     enough have it for a learner to find what that means.
     """
-    kept = (
-        () if informative is None else np.flatnonzero(informative & often_missing(values, patient))
-    )
+    marked = np.flatnonzero(() if informative is None else informative)
+    kept = marked[often_missing(values[:, marked], patient)] if len(marked) else marked
     values = winsorised(values[_representative(_one_row_each(patient), weights)], is_category)
     margins = fit_margins(values, is_category)
     scores = margins.to_scores(values)
@@ -86,8 +85,9 @@ def often_missing(values: Floats, patient: Ints) -> Bools:
 def _one_row_each(patient: Ints) -> Ints:
     """Pick a row of each patient at random, so that a count of rows is one of patients."""
     shuffled = np.random.default_rng(0).permutation(len(patient))
-    firsts = np.sort(np.unique(patient[shuffled], return_index=True)[1])
-    return np.sort(shuffled[firsts[:_MOST_PATIENTS]])
+    if np.bincount(patient).max() > 1:
+        shuffled = shuffled[np.sort(np.unique(patient[shuffled], return_index=True)[1])]
+    return np.sort(shuffled[:_MOST_PATIENTS])
 
 
 def _representative(rows: Ints, weights: Floats | None) -> Ints:

@@ -26,6 +26,7 @@ _NEIGHBOURS = 100  # The columns on either side by which a category's levels are
 
 def winsorised(values: Floats, is_category: Bools) -> Floats:
     """Hold each end's four most extreme patients at the fifth's value."""
+    values = np.asfortranarray(values)  # All that follows goes down each column.
     inner = _without_extremes(values)[0]
     return np.where(is_category, values, values.clip(inner[0], np.fmax.reduce(inner)))
 
@@ -93,7 +94,8 @@ def _without_extremes(values: Floats) -> tuple[Floats, Ints]:
     Also count the patients who have a value. A column with no value left is one of zeros.
     """
     ordered, patients = np.sort(values, axis=0), np.count_nonzero(~np.isnan(values), axis=0)
-    inner = np.vstack([ordered[_EXTREME:], np.zeros((1, values.shape[1]))])
+    inner = np.zeros((len(ordered[_EXTREME:]) + 1, values.shape[1]), order="F")
+    inner[:-1] = ordered[_EXTREME:]
     left = patients - 2 * _EXTREME
     inner[np.arange(len(inner))[:, None] >= left] = np.nan
     inner[0, left < 1] = 0

@@ -2,7 +2,7 @@
 
 With Q the precision, m the missing entries and k the known, it is normal with the precision
 Q[m, m] and the mean -inverse(Q[m, m]) Q[m, k] z[k]. Cases that lack equally many entries are solved
-together, so the work is that of the missing entries alone.
+together, and each pattern of them once.
 """
 
 from collections.abc import Iterator
@@ -41,21 +41,18 @@ def by_block(scores: Floats, blocks: Ints) -> Floats:
 def conditionals(scores: Floats, precision: Floats) -> Iterator[Conditional]:
     """Condition on the entries of (blocks, rows, places) that are not NaN. Their mean is 0."""
     gaps = np.isnan(scores)
-    counts, pulls = gaps.sum(axis=2), np.where(gaps, 0, scores) @ precision
-    for count in np.flatnonzero(np.bincount(counts.ravel())[1:]) + 1:
-        block, row = np.nonzero(counts == count)
-        places = np.nonzero(gaps[block, row])[1].reshape(-1, count)
-        own = precision[block[:, None, None], places[:, :, None], places[:, None, :]]
-        root = _inverse_of_lower(np.asarray(np.linalg.cholesky(own)))
+    pulls, width = np.where(gaps, 0, scores) @ precision, scores.shape[2]
+    every_block, every_row = np.nonzero(gaps.any(axis=2))
+    lacking = gaps[every_block, every_row]
+    codes = every_block << width | lacking @ (1 << np.arange(width))
+    counts = np.bitwise_count(codes & (1 << width) - 1)
+    for count in np.flatnonzero(np.bincount(counts)):
+        cases = np.flatnonzero(counts == count)
+        _, first, pattern = np.unique(codes[cases], return_index=True, return_inverse=True)
+        block, row = every_block[cases], every_row[cases]
+        places = np.nonzero(lacking[cases[first]])[1].reshape(-1, count)
+        own = precision[block[first, None, None], places[:, :, None], places[:, None, :]]
+        root = np.linalg.inv(np.linalg.cholesky(own)).take(pattern, axis=0)
+        places = places.take(pattern, axis=0)
         whitened = np.einsum("cij,cj->ci", root, pulls[block[:, None], row[:, None], places])
         yield Conditional(row, block, places, -np.einsum("cij,ci->cj", root, whitened), root)
-
-
-def _inverse_of_lower(matrices: Floats) -> Floats:
-    """Invert by substitution, which for many small matrices is quicker than LAPACK on each."""
-    inverse = np.zeros_like(matrices)
-    for i in range(matrices.shape[1]):
-        inverse[:, i, i] = 1
-        inverse[:, i, :i] = -np.einsum("cj,cjk->ck", matrices[:, i, :i], inverse[:, :i, :i])
-        inverse[:, i] /= matrices[:, i, i, None]
-    return inverse

@@ -186,7 +186,7 @@ def _bias_corrected(
         tally = tallies[position]
         if position != winners[0]:
             tally = Tally(tally.predictions, tally.draws.compress(winners == position, axis=1))
-        return np.array([metric(tally) for metric in metrics.values()])
+        return np.array(thread_map(lambda metric: metric(tally), metrics.values()))
 
     positions = np.unique(winners).tolist()
     scored = dict(zip(positions, thread_map(score_where_it_won, positions), strict=True))

@@ -9,18 +9,19 @@ Harrell, Lee and Mark (1996), Multivariable prognostic models, Statistics in Med
 """
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from evenfold._core.threads import thread_map
 from evenfold._core.typing import Array, Floats
 from evenfold.cohort import Cohort
 from evenfold.errors import EvenfoldError
 from evenfold.metrics import Predictions, Tally, metrics_for
 from evenfold.metrics.scores import Metric
 from evenfold.study.candidates.recipe import NO_SAMPLER, Recipe
-from evenfold.study.fit.executors import fitting
+from evenfold.study.fit.checkpoint import Arrays
+from evenfold.study.fit.executors import Executor, fitting
 from evenfold.study.fit.rows import Rows
 from evenfold.study.fit.shortening import training_for
 from evenfold.study.options import Options
@@ -49,7 +50,9 @@ class Planned:
     scores: pd.DataFrame
 
 
-def assess_planned(cohort: Cohort, recipe: Recipe, options: Options) -> Planned | None:
+def assess_planned(
+    cohort: Cohort, recipe: Recipe, options: Options, executor: Executor
+) -> Planned | None:
     """Fit a recipe to a cohort and to its resamples, if it is a planned model and no more."""
     if not recipe.learner.is_planned or recipe.sampler != NO_SAMPLER:
         return None
@@ -58,36 +61,45 @@ def assess_planned(cohort: Cohort, recipe: Recipe, options: Options) -> Planned 
         whole = training_for(rows, recipe, (seed,))
         fit = whole.fit(recipe.learner)
         risks, unit = fit(rows.values), pd.factorize(rows.unit)[0]
-        outcome = rows.outcome.for_fitting()
-        apparent = Predictions.of_one_model(outcome, risks, risks.argmax(axis=1), unit).weighted()
-        metrics = [metric for name, metric in metrics_for(outcome).items() if name in _SCORES]
-        # The imputer never sees the outcome, so it adds no optimism, and one filling serves.
-        values = whole.filled.values if whole.filled else rows.values
-        filled, units = replace(rows, values=values, informative=None), int(unit.max()) + 1
-
-        def optimism(resample: int) -> Floats:
-            drawn = np.random.default_rng([seed, resample]).integers(units, size=units)
-            counts = np.bincount(drawn, minlength=units)
-            some = filled.take(np.repeat(np.arange(len(unit)), counts[unit]))
-            # A patient who is drawn twice is two patients of the resample.
-            some = replace(some, unit=np.arange(len(some.unit)))
-            try:
-                refit = training_for(some, recipe, (seed,)).fit(recipe.learner)
-            except EvenfoldError:
-                return np.full(len(metrics), np.nan)
-            found = replace(apparent, risks=refit(values))
-            return _scores(found, metrics, counts) - _scores(found, metrics, np.ones(units))
-
-        count = int(np.clip(_ROWS_IN_ALL // len(unit), *_RESAMPLES))
-        count = _RESAMPLES[0] if recipe.shortlist else count  # Each has a whole search to repeat.
-        each = pd.DataFrame(thread_map(optimism, range(count)))
-    scores = pd.DataFrame({"score": [metric.name for metric in metrics]})
-    scores["apparent"], scores["optimism"] = _scores(apparent, metrics, np.ones(units)), each.mean()
+    outcome = rows.outcome.for_fitting()
+    apparent = Predictions.of_one_model(outcome, risks, risks.argmax(axis=1), unit).weighted()
+    # The imputer never sees the outcome, so it adds no optimism, and one filling serves.
+    values = whole.filled.values if whole.filled else rows.values
+    work = partial(
+        _optimism, replace(rows, values=values, informative=None), apparent, recipe, seed
+    )
+    count = int(np.clip(_ROWS_IN_ALL // len(unit), *_RESAMPLES))
+    count = _RESAMPLES[0] if recipe.shortlist else count  # Each has a whole search to repeat.
+    found = executor.map("Refitting to resamples", work, count, [recipe])
+    each = pd.DataFrame([own["optimism"] for own in found])
+    scores = pd.DataFrame({"score": [metric.name for metric in _metrics(apparent)]})
+    scores["apparent"], scores["optimism"] = _scores(apparent), each.mean()
     scores["corrected"] = scores["apparent"] - scores["optimism"]
     return Planned(fit.fallbacks, len(each.dropna(how="all")), scores)
 
 
-def _scores(rows: Predictions, metrics: list[Metric], counts: Array) -> Floats:
-    """Score some predictions, with each unit taken so many times."""
-    tally = Tally.of_resample(rows, counts)
-    return np.array([metric(tally)[0] for metric in metrics])
+def _optimism(
+    rows: Rows, apparent: Predictions, recipe: Recipe, seed: int, resample: int
+) -> Arrays:
+    units = int(apparent.unit.max()) + 1
+    drawn = np.random.default_rng([seed, resample]).integers(units, size=units)
+    counts = np.bincount(drawn, minlength=units)
+    some = rows.take(np.repeat(np.arange(len(rows.unit)), counts[apparent.unit]))
+    # A patient who is drawn twice is two patients of the resample.
+    some = replace(some, unit=np.arange(len(some.unit)))
+    try:
+        refit = training_for(some, recipe, (seed,)).fit(recipe.learner)
+    except EvenfoldError:
+        return {"optimism": np.full(len(_metrics(apparent)), np.nan)}
+    found = replace(apparent, risks=refit(rows.values))
+    return {"optimism": _scores(found, counts) - _scores(found)}
+
+
+def _metrics(rows: Predictions) -> list[Metric]:
+    return [metric for name, metric in metrics_for(rows.outcome).items() if name in _SCORES]
+
+
+def _scores(rows: Predictions, counts: Array | None = None) -> Floats:
+    """Score some predictions, with each unit taken so many times, or once."""
+    tally = Tally.of_resample(rows, np.ones(rows.unit.max() + 1) if counts is None else counts)
+    return np.array([metric(tally)[0] for metric in _metrics(rows)])

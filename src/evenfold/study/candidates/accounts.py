@@ -72,7 +72,10 @@ _SPLINES = Claim(
     "quantiles. A non-negative predictor with a skewness above 1 was first log-transformed. "
     "Categorical predictors entered as indicators"
 )
-_PAIRS = Claim("Up to five pairwise interactions among the ten strongest predictors could be added")
+_PAIRS = Claim(
+    "Up to five pairwise interactions among the ten strongest predictors (fifteen, with over "
+    "60,000 records) could be added"
+)
 _PRIOR_IN_FULL = Claim(
     "Each coefficient was Normal(0, s²), with one s for each term. s was log-normal about its "
     "predictor's scale a (median a; standard deviation of the logarithm 0.3). For a fraction f "

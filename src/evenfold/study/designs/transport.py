@@ -5,6 +5,7 @@ on both sides of a split.
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -13,6 +14,8 @@ import pandas as pd
 from evenfold._core.typing import Bools, Ints
 from evenfold.study.designs.base import INNER_FOLDS, NO_PART, Design, Scheme, Split
 from evenfold.study.designs.cross_validation import deal
+
+_MOST_IN_A_GROUP = 0.22  # Of the rows, in small sites that share their inner fits.
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,23 @@ class LeaveSiteOut(Design):
         """Return the split that predicts each site from all the others."""
         sites = range(len(self.sites))
         return [Split(0, _parts([s for s in sites if s != site]), _parts([site])) for site in sites]
+
+    def inner(self, outer: Split) -> list[Split]:
+        """Return splits that learn from none of the outer site's group, and so serve them all."""
+        group = _parts(next(own for own in self._groups if outer.test[0] // INNER_FOLDS in own))
+        others = tuple(part for part in outer.train if part not in group)
+        return super().inner(Split(outer.repeat, others, group))
+
+    @cached_property
+    def _groups(self) -> list[list[int]]:
+        """Put each site, the largest first, in the first group that has room for it."""
+        sizes = np.bincount(self.parts[self.parts != NO_PART] // INNER_FOLDS)
+        groups, room = list[list[int]](), _MOST_IN_A_GROUP * sizes.sum()
+        for site in np.argsort(-sizes, kind="stable").tolist():
+            group = next((own for own in groups if sizes[[*own, site]].sum() <= room), [])
+            groups += [] if group else [group]
+            group.append(site)
+        return [sorted(group) for group in groups]
 
     @property
     def scheme(self) -> Scheme:

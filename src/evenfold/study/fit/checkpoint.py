@@ -2,7 +2,6 @@
 
 import hashlib
 import io
-import json
 import pickle
 import sys
 import zipfile
@@ -10,14 +9,16 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import distributions
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeAlias
 
 import joblib
 import numpy as np
 
 from evenfold._core.files import PathLike, patiently
+from evenfold._core.typing import Array
 from evenfold.study.candidates.recipe import Recipe
-from evenfold.study.fit.tasks import Data, SplitResult, Task
+
+Arrays: TypeAlias = dict[str, Array]
 
 _SUFFIX = ".fold"
 _LIBRARIES = ("numpy", "scipy", "scikit-learn", "numba", "xgboost", "xgboost-cpu")
@@ -60,39 +61,31 @@ class _VersionedCodeOnly(pickle.Pickler):
 
 
 class Checkpoint:
-    """A folder of task results, each named by a digest of all that the result depends on."""
+    """A folder of results, each named by a digest of its job and of all that the jobs `share`."""
 
-    def __init__(self, folder: PathLike, data: Data) -> None:
+    def __init__(self, folder: PathLike, share: object) -> None:
         self._folder = Path(folder)
-        run = joblib.hash([code_version(), data])
-        self._digest = cache(lambda recipes: joblib.hash([run, recipes]))
+        self._digest = joblib.hash([code_version(), share], "sha1")
 
-    def load(self, task: Task) -> list[SplitResult] | None:
-        """Return a task's result, if it is there and whole."""
+    def load(self, job: str) -> Arrays | None:
+        """Return a job's result, if it is there and whole."""
         with (
             suppress(OSError, EOFError, ValueError, KeyError, zipfile.BadZipFile),
-            self._path(task).open("rb") as file,
+            self._path(job).open("rb") as file,
             np.load(file) as stored,
         ):
-            details = json.loads(stored["details"].item())
-            return [
-                SplitResult(risks, tuple(notes), savable)
-                for risks, (notes, savable) in zip(stored["risks"], details, strict=True)
-            ]
+            return dict(stored)
         return None
 
-    def save(self, task: Task, trials: list[SplitResult]) -> None:
-        """Keep a task's result, unless part of it failed: that may have been lack of memory."""
-        risks = [trial.risks for trial in trials if trial.risks is not None]
-        if len(risks) == len(trials):
-            details = json.dumps([(trial.notes, trial.savable) for trial in trials])
-            self._folder.mkdir(parents=True, exist_ok=True)
-            # Written in place: a file that is cut short fails its checksum, and is made again.
-            with self._path(task).open("wb") as file:
-                np.savez(file, risks=risks, details=details)
+    def save(self, job: str, result: Arrays) -> None:
+        """Keep a job's result."""
+        self._folder.mkdir(parents=True, exist_ok=True)
+        # Written in place: a file that is cut short fails its checksum, and is made again.
+        with self._path(job).open("wb") as file:
+            np.savez(file, **result)  # type: ignore[arg-type]
 
-    def _path(self, task: Task) -> Path:
-        identity = f"{self._digest(task.recipes)} {task.split}".encode()
+    def _path(self, job: str) -> Path:
+        identity = f"{self._digest} {job}".encode()
         return self._folder / f"{hashlib.sha256(identity).hexdigest()[:32]}{_SUFFIX}"
 
 

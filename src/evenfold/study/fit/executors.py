@@ -1,24 +1,28 @@
 """Running tasks: on this machine's threads, or on a Dask cluster."""
 
+import json
 import logging
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager, suppress
 from copy import copy
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
 from importlib import import_module
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 from uuid import uuid4
+
+import joblib
+import numpy as np
 
 from evenfold._core.files import PathLike
 from evenfold._core.threads import quietly, serial_blas, thread_budget, thread_map
 from evenfold.errors import EvenfoldError
 from evenfold.study.candidates.recipe import Recipe
 from evenfold.study.designs import Split
-from evenfold.study.fit.checkpoint import Checkpoint, can_be_kept, code_version
+from evenfold.study.fit.checkpoint import Arrays, Checkpoint, can_be_kept, code_version
 from evenfold.study.fit.compiling import compile_ahead
 from evenfold.study.fit.tasks import Data, SplitResult, Task, make_tasks, run_task
 
@@ -26,7 +30,9 @@ from evenfold.study.fit.tasks import Data, SplitResult, Task, make_tasks, run_ta
 Progress: TypeAlias = Callable[[str, int, int], None]
 Trials: TypeAlias = dict[Recipe, dict[Split, SplitResult]]
 
-_Finish: TypeAlias = Callable[[Task, list[SplitResult]], None]
+J = TypeVar("J")
+R = TypeVar("R")
+
 _CONNECT_SECONDS = 15
 _WORKER_SECONDS = 60
 _QUIET_SECONDS = 5  # With no result for this long, the cluster is asked whether it has workers.
@@ -58,23 +64,26 @@ class Executor:
         }
         kept = dict.fromkeys(make_tasks(stored))
         tasks = [*kept, *make_tasks({r: splits for r, splits in work.items() if r not in stored})]
-        done = {task: found for task in kept if store and (found := store.load(task))}
+        digest = cache(joblib.hash)
+        jobs = {task: f"{digest(task.recipes)} {task.split}" for task in kept}
+        done = {t: _trials(found) for t in kept if store and (found := store.load(jobs[t]))}
         if done and self.resuming:
             message = "Resuming: %d of %d folds are already fitted."
             logging.getLogger("evenfold").info(message, len(done), len(tasks))
 
         def finish(task: Task, trials: list[SplitResult]) -> None:
-            if store and task in kept:
-                store.save(task, trials)
+            # A failure is not kept: it may have been for lack of memory.
+            if store and task in kept and all(trial.risks is not None for trial in trials):
+                store.save(jobs[task], _arrays(trials))
             done[task] = trials
             self.report(stage, len(done), len(tasks))
 
         self.report(stage, len(done), len(tasks))
         left = [task for task in tasks if task not in done]
+        recipes = {recipe for task in left for recipe in task.recipes}
         if self.scheduler is not None:
-            _on_dask(self.scheduler, data, left, finish)
+            _on_dask(self.scheduler, partial(run_task, data), left, finish, recipes)
         else:
-            recipes = {recipe for task in left for recipe in task.recipes}
             compile_ahead(recipes)
             with fitting(recipes):
                 thread_map(lambda task: finish(task, run_task(data, task, keep)), left)
@@ -83,6 +92,34 @@ class Executor:
             for recipe, trial in zip(task.recipes, done[task], strict=True):
                 collected.setdefault(recipe, {})[task.split] = trial
         return collected
+
+    def map(
+        self,
+        stage: str,
+        work: Callable[[int], Arrays],
+        count: int,
+        recipes: Collection[Recipe] = (),
+        n_jobs: int | None = None,
+    ) -> list[Arrays]:
+        """Do some numbered jobs, which fit any `recipes`. Pickled, `work` must say all they do."""
+        is_kept = all(map(can_be_kept, recipes))
+        store = Checkpoint(self.checkpoint, work) if self.checkpoint and is_kept else None
+        done = {job: found for job in range(count) if store and (found := store.load(str(job)))}
+
+        def finish(job: int, result: Arrays) -> None:
+            if store:
+                store.save(str(job), result)
+            done[job] = result
+            self.report(stage, len(done), count)
+
+        self.report(stage, len(done), count)
+        left = [job for job in range(count) if job not in done]
+        if self.scheduler is not None:
+            _on_dask(self.scheduler, work, left, finish, recipes)
+        else:
+            with fitting(recipes):
+                thread_map(lambda job: finish(job, work(job)), left, n_jobs)
+        return [done[job] for job in range(count)]
 
     def report(self, stage: str, done: int, total: int) -> None:
         """Pass progress on, if anyone is listening."""
@@ -101,7 +138,23 @@ def fitting(recipes: Iterable[Recipe]) -> Iterator[None]:
         yield
 
 
-def _on_dask(address: str, data: Data, tasks: list[Task], finish: _Finish) -> None:
+def _arrays(trials: list[SplitResult]) -> Arrays:
+    details = json.dumps([(trial.notes, trial.savable) for trial in trials])
+    return {"risks": np.array([trial.risks for trial in trials]), "details": np.array(details)}
+
+
+def _trials(stored: Arrays) -> list[SplitResult]:
+    each = zip(stored["risks"], json.loads(stored["details"].item()), strict=True)
+    return [SplitResult(risks, tuple(notes), savable) for risks, (notes, savable) in each]
+
+
+def _on_dask(
+    address: str,
+    work: Callable[[J], R],
+    jobs: list[J],
+    finish: Callable[[J, R], None],
+    recipes: Collection[Recipe],
+) -> None:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -112,15 +165,15 @@ def _on_dask(address: str, data: Data, tasks: list[Task], finish: _Finish) -> No
             # Submitted, not scattered, so that the scheduler can replace it if its holders die.
             # Arguments are bound first, or Dask would take them apart in search of futures.
             with quietly():
-                shared = client.submit(partial(copy, data), key=f"table-{uuid4()}")
-            work = {task: partial(_on_worker, code_version(), task) for task in tasks}
-            futures = {client.submit(work[task], shared, pure=False): task for task in tasks}
+                shared = client.submit(partial(copy, work), key=f"table-{uuid4()}")
+            on_worker = partial(_on_worker, code_version(), tuple(recipes))
+            futures = {client.submit(partial(on_worker, j), shared, pure=False): j for j in jobs}
             for future in _as_completed(client, list(futures)):
                 # With no limit, this would wait for ever for a result that died with the last
                 # worker.
                 fetch = partial(client.gather, future, asynchronous=True)
-                trials = client.sync(fetch, callback_timeout=2 * _WORKER_SECONDS)
-                finish(futures.pop(future), trials)
+                result = client.sync(fetch, callback_timeout=2 * _WORKER_SECONDS)
+                finish(futures.pop(future), result)
     except EvenfoldError:
         raise
     except (OSError, ValueError, ImportError, RuntimeError, CancelledError, KilledWorker) as error:
@@ -142,10 +195,10 @@ def _as_completed(client: Any, futures: list[Any]) -> Iterator[Any]:
             yield future
 
 
-def _on_worker(version: str, task: Task, data: Data) -> list[SplitResult]:
+def _on_worker(version: str, recipes: Iterable[Recipe], job: J, work: Callable[[J], R]) -> R:
     if version != code_version():
         raise EvenfoldError(
             "A Dask worker has other versions of evenfold or its libraries. Install the same ones."
         )
-    with fitting(task.recipes), thread_budget(1):
-        return run_task(data, task)
+    with fitting(recipes), thread_budget(1):
+        return work(job)

@@ -16,7 +16,6 @@ from evenfold.model.points import PointsScore
 from evenfold.model.predictor import Member, Predictor
 from evenfold.model.profile import profiles_of
 from evenfold.model.sketch import Sketch
-from evenfold.model.steps import Take
 from evenfold.study.fit.executors import fitting
 from evenfold.study.fit.fitted import Fitted
 from evenfold.study.fit.results import Candidate, Results
@@ -47,11 +46,12 @@ def refit(results: Results, candidate: Candidate) -> Refitted:
         stack = Stack.fit(recipe, candidate.members, held_out, tested.outcome, tested.repeats)
         predictor = stack.predictor([_member(fit, cohort.values[:PROBE_ROWS]) for fit in fits])
         points = training.points() if isinstance(training, ShortTrainingSet) else None
+    unselected = np.delete(np.array(cohort.schema.names, dtype=object), training.columns)
     predictor, points, columns = _narrowed(predictor, points, training.columns)
-    rows = replace(rows, outcome=rows.outcome.for_fitting())
-    predictor = replace(predictor, imputer=rows.with_columns(columns).imputer())
-    outcome, schema = cohort.outcome, cohort.schema.take(columns)
-    values = Take(columns)(cohort.values)
+    del training  # Its imputations are as large as the table.
+    rows = replace(rows, outcome=rows.outcome.for_fitting()).with_columns(columns)
+    predictor = replace(predictor, imputer=rows.imputer())
+    outcome, schema, values = cohort.outcome, cohort.schema.take(columns), rows.values
     read = [*schema.names, outcome.target, *outcome.endpoint.time_columns]
     risks = [stack(held_out), *development.other_horizons]
     rule, *other_rules = fit_rules(options, risks, tested.outcome)
@@ -68,7 +68,6 @@ def refit(results: Results, candidate: Candidate) -> Refitted:
         version=version("evenfold"),
         points=points,
     )
-    unselected = np.delete(np.array(cohort.schema.names, dtype=object), training.columns)
     return Refitted(model, tuple(other_rules), tuple(unselected))
 
 

@@ -96,7 +96,9 @@ class Results:
     def data(self) -> Data:
         """What every fit is made from."""
         rows = Rows.for_study(self.cohort, self.options)
-        return Data(rows, self.design, self.options.seed)
+        inner = {split for fold in self.folds for split in fold.inner if not self.design.external}
+        unscored = sorted(inner - {fold.fit for fold in self.folds})
+        return Data(rows, self.design, self.options.seed, tuple(unscored))
 
     @cached_property
     def folds(self) -> list[Fold]:

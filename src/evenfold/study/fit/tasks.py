@@ -5,6 +5,7 @@ A task's result depends only on the task and the data, so any executor gives the
 
 from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
@@ -24,16 +25,20 @@ _CELLS_KEPT = 10_000_000  # Of the latest splits' imputed rows. Tasks come in or
 
 @dataclass(frozen=True)
 class Data:
-    """Everything that the tasks of one run share, such as the latest splits' imputed rows."""
+    """Everything that the tasks of one run share, such as the latest splits' imputed rows.
+
+    The `unscored` splits only calibrate others, so their equations need not impute as a saved one.
+    """
 
     rows: Rows
     design: Design
     seed: int
+    unscored: tuple[Split, ...] = ()
     filled: dict[Split, Filled | None] = field(default_factory=dict, init=False, compare=False)
 
-    def __reduce__(self) -> tuple[type["Data"], tuple[Rows, Design, int]]:
+    def __reduce__(self) -> tuple[type["Data"], tuple[object, ...]]:
         """Leave what it has kept out of a digest, and out of a worker's copy."""
-        return Data, (self.rows, self.design, self.seed)
+        return Data, (self.rows, self.design, self.seed, self.unscored)
 
 
 class Task(NamedTuple):
@@ -107,14 +112,17 @@ def run_task(
             training = training_set(data, split, task.recipes[0])
         except Exception as error:
             return [_failure(error)] * len(task.recipes)
-        return [_trial(training, r, values, keep=(r, split) in keep) for r in task.recipes]
+        trial = partial(_trial, training, values, is_scored=split not in data.unscored)
+        return [trial(recipe, keep=(recipe, split) in keep) for recipe in task.recipes]
 
 
-def _trial(training: TrainingSet, recipe: Recipe, values: Floats, *, keep: bool) -> SplitResult:
+def _trial(
+    training: TrainingSet, values: Floats, recipe: Recipe, *, is_scored: bool, keep: bool
+) -> SplitResult:
     try:
         fitted = training.fit(recipe.learner)
         savable = recipe.learner.own is None or _can_export(fitted, values[:PROBE_ROWS])
-        risks = training.as_saved(fitted, values).at_each_horizon(values)
+        risks = (training.as_saved(fitted, values) if is_scored else fitted).at_each_horizon(values)
         return SplitResult(risks, fitted.fallbacks, savable, fitted if keep else None)
     except Exception as error:
         return _failure(error)

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,11 +10,12 @@ import pandas as pd
 
 from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.patients import count_patients, distinct_patients
-from evenfold._core.threads import thread_map
 from evenfold._core.typing import Floats, Ints
 from evenfold.cohort import Cohort
 from evenfold.cohort.disclosure import withheld
 from evenfold.stats.imputation import ChainedEquations
+from evenfold.study.fit.checkpoint import Arrays
+from evenfold.study.fit.executors import Executor
 from evenfold.study.ratios.regressors import Regressor, count_terms
 
 IMPUTATIONS = 20
@@ -59,12 +61,18 @@ def shared_units(units: Ints) -> Ints | None:
     return units if distinct_patients(units) < len(units) else None
 
 
+def threads_for(cohort: Cohort) -> int | None:
+    """Return the threads that are worth using on a cohort's regressions."""
+    return None if len(cohort.values) >= _ROWS_FOR_THREADS else 1
+
+
 def impute(
     cohort: Cohort,
     regressors: Sequence[Regressor],
     adjusted_for: Collection[str],
     outcome: Floats,
     seed: int,
+    executor: Executor,
 ) -> tuple[list[Regressor], MultipleImputation | None]:
     """Give the incomplete predictors their imputed values."""
     gaps = {at: own.gaps for at, own in enumerate(regressors) if own.gaps.any()}
@@ -81,13 +89,11 @@ def impute(
     equations = ChainedEquations(columns, is_category, outcome, groups, clusters, predicts)
     count = min(max(_MOST_WORK // equations.work, _FEWEST_IMPUTATIONS), IMPUTATIONS)
 
-    def draw(imputation: int) -> dict[int, Floats]:
-        return equations.draw(np.random.default_rng([seed, imputation]))
-
-    draws = thread_map(draw, range(count), None if len(outcome) >= _ROWS_FOR_THREADS else 1)
+    work = partial(_draw, equations, seed)
+    draws = executor.map("Imputing for the ratios", work, count, n_jobs=threads_for(cohort))
     filled = list(regressors)
     for at in gaps:
-        filled[at] = replace(filled[at], imputed=np.array([each[at] for each in draws]))
+        filled[at] = replace(filled[at], imputed=np.array([each[str(at)] for each in draws]))
     lines = [line for at in gaps for line in _compared(filled[at], cohort.patient_unit)]
     comparison = pd.DataFrame(lines, columns=["predictor", "level", "values", *_COMPARED])
     comparison = comparison.astype(dict.fromkeys(_COMPARED, float))
@@ -100,6 +106,11 @@ def impute(
         grouped_by=grouped_by or "",
         comparison=comparison,
     )
+
+
+def _draw(equations: ChainedEquations, seed: int, imputation: int) -> Arrays:
+    drawn = equations.draw(np.random.default_rng([seed, imputation]))
+    return {str(position): values for position, values in drawn.items()}
 
 
 def _compared(regressor: Regressor, patient: Ints) -> Iterator[dict[str, Any]]:

@@ -12,7 +12,7 @@ from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.patients import count_patients, distinct_patients
 from evenfold._core.rounding import roundest
 from evenfold._core.schema import Column, Kind
-from evenfold._core.typing import Bools, Floats, Ints
+from evenfold._core.typing import Array, Bools, Floats, Ints
 from evenfold._core.words import positional
 from evenfold.cohort import Cohort
 from evenfold.cohort.disclosure import withheld
@@ -53,13 +53,14 @@ class Regressor:
         """Which cells are missing."""
         return np.asarray(np.isnan(self.cells))
 
-    def terms(self, imputation: int) -> Floats:
+    def terms(self, imputation: int) -> Array:
         """Return the terms in one completed table: (terms, rows)."""
-        cells = self.cells.copy()
+        cells = self.cells
         if self.imputed.size:
+            cells = cells.copy()
             cells[self.gaps] = self.imputed[imputation]
         if self.levels:
-            return np.asarray(cells == np.arange(1, len(self.levels))[:, None], np.float64)
+            return np.asarray(cells == np.arange(1, len(self.levels))[:, None])
         return (cells[None] - self.origin) / self.step
 
     def withheld_terms(self, rows: Ints, state: Ints, patient: Ints) -> Bools:

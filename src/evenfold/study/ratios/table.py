@@ -10,19 +10,23 @@ Vittinghoff and McCulloch (2007), Relaxing the rule of ten events per variable i
 regression, American Journal of Epidemiology 165:710-718.
 """
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
+from functools import partial
+from itertools import chain, count
 
 import numpy as np
 import pandas as pd
 
+from evenfold._core.memory import release_memory
 from evenfold._core.patients import distinct_patients
-from evenfold._core.threads import serial_blas
+from evenfold._core.threads import serial_blas, thread_map
 from evenfold._core.typing import Bools
 from evenfold.cohort import Cohort
+from evenfold.study.fit.executors import Executor
 from evenfold.study.ratios.fitting import Estimation, log_ratios
-from evenfold.study.ratios.imputing import MultipleImputation, impute, shared_units
+from evenfold.study.ratios.imputing import MultipleImputation, impute, shared_units, threads_for
 from evenfold.study.ratios.regressors import RARE_LEVELS, Regressor, count_terms, regressor_of
 from evenfold.study.ratios.responses import RegressionKind, Response, Responses
 
@@ -116,11 +120,13 @@ def estimate_ratios(
     *,
     seed: int,
     small_counts: bool = False,
+    executor: Executor | None = None,
 ) -> Ratios:
     """Impute, fit and pool. `importance`, the largest first, serves if terms must be chosen."""
     described = responses.kind, responses.reference, responses.too_rare
     if not responses.each:
         return Ratios(*described, pd.DataFrame(), pd.DataFrame())
+    release_memory(cohort.values.size)
     ranked = [name for name, size in importance.items() if size > 0]
     most = int(np.clip(responses.each[0].events // FEWEST_EVENTS_A_TERM, *_LISTED_TERMS))
     regressors, omitted, is_screened = _listed(cohort, ranked, most)
@@ -128,16 +134,21 @@ def estimate_ratios(
         return Ratios(*described, pd.DataFrame(), pd.DataFrame(), (), 0, is_screened, omitted)
     choices = [_adjusted_for(own, regressors, ranked, unselected) for own in responses.each]
     needed = {name for names, _ in choices for name in names}
-    crude, adjusted, adjustments = [], [], []
+    crude, adjusted, adjustments = list[dict[str, str | float]](), [], []
+    executor = executor or Executor()
     with serial_blas, np.errstate(over="ignore", invalid="ignore"):
-        regressors, imputation = impute(cohort, regressors, needed, responses.for_imputation, seed)
+        regressors, imputation = impute(
+            cohort, regressors, needed, responses.for_imputation, seed, executor
+        )
+        executor.report("Estimating the ratios", 0, 1)
+        release_memory(cohort.values.size)
         tabulator = _Tabulator(cohort, responses.kind, small_counts)
         for response, (names, chosen_by) in zip(responses.each, choices, strict=True):
             terms = [regressor for regressor in regressors if regressor.name in names]
             if is_screened:
                 chosen_by = ChosenBy.IMPORTANCE
-            for regressor in regressors:
-                crude += tabulator.lines(response, [regressor], has_limits=not is_screened)
+            alone = partial(tabulator.lines, response, has_limits=not is_screened)
+            crude += chain(*thread_map(alone, ([own] for own in regressors), threads_for(cohort)))
             if terms:
                 has_limits = chosen_by is ChosenBy.NOTHING
                 adjusted += tabulator.lines(response, terms, has_limits=has_limits)
@@ -165,8 +176,14 @@ def _listed(
 ) -> tuple[list[Regressor], tuple[str, ...], bool]:
     """Return the predictors to list, those that cannot have a ratio, and whether others remain."""
     regressors, omitted = [], []
-    for position, name in enumerate(cohort.schema.names):
-        if regressor := regressor_of(cohort, position):
+    made: Iterator[Regressor | None]
+    names, made = cohort.schema.names, map(partial(regressor_of, cohort), count())
+    if len(names) <= most:
+        made = iter(
+            thread_map(partial(regressor_of, cohort), range(len(names)), threads_for(cohort))
+        )
+    for name, regressor in zip(names, made, strict=False):
+        if regressor:
             regressors.append(regressor)
         else:
             omitted.append(name)
