@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from evenfold._core.schema import Column, Kind, distinct_cells, holds_numbers
-from evenfold._core.typing import Bools, Floats, Ints
+from evenfold._core.threads import thread_map
+from evenfold._core.typing import Array, Bools, Floats, Ints
 from evenfold.errors import Notice
 from evenfold.tables.cells import LONGEST_EXACT
 
@@ -137,11 +138,16 @@ class Survey:
 
 
 def _summary(values: Floats) -> tuple[Floats, Ints, Ints, Bools]:
-    ordered = np.sort(values, axis=1)
-    known = np.count_nonzero(ordered == ordered, axis=1)
-    distinct = np.count_nonzero(ordered[:, 1:] > ordered[:, :-1], axis=1) + (known > 0)
-    whole = np.ones(len(values), dtype=bool)
-    for start in range(0, values.shape[1], 2**14):  # In pieces, to make no copy of a large table.
-        piece = values[:, start : start + 2**14]
-        whole &= ~(piece > np.floor(piece)).any(axis=1)
+    parts = np.array_split(ordered := np.empty_like(values), 1 + values.size // _CELLS_AT_ONCE)
+
+    def facts(pair: tuple[Floats, Floats]) -> tuple[Array, ...]:
+        own, given = pair
+        own[:] = given
+        own.sort(axis=1)
+        known = np.count_nonzero(own == own, axis=1)
+        distinct = np.count_nonzero(own[:, 1:] > own[:, :-1], axis=1) + (known > 0)
+        return known, distinct, np.asarray(~(own > np.floor(own)).any(axis=1))
+
+    found = thread_map(facts, zip(parts, np.array_split(values, len(parts)), strict=True))
+    known, distinct, whole = map(np.concatenate, zip(*found, strict=True))
     return ordered, known, distinct, whole

@@ -128,11 +128,10 @@ def _segments(factors: Sequence[Factor], x: Floats) -> Floats:
     ).T[:, :, None]
     gaps, first = np.isnan(x), factors[0]
     if first.shape is Shape.LOG:
-        x = np.log(np.maximum(x, marks[0].min()) + first.shift)
+        x = np.log(x.clip(marks[0].min(), math.inf) + first.shift)
         shifted = marks + first.shift
         marks = np.log(shifted, out=np.full_like(marks, -math.inf), where=shifted > 0)
-    held = np.maximum(x, marks[0])
-    np.minimum(held, marks[1], out=held)
+    held = x.clip(marks[0], marks[1])
     held -= marks[2]
     if gaps.any():
         held[:, gaps] = 0

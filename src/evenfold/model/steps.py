@@ -57,7 +57,8 @@ class Take:
     columns: Ints
 
     def __call__(self, values: Floats) -> Floats:
-        return values.take(self.columns, axis=1)
+        # `take` would first copy a table that is stored by columns.
+        return values[:, self.columns] if np.isfortran(values) else values.take(self.columns, 1)
 
 
 @dataclass(frozen=True)

@@ -33,8 +33,8 @@ ROUNDS = 5
 _RIDGE = 1.0  # As much as one row: it only keeps aliased or sparse predictors from failing.
 _ROUNDING = 1e-5  # Nor is it less than this share of the rows, which covers their rounding error.
 # Before its last round, a column's values only help to impute others. As many donors as recipients
-# will then do, within these limits.
-_EARLY_DONORS = (1000, 30_000)
+# will then do, within these limits; and in the last round, within the others.
+_EARLY_DONORS, _LAST_DONORS = (1000, 30_000), (100_000, None)
 _BLOCK_ROWS = 4096
 _PASSES_TO_SOLVE = 20  # Solving a regression takes as long as so many over its cross-products.
 _FEWEST_REPEATS = 10  # With fewer values that repeat their group's, a constant may be chance.
@@ -148,8 +148,9 @@ class ChainedEquations:
         imputed = {}
         for turn, column in enumerate(self._chained * self.rounds + self._last):
             is_final, count = turn >= len(self._chained) * (self.rounds - 1), len(column.observed)
-            if not is_final and self._groups is None:
-                count = min(count, int(np.clip(len(column.missing), *_EARLY_DONORS)))
+            if self._groups is None:
+                limits = _LAST_DONORS if is_final else _EARLY_DONORS
+                count = min(count, int(np.clip(len(column.missing), *limits)))
             # In a random order, or that of the rows would settle which tied donors are the nearest.
             offered = rng.choice(column.observed, count, replace=False)
             terms, missing = column.terms, column.missing

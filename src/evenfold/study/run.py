@@ -59,13 +59,16 @@ def _checked(table: TableLike, options: Options, executor: Executor) -> tuple[Co
 
 def _evaluated(cohort: Cohort, design: Design, options: Options, executor: Executor) -> Evaluation:
     lineup = family_of(options).line_up(options).for_cohort(cohort).shortened(options)
-    compared = offered = None
+    compared = offered = final = None
     is_needed = len(lineup.recipes) > 1 and not is_comparison(options)
     if is_needed and (some := subsample_of(cohort, design, options.seed)):
         compared = evaluate(compare(*some, lineup, options, executor, "Comparing in a subsample"))
         lineup, offered = finalists(lineup, compared)
+        final = (
+            lineup.recipes[0] if len(lineup.recipes) == 1 and not options.max_predictors else None
+        )
         release_memory(cohort.values.size)
-    results = compare(cohort, design, lineup, options, executor)
+    results = compare(cohort, design, lineup, options, executor, final=final)
     release_memory(cohort.values.size)
     executor.report("Estimating", 0, 1)
     return replace(evaluate(results, offered), subsample=compared)

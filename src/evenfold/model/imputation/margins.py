@@ -63,6 +63,7 @@ class Margins:
         return np.asarray(values)
 
 
+@np.errstate(over="ignore")
 def _broken_line(x: Floats, starts: Floats, ends: Floats, heights: Floats) -> Floats:
     """Start at the first height, and rise to each next one as x goes from a start to its end."""
     total, ramp = np.zeros_like(x) + heights[:, 0], np.empty_like(x)
@@ -71,9 +72,8 @@ def _broken_line(x: Floats, starts: Floats, ends: Floats, heights: Floats) -> Fl
     # In place, since this is most of the cost of imputing a large table.
     for start, width, rise in zip(*pieces, strict=True):
         np.subtract(x, start, out=ramp)
-        np.maximum(ramp, 0, out=ramp)
-        np.minimum(ramp, width, out=ramp)
         ramp /= width
+        ramp.clip(0, 1, out=ramp)
         ramp *= rise
         total += ramp
     return np.asarray(total)

@@ -98,6 +98,12 @@ class Design(ABC):
         """Return the split whose training rows are the final model's, or None if all rows are."""
         return None
 
+    def whole(self) -> Split | None:
+        """Return a split that learns from every row and predicts none, if the final model does."""
+        parts = np.unique(self.parts[0])
+        is_all = self.development() is None and NO_PART not in parts
+        return Split(0, tuple(parts.tolist()), ()) if is_all else None
+
     @property
     def repeats(self) -> int:
         """How often each tested row is predicted."""
@@ -132,7 +138,9 @@ class Design(ABC):
         return self._rows_in(split.repeat, split.test)
 
     def _rows_in(self, repeat: int, parts: tuple[int, ...]) -> Bools:
-        wanted = np.zeros(max(self.parts[repeat].max(), *parts) + 2, bool)  # The last is NO_PART's.
+        wanted = np.zeros(
+            max([self.parts[repeat].max(), *parts]) + 2, bool
+        )  # The last is NO_PART's.
         wanted[list(parts)] = True
         return np.asarray(wanted[self.parts[repeat]])
 

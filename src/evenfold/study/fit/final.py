@@ -41,14 +41,11 @@ def refit(results: Results, candidate: Candidate) -> Refitted:
     held_out = np.array([results.development(results.candidates[m]).raw for m in candidate.members])
     rows = Rows.for_study(cohort, options)
     with fitting(candidate.members):
-        training = training_for(rows, recipe, (options.seed,))
-        fits = thread_map(training.fit, [member.learner for member in candidate.members])
+        fits, points = _fitted(rows, candidate, options.seed)
         stack = Stack.fit(recipe, candidate.members, held_out, tested.outcome, tested.repeats)
         predictor = stack.predictor([_member(fit, cohort.values[:PROBE_ROWS]) for fit in fits])
-        points = training.points() if isinstance(training, ShortTrainingSet) else None
-    unselected = np.delete(np.array(cohort.schema.names, dtype=object), training.columns)
-    predictor, points, columns = _narrowed(predictor, points, training.columns)
-    del training  # Its imputations are as large as the table.
+    unselected = np.delete(np.array(cohort.schema.names, dtype=object), fits[0].columns)
+    predictor, points, columns = _narrowed(predictor, points, fits[0].columns)
     rows = replace(rows, outcome=rows.outcome.for_fitting()).with_columns(columns)
     predictor = replace(predictor, imputer=rows.imputer())
     outcome, schema, values = cohort.outcome, cohort.schema.take(columns), rows.values
@@ -75,6 +72,15 @@ def developed_on(results: Results) -> Cohort:
     """Return the part of a study's cohort that its final model learns from."""
     split = results.design.development()
     return results.cohort.with_rows(results.design.train(split)) if split else results.cohort
+
+
+def _fitted(rows: Rows, candidate: Candidate, seed: int) -> tuple[list[Fitted], PointsScore | None]:
+    """Return the fits of its members, unless one was made beside the folds, and any points."""
+    if made := [fit for split, fit in candidate.fits.items() if not split.test]:
+        return made, None
+    training = training_for(rows, candidate.recipe, (seed,))
+    fits = thread_map(training.fit, [member.learner for member in candidate.members])
+    return fits, training.points() if isinstance(training, ShortTrainingSet) else None
 
 
 def _narrowed(

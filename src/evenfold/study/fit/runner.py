@@ -32,8 +32,12 @@ def compare(
     options: Options,
     executor: Executor,
     stage: str = "Cross-validating",
+    final: Recipe | None = None,
 ) -> Results:
-    """Fit and calibrate every candidate of a line-up."""
+    """Fit and calibrate every candidate of a line-up.
+
+    One that is sure to be the `final` model is fitted to all the rows too, beside its folds.
+    """
     results = Results(options, cohort, design, {}, {}, lineup.references)
     outer = [fold.fit for fold in results.folds]
     nested = list(dict.fromkeys([*outer, *(s for fold in results.folds for s in fold.inner)]))
@@ -48,6 +52,9 @@ def compare(
     keep = {(member, split) for member in blended for split in outer if not split.repeat}
     references = [Recipe(NO_SAMPLER, learner) for learner in lineup.references]
     keep |= {(each, split) for each in references for split in outer if split.repeat < KEPT_REPEATS}
+    if final and executor.scheduler is None and (whole := design.whole()):
+        work[final] = [whole, *work[final]]
+        keep.add((final, whole))
     trials, failures = executor.run(stage, results.data, work, keep), results.failures
     failures |= {recipe: why for recipe in work if (why := failure(trials[recipe]))}
     for recipe in lineup.recipes:
@@ -91,7 +98,7 @@ def _risks_of(
 
     They are NaN for a recipe that learns nothing from inner folds, and so was not fitted to them.
     """
-    classes = np.asarray(next(iter(members[0].values())).risks).shape[1]
+    classes = max(np.asarray(trial.risks).shape[1] for trial in members[0].values())
     risks = np.full((len(members), len(rows), classes), np.nan)
     for split in filter(members[0].__contains__, splits):
         risks[:, design.test(split)] = [trials[split].risks for trials in members]

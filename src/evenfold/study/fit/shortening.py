@@ -40,7 +40,7 @@ def training_for(
 
 def reference_of(training: TrainingSet, fits: Sequence[Fitted]) -> Reference:
     """Return the mean of some models that were fitted to all the columns of a training set."""
-    rows, values = training.given, training.real.values
+    rows, values = training.real, training.real.values
     # One imputation of each row, whose error averages out over the rows.
     alone = [replace(fit, columns=np.arange(values.shape[1]), imputer=None) for fit in fits]
     risks = np.mean([fit.at_each_horizon(values) for fit in alone], axis=0)
@@ -82,7 +82,7 @@ class ShortTrainingSet(TrainingSet):
         self.path = search(whole.given, self.reference, shortlist.size)
         # A model must have a column, even if none tells anything.
         kept = np.sort(self.path.predictors(shortlist.size) or [0])
-        super().__init__(whole.given.with_columns(kept), (), recipe.sampler, seed)
+        super().__init__(whole.given_in(kept), (), recipe.sampler, seed)
         self.columns, self.filled = whole.columns[kept], whole.filled
         self._is_sampled = recipe.sampler != NO_SAMPLER
 

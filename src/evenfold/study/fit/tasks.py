@@ -9,6 +9,8 @@ from functools import partial
 from itertools import groupby
 from typing import NamedTuple
 
+import numpy as np
+
 from evenfold._core.threads import native_threads
 from evenfold._core.typing import Floats
 from evenfold.learners.to_steps import NotExportableError
@@ -87,7 +89,7 @@ def make_tasks(work: Mapping[Recipe, Sequence[Split]]) -> list[Task]:
 
 def training_set(data: Data, split: Split, recipe: Recipe) -> TrainingSet:
     """Prepare a split's training rows, with a seed that follows from the split."""
-    seed = (data.seed, split.repeat, len(split.test), *split.test)
+    seed = (data.seed, split.repeat, len(split.test), *split.test) if split.test else (data.seed,)
     rows = data.rows.take(data.design.train(split))
     kept = _CELLS_KEPT // max(rows.values.size, 1)
     if not kept or rows.informative is None:
@@ -122,6 +124,8 @@ def _trial(
     try:
         fitted = training.fit(recipe.learner)
         savable = recipe.learner.own is None or _can_export(fitted, values[:PROBE_ROWS])
+        if not len(values):
+            return SplitResult(np.empty((0, 0)), fitted.fallbacks, savable, fitted)
         risks = (training.as_saved(fitted, values) if is_scored else fitted).at_each_horizon(values)
         return SplitResult(risks, fitted.fallbacks, savable, fitted if keep else None)
     except Exception as error:

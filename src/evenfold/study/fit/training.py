@@ -64,8 +64,6 @@ class TrainingSet:
         All the columns, before any selector.
     imputer : Imputer or None
         That of those columns.
-    given : Rows
-        Those columns, with their missing values.
     real, resampled : Rows
         Those columns once they are imputed, before and after the sampler. Each resampled row is a
         unit of its own.
@@ -115,7 +113,7 @@ class TrainingSet:
         narrowed = {
             "columns": fit.columns[used],
             "estimator": regression.reading({old: new for new, old in enumerate(used.tolist())}),
-            "imputer": self.given.with_columns(used).imputer() if is_needed else None,
+            "imputer": self.given_in(used).imputer() if is_needed else None,
         }
         return FittedStep(**vars(fit) | narrowed)
 
@@ -201,10 +199,24 @@ class TrainingSet:
         if filled is None and rows.informative is not None:
             imputer, rng = rows.imputer(), np.random.default_rng(self._seed_of("impute"))
             filled = Filled(imputer, *imputer.filled(rows.values, rng))
-        self.given, self.imputer = rows, filled.imputer if filled else None
+        self.imputer = filled.imputer if filled else None
         self._imputations = filled.imputations if filled else None
-        self.real = self.resampled = replace(rows, values=filled.values) if filled else rows
+        self._complete = replace(rows, values=filled.values) if filled else rows
+        self.real = self.resampled = self._complete
         return filled
+
+    @property
+    def given(self) -> Rows:
+        """Its columns, with their missing values. They are not kept, as the rows may be many."""
+        return self.given_in(np.arange(len(self.columns))) if self._imputations else self._complete
+
+    def given_in(self, columns: Ints) -> Rows:
+        """Return some of those columns, by their places."""
+        rows, imputed = self._complete.with_columns(columns), self._imputations or {}
+        for place, column in enumerate(columns.tolist()):
+            if column in imputed:
+                rows.values[imputed[column][0], place] = np.nan
+        return rows
 
     @property
     def imputations(self) -> Imputations | None:
@@ -227,7 +239,7 @@ class TrainingSet:
         self.selectors.append(selector)
         self.columns = self.columns[kept]
         # Afresh, since a model must impute from the columns that it will be given.
-        self._impute(self.given.with_columns(kept))
+        self._impute(self.given_in(kept))
 
     def _resample(self, prototype: Any) -> None:
         ours = isinstance(prototype, Sampler)
