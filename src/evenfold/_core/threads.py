@@ -20,6 +20,7 @@ R = TypeVar("R")
 _budget: ContextVar[int | None] = ContextVar("evenfold_thread_budget", default=None)
 _quiet: ContextVar[bool] = ContextVar("evenfold_quiet", default=False)
 _MOST_THREADS = 1024
+_ROWS_FOR_THREADS = 20_000
 
 
 def count_threads(n_jobs: int | None = None) -> int:
@@ -83,6 +84,11 @@ def thread_map(
     for other in others:
         other.result()
     return results
+
+
+def threads_for(rows: int) -> int | None:
+    """Return the `n_jobs` for NumPy's work on columns. Short ones spend their time in Python."""
+    return None if rows > _ROWS_FOR_THREADS else 1
 
 
 def spans(length: int, size: int) -> list[tuple[int, int]]:

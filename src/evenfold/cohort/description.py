@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.patients import count_patients, distinct_patients
 from evenfold._core.quantiles import weighted_quantiles
 from evenfold._core.schema import Column, Kind
+from evenfold._core.threads import thread_map, threads_for
 from evenfold._core.typing import Bools, Floats, Ints
 from evenfold._core.words import counted, positional
 from evenfold.cohort.cohort import Cohort
@@ -47,9 +49,9 @@ def describe(cohort: Cohort, *, small_counts: bool = False) -> pd.DataFrame:
     weights = cohort.outcome.sampling_weights
     describer = _Describer(group, len(titles), cohort.patient_unit, weights, small_counts)
     sizes = [len(group), *np.bincount(group, minlength=len(titles)).tolist()]
-    lines = []
-    by_column = np.asfortranarray(cohort.values).T
-    for column, cells in zip(cohort.schema.columns, by_column, strict=True):
+
+    def lines_of(at: int) -> list[dict[str, object]]:
+        column, cells, lines = cohort.schema.columns[at], cohort.values[:, at].copy(), []
         gaps = np.isnan(cells)
         missing = describer.missing(gaps)
         described: _Lines
@@ -67,7 +69,10 @@ def describe(cohort: Cohort, *, small_counts: bool = False) -> pd.DataFrame:
                     [EVERYONE, *titles], sizes, missing, by_group, strict=True
                 )
             ]
-    frame = pd.DataFrame(lines, columns=["predictor", "kind", "level", "group", *_NUMBERS])
+        return lines
+
+    each = thread_map(lines_of, range(len(cohort.schema.columns)), threads_for(len(group)))
+    frame = pd.DataFrame(chain(*each), columns=["predictor", "kind", "level", "group", *_NUMBERS])
     return frame.astype(dict.fromkeys(_NUMBERS[1:], float))
 
 

@@ -14,14 +14,13 @@ from scipy.special import expit
 
 from evenfold._core.newton import Derivatives, minimize
 from evenfold._core.odds import logit
-from evenfold._core.threads import thread_map
+from evenfold._core.threads import thread_map, threads_for
 from evenfold._core.typing import Bools, Floats
 from evenfold.metrics.predictions import Tally
 
 SMALLEST_RISK = 1e-12
 
 _LEAST_INFORMATION = 1e-9
-_ROWS_FOR_THREADS = 20_000
 _KNOTS = {3: (0.1, 0.5, 0.9), 4: (0.05, 0.35, 0.65, 0.95)}
 _QUANTILES = (np.arange(200) + 0.5) / 200
 
@@ -100,7 +99,7 @@ def _coefficients(tally: Tally, k: int, terms: Floats, offset: Floats) -> Floats
     def fill(i: int) -> None:
         hessian[:, i, i:] = hessian[:, i:, i] = tally.sum(terms[i:] * (terms[i] * variance)).T
 
-    thread_map(fill, range(len(terms)), None if len(risk) > _ROWS_FOR_THREADS else 1)
+    thread_map(fill, range(len(terms)), threads_for(len(risk)))
     step = np.linalg.pinv(hessian, hermitian=True) @ gradient[:, :, None]
     return np.asarray(fit + step[:, :, 0])
 

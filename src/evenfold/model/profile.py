@@ -12,7 +12,7 @@ import numpy as np
 from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.patients import count_patients, distinct_patients
 from evenfold._core.schema import Column, Kind, Schema
-from evenfold._core.threads import thread_map
+from evenfold._core.threads import thread_map, threads_for
 from evenfold._core.typing import Array, Bools, Floats, Ints
 from evenfold.model.extent import extent_of
 
@@ -22,7 +22,6 @@ _LEAST_FACTOR, _MOST_FACTOR = 1.5, 4.0
 _SELDOM = 0.02
 _CLEAR_OF_ZERO = 0.1  # The share of the median above which the lowest values are so.
 _NO_LIMIT = 1e300  # Finite, since a file and a workbook must hold it.
-_ROWS_FOR_THREADS = 50_000
 
 
 @dataclass(frozen=True)
@@ -120,7 +119,7 @@ class Profile:
 def profiles_of(schema: Schema, values: Floats, patient: Ints) -> tuple[Profile, ...]:
     """Summarise each column of some encoded rows, given their patients' numbers."""
     whose, pairs = repeating(patient), zip(schema.columns, values.T, strict=True)
-    threads = None if len(values) > _ROWS_FOR_THREADS else 1
+    threads = threads_for(len(values))
     return tuple(thread_map(lambda own: Profile.of(own[0], own[1].copy(), whose), pairs, threads))
 
 

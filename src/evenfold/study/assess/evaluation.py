@@ -22,7 +22,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from evenfold._core.threads import thread_map
+from evenfold._core.threads import thread_map, threads_for
 from evenfold._core.typing import Floats, Interval, Ints
 from evenfold.metrics import EVERY_METRIC, METRICS, Predictions, Tally, metrics_for
 from evenfold.metrics.draws import Draws, left_out_of
@@ -186,7 +186,8 @@ def _bias_corrected(
         tally = tallies[position]
         if position != winners[0]:
             tally = Tally(tally.predictions, tally.draws.compress(winners == position, axis=1))
-        return np.array(thread_map(lambda metric: metric(tally), metrics.values()))
+        threads = threads_for(len(tally.weight))
+        return np.array(thread_map(lambda metric: metric(tally), metrics.values(), threads))
 
     positions = np.unique(winners).tolist()
     scored = dict(zip(positions, thread_map(score_where_it_won, positions), strict=True))

@@ -61,11 +61,6 @@ def shared_units(units: Ints) -> Ints | None:
     return units if distinct_patients(units) < len(units) else None
 
 
-def threads_for(cohort: Cohort) -> int | None:
-    """Return the threads that are worth using on a cohort's regressions."""
-    return None if len(cohort.values) >= _ROWS_FOR_THREADS else 1
-
-
 def impute(
     cohort: Cohort,
     regressors: Sequence[Regressor],
@@ -90,7 +85,12 @@ def impute(
     count = min(max(_MOST_WORK // equations.work, _FEWEST_IMPUTATIONS), IMPUTATIONS)
 
     work = partial(_draw, equations, seed)
-    draws = executor.map("Imputing for the ratios", work, count, n_jobs=threads_for(cohort))
+    draws = executor.map(
+        "Imputing for the ratios",
+        work,
+        count,
+        n_jobs=None if len(outcome) >= _ROWS_FOR_THREADS else 1,
+    )
     filled = list(regressors)
     for at in gaps:
         filled[at] = replace(filled[at], imputed=np.array([each[str(at)] for each in draws]))

@@ -21,12 +21,12 @@ import pandas as pd
 
 from evenfold._core.memory import release_memory
 from evenfold._core.patients import distinct_patients
-from evenfold._core.threads import serial_blas, thread_map
+from evenfold._core.threads import serial_blas, thread_map, threads_for
 from evenfold._core.typing import Bools
 from evenfold.cohort import Cohort
 from evenfold.study.fit.executors import Executor
 from evenfold.study.ratios.fitting import Estimation, log_ratios
-from evenfold.study.ratios.imputing import MultipleImputation, impute, shared_units, threads_for
+from evenfold.study.ratios.imputing import MultipleImputation, impute, shared_units
 from evenfold.study.ratios.regressors import RARE_LEVELS, Regressor, count_terms, regressor_of
 from evenfold.study.ratios.responses import RegressionKind, Response, Responses
 
@@ -148,7 +148,9 @@ def estimate_ratios(
             if is_screened:
                 chosen_by = ChosenBy.IMPORTANCE
             alone = partial(tabulator.lines, response, has_limits=not is_screened)
-            crude += chain(*thread_map(alone, ([own] for own in regressors), threads_for(cohort)))
+            crude += chain(
+                *thread_map(alone, ([own] for own in regressors), threads_for(len(cohort.values)))
+            )
             if terms:
                 has_limits = chosen_by is ChosenBy.NOTHING
                 adjusted += tabulator.lines(response, terms, has_limits=has_limits)
@@ -180,7 +182,9 @@ def _listed(
     names, made = cohort.schema.names, map(partial(regressor_of, cohort), count())
     if len(names) <= most:
         made = iter(
-            thread_map(partial(regressor_of, cohort), range(len(names)), threads_for(cohort))
+            thread_map(
+                partial(regressor_of, cohort), range(len(names)), threads_for(len(cohort.values))
+            )
         )
     for name, regressor in zip(names, made, strict=False):
         if regressor:
