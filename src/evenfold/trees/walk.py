@@ -55,13 +55,22 @@ def _sole_heir(nodes: Nodes, node: Any) -> Any:
 
 
 @kernel(**INLINED)
+def _first(copies: Any) -> Any:
+    return count_bits(~copies & (copies - unsigned(1)))
+
+
+@kernel(**INLINED)
 def _going_alike(nodes: Nodes, node: Any, draws: Floats, copies: Any) -> tuple[Any, Any]:
     """Return a branch that some of the `copies` take at a split, and which those are, as bits."""
     threshold, alike = nodes.threshold[node], unsigned(0)
     if np.isnan(threshold):
-        branch = branch_of(nodes, node, draws[count_bits(~copies & (copies - unsigned(1)))])
-        for copy in range(len(draws)):
-            alike |= unsigned(branch_of(nodes, node, draws[copy]) == branch) << unsigned(copy)
+        branch, left = branch_of(nodes, node, draws[_first(copies)]), copies
+        while left:  # Each level is looked up once.
+            level, same = draws[_first(left)], left & ~(left - unsigned(1))
+            for copy in range(len(draws)):
+                same |= unsigned(draws[copy] == level) << unsigned(copy)
+            alike |= same if branch_of(nodes, node, level) == branch else unsigned(0)
+            left &= ~same
         return branch, alike & copies
     for copy in range(len(draws)):
         alike |= unsigned(draws[copy] > threshold) << unsigned(copy)
