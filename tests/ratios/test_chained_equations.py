@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from scipy.special import expit, softmax
 
+from evenfold.stats import imputation
 from evenfold.stats.imputation import ChainedEquations
 from evenfold.stats.likelihood import maximize
 from evenfold.stats.logistic import LogisticLikelihood
@@ -31,6 +32,19 @@ def test_a_useless_marker_does_not_stand_in_for_an_incomplete_predictor():
     assert slopes(np.nan_to_num(values), y)[1] > 0.15
     found = np.mean([slopes(each, y) for each in draws(values, y, 3)], axis=0)
     assert found == pytest.approx([1, 0], abs=0.07)
+
+
+def test_a_long_table_needs_only_some_of_its_donors(monkeypatch):
+    monkeypatch.setattr(imputation, "_EARLY_DONORS", (300, 300))
+    monkeypatch.setattr(imputation, "_LAST_DONORS", (300, None))
+    rng = np.random.default_rng(0)
+    values = rng.multivariate_normal([0, 0, 0], 0.4 * np.eye(3) + 0.6, 30_000)
+    y = (rng.random(30_000) < expit(values @ [1, -0.5, 0] - 2)) * 1
+    whole = slopes(values, y)
+    for column in (0, 1):
+        values[rng.random(30_000) < expit(values[:, 2] + y - 1.5), column] = np.nan
+    found = np.mean([slopes(each, y) for each in draws(values, y, 3)], axis=0)
+    assert found == pytest.approx(whole, abs=0.07)
 
 
 def test_a_skewed_measurement_gets_real_values_and_keeps_its_shape():

@@ -8,6 +8,7 @@ import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from types import ModuleType
+from unittest.mock import Mock
 
 import matplotlib
 import numpy as np
@@ -21,9 +22,11 @@ from evenfold import EvenfoldError, run_study
 from evenfold._core.threads import serial_blas
 from evenfold.report.summary import as_json
 from evenfold.simulate.follow_up import followed_cohort
+from evenfold.stats import imputation
+from evenfold.study.assess import optimism
 from evenfold.study.candidates.catalogue import MODELS
 from evenfold.study.candidates.lineup import Lineup
-from evenfold.study.fit import checkpoint, executors
+from evenfold.study.fit import checkpoint, executors, sizes
 from evenfold.study.fit.training import TrainingSet
 
 OPTIONS = {"samplers": "smote-enn", "models": "blend", "repeats": 1}
@@ -144,6 +147,8 @@ KINDS = {
     "periods": {"target": "ill", "period": "year", "models": "blend", "samplers": "none"},
     "stages": {"target": "stage", "ordered": [0, 1, 2], "models": "ordinal"},
     "rivals": {"target": "ill", "baseline": ["first"], "score": "second", "models": "linear"},
+    "short": {"target": "ill", "max_predictors": 1, "gaps": True},
+    "planned": {"target": "ill", "models": "plain", "gaps": True},
 }
 
 
@@ -154,6 +159,8 @@ def of_kind(name, **options):
     stage = np.digitize(first + second + 2 * noise, [0, 1.5])
     table = table.assign(first=first, second=second, stage=stage, ill=stage > 0)
     table = table.assign(site=rng.choice(list("ABC"), len(table)), year=2010 + table.index % 7)
+    if (asked := dict(asked)).pop("gaps", False):
+        table.loc[::7, "first"] = table.loc[::9, "second"] = np.nan
     predictors = ["first", *(["year"] if "score" in asked else ["second"])]
     folds = {} if asked.keys() & {"site", "period"} else {"folds": 2, "repeats": 1}
     result = run_study(table, **asked, predictors=predictors, **folds, **options)
@@ -172,6 +179,26 @@ def test_every_design_and_outcome_resumes(name, fitted, tmp_path):
     fitted.clear()
     assert of_kind(name, checkpoint=tmp_path) == whole
     assert len(fitted) == needed - 2
+
+
+@pytest.mark.parametrize(
+    ("name", "module", "step"),
+    [
+        ("short", sizes, "search"),
+        ("planned", optimism, "Tally"),
+        ("planned", imputation, "Matcher"),
+    ],
+)
+def test_the_steps_after_the_folds_resume_too(name, module, step, tmp_path, monkeypatch):
+    calls, real = [], getattr(module, step)
+    monkeypatch.setattr(module, step, spy := Mock(wraps=real))
+    for _ in range(2):
+        spy.reset_mock()
+        found = of_kind(name, checkpoint=tmp_path)
+        calls.append((len(spy.mock_calls), found))
+    (first, before), (second, after) = calls
+    assert second <= (module is optimism) < first  # The apparent scores are not kept.
+    assert after == before
 
 
 def test_a_scheduler_that_is_not_there(monkeypatch):

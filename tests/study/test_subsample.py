@@ -65,6 +65,13 @@ def test_each_finding_of_the_subsample_says_so(result, tmp_path):
         again.predictions_of("none + forest")
 
 
+def test_a_model_fitted_beside_its_folds_is_that_of_a_resumed_run(result, tmp_path):
+    table = registry()
+    for _ in range(2):
+        again = run_study(table, "y", checkpoint=tmp_path).model
+        np.testing.assert_array_equal(again.predict_proba(table), result.model.predict_proba(table))
+
+
 def test_a_candidate_that_leads_in_the_subsample_goes_on():
     found = evaluate_candidates(registry(sharp=True), Options(target="y"), Executor())
     assert found.chosen.recipe.name != "none + additive"

@@ -8,6 +8,7 @@ from sklearn.metrics import roc_auc_score
 
 from evenfold import EvenfoldError, load_study, run_study
 from evenfold.stats.meta import random_effects
+from evenfold.study.designs import LeaveSiteOut
 
 OPTIONS = {"samplers": "none", "models": "linear"}
 SEVERAL = {"samplers": "rus", "models": "linear,logistic,c45", "sensitivity": 0.8}
@@ -72,6 +73,7 @@ def test_the_random_effects_summary_of_the_bcg_trials():
     ("options", "held_out"),
     [
         ({"site": "site", "drop": "year"}, "site == 'X'"),
+        ({"site": "year", "drop": "site"}, "year == 2013"),  # These share their inner fits.
         ({"period": "year", "from_": 2016, "drop": "site"}, "year >= 2016"),
     ],
 )
@@ -158,3 +160,19 @@ def test_a_site_with_no_events_has_no_score_but_counts():
 def test_a_design_that_cannot_work_says_why(change, options, message):
     with pytest.raises(EvenfoldError, match=message):
         run_study(hospitals().assign(**change), "y", **options, **OPTIONS)
+
+
+@pytest.mark.parametrize(
+    ("sizes", "fits"), [([50] * 20, 20), ([800] + [10] * 20, 8), ([90] * 4, 16)]
+)
+def test_small_sites_share_inner_fits_that_have_seen_none_of_them(sizes, fits):
+    site = pd.Series(np.repeat(np.arange(len(sizes)), sizes), dtype="category")
+    rows = np.arange(len(site))
+    design = LeaveSiteOut.of(site, rows % 2, rows, 0)
+    assert len(design.nested()) == len(sizes) + fits
+    for outer in design.outer():
+        inner = design.inner(outer)
+        assert np.any([design.test(split) for split in inner], axis=0).all()
+        for split in inner:
+            assert not (design.train(split) & (design.test(split) | design.test(outer))).any()
+            assert design.train(split).sum() > 0.55 * design.train(outer).sum()

@@ -258,8 +258,9 @@ class Equation:
 
     def __call__(self, values: Floats) -> Floats:
         """Return the risks: (rows, classes)."""
-        scores = by_class(self.scores(values))
-        return np.asarray(np.exp(scores - np.logaddexp.reduce(scores, axis=1, keepdims=True)))
+        scores = np.asfortranarray(by_class(self.scores(values)))  # For quick sums over classes.
+        powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+        return np.ascontiguousarray(powers / powers.sum(axis=1, keepdims=True))
 
     def design_matrix(self, values: Floats) -> Floats:
         """Return a column of ones, and then each basis function: (rows, 1 + functions)."""

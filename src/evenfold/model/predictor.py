@@ -112,11 +112,15 @@ class Predictor:
         regression = self.regression
         assert regression is not None
         found = regression.interval(values)
-        for rows, copies in self.imputer.imputations(values) if self.imputer else ():
+
+        def pool(rows: Ints, copies: Floats) -> None:
             each = regression.interval(copies.reshape(-1, values.shape[1]))
             pooled = pooled_interval(*(part.reshape(*copies.shape[:2], -1) for part in each))
             for whole, part in zip(found, pooled, strict=True):
                 whole[rows] = part
+
+        if self.imputer:
+            self.imputer.map(pool, values)
         return found
 
     @property

@@ -34,7 +34,8 @@ def weigh_unknown(model: "Model", values: Floats, predicted: Ints) -> Unknown:
         return found
     imputer, endpoint = imputer_of(model), model.endpoint
     is_seldom = np.array([profile.is_seldom_missing for profile in model.profiles])
-    for rows, copies in imputer.imputations(values):
+
+    def weigh(rows: Ints, copies: Floats) -> None:
         gaps, risks = imputer.is_imputed(values[rows]), over(model.predictor, copies)
         classes = model.rule(risks.reshape(-1, risks.shape[2])).reshape(len(copies), -1)
         differs = (classes != predicted[rows]).any(axis=0)
@@ -43,6 +44,8 @@ def weigh_unknown(model: "Model", values: Floats, predicted: Ints) -> Unknown:
         gains = np.where(gaps, _explained(over(imputer.margins.to_scores, copies), shown), 0)
         helps = gains.max(axis=1) > LEAST_SPREAD**2
         found.most_helpful[rows[helps]] = gains[helps].argmax(axis=1)
+
+    imputer.map(weigh, values)
     return found
 
 

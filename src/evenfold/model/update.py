@@ -16,13 +16,14 @@ on sample size and shrinkage, Statistics in Medicine 23:2567-2586.
 
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import partial
 from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 import numpy as np
 
 from evenfold._core.newton import Derivatives, minimize
-from evenfold._core.threads import serial_blas, thread_map
+from evenfold._core.threads import serial_blas, spans, thread_map
 from evenfold._core.typing import Floats, Ints
 from evenfold.model.calibration import Calibration
 from evenfold.model.equation import Equation, by_class
@@ -35,6 +36,7 @@ SLOPE_DEVIATION = 0.5
 _INTERCEPT_DEVIATION = 10.0
 # How far a term's effect may differ between places: in log odds, over two standard deviations.
 HETEROGENEITIES = (0.05, 0.1, 0.2, 0.4, 0.8, 1.6)
+_BLOCK_ROWS = 4096
 _FLOOR = 1e-12
 _LEVELLING_STEPS = 2
 
@@ -146,7 +148,9 @@ class _Regression:
         weights = effective_weights(self.weights, self.weights * residuals.T, unit)
         return replace(self, weights=weights)
 
-    def fit(self, term_precision: Floats | None = None) -> _Posterior:
+    def fit(
+        self, term_precision: Floats | None = None, near: _Posterior | None = None
+    ) -> _Posterior:
         """Find the mode by Newton's method, given each score's prior precision of the terms."""
         scores, width = self.old.shape[1], self.design.shape[1]
         indices = 1 + np.arange(scores * width).reshape(scores, width)
@@ -156,19 +160,25 @@ class _Regression:
             for terms, precision in zip(indices[:, 1:], term_precision, strict=True):
                 prior[np.ix_(terms, terms)] = precision
 
-        def derivatives(x: Floats) -> Derivatives:
-            log_risks = self._log_risks(x)
-            gradient, information = self._derivatives(np.exp(log_risks), indices)
-            loss = x @ prior @ x / 2 - self.weights @ log_risks[np.arange(len(self.y)), self.y]
-            return Derivatives(prior @ x - gradient, information + prior, float(loss))
+        parts = [self._part(slice(*span)) for span in spans(len(self.y), _BLOCK_ROWS)]
 
-        mode = minimize(derivatives, np.zeros(len(prior)))
+        def derivatives(x: Floats) -> Derivatives:
+            found = thread_map(lambda part: part._derivatives(x, indices), parts)
+            own = Derivatives(prior @ x, prior, float(x @ prior @ x / 2))
+            return Derivatives._make(map(sum, zip(own, *found, strict=True)))
+
+        start = np.append(near.slope - 1, near.changes.T) if near else np.zeros(len(prior))
+        mode = minimize(derivatives, start)
         blocks = [np.append(0, block) for block in indices]
         covariance = np.linalg.inv([mode.hessian[np.ix_(block, block)] for block in blocks])
         if not self.frees_slope:
             covariance[:, 0, 0] = 0
         slope, risks = float(1 + mode.x[0]), np.exp(self._log_risks(mode.x))
         return _Posterior(slope, mode.x[indices].T, covariance, risks, mode.log_evidence(prior))
+
+    def _part(self, rows: slice) -> "_Regression":
+        arrays = self.old[rows], self.design[rows], self.y[rows], self.weights[rows]
+        return _Regression(*arrays, self.frees_slope)
 
     def _log_risks(self, x: Floats) -> Floats:
         changes = x[1:].reshape(self.old.shape[1], -1).T
@@ -177,8 +187,10 @@ class _Regression:
         scores -= scores.max(axis=1, keepdims=True)
         return np.asarray(scores - np.log(np.exp(scores).sum(axis=1, keepdims=True)))
 
-    def _derivatives(self, risks: Floats, indices: Ints) -> tuple[Floats, Floats]:
-        """Return the gradient of the log likelihood, and the information."""
+    def _derivatives(self, x: Floats, indices: Ints) -> Derivatives:
+        """Return minus the log likelihood, with its gradient and the information."""
+        log_risks = self._log_risks(x)
+        risks, loss = np.exp(log_risks), -self.weights @ log_risks[np.arange(len(self.y)), self.y]
         residuals = (np.arange(risks.shape[1]) == self.y[:, None]) - risks
         risks, residuals = risks[:, -len(indices) :], residuals[:, -len(indices) :]
         weighted = self.design.T * self.weights
@@ -194,7 +206,7 @@ class _Regression:
             gradient[0] = (self.weights @ (residuals * self.old)).sum()
             information[0, 0] = (self.weights @ (moved * self.old)).sum()
             information[0, indices] = information[indices, 0] = (weighted @ moved).T
-        return gradient, information
+        return Derivatives(-gradient, information, float(loss))
 
 
 def _recalibrated(equation: Equation, fit: _Posterior, design: Floats, weights: Floats) -> Equation:
@@ -225,7 +237,8 @@ def _refitted(equation: Equation, regression: _Regression) -> tuple[Equation, _P
     """Return the mean and covariance over the heterogeneities, and the likeliest one's fit."""
     priors = term_priors(equation, regression.design[:, 1:])
     with serial_blas:
-        fits = thread_map(regression.fit, priors)
+        first = regression.fit(priors[0])
+        fits = [first, *thread_map(partial(regression.fit, near=first), priors[1:])]
     shares = SOFTMAX(np.array([[fit.evidence for fit in fits]]))[0]
     means, within = map(np.array, zip(*(fit.applied_to(equation) for fit in fits), strict=True))
     mean = np.tensordot(shares, means, 1)

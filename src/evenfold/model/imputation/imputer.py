@@ -1,16 +1,19 @@
 """Drawing a patient's missing values, given their others."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from evenfold._core.threads import spans, thread_map
+from evenfold._core.threads import serial_blas, spans, thread_map, threads_for
 from evenfold._core.typing import Bools, Floats, Imputations, Ints
 from evenfold.model.imputation.margins import CACHED_CELLS, Margins
 from evenfold.model.imputation.normal import by_block, conditionals
 from evenfold.model.steps import Step, over
+
+R = TypeVar("R")
 
 _BLOCK_CELLS = 2_000_000  # Of all the imputations of the rows that are held at once.
 
@@ -90,24 +93,32 @@ class Imputer:
 
     def imputations(self, values: Floats) -> Iterator[tuple[Ints, Floats]]:
         """Yield some of the incomplete rows, and their copies: (imputations, rows, columns)."""
-        for rows in self._incomplete(values):
-            row, column, drawn = self._draw(values[rows])
-            copies = np.tile(values[rows], (len(drawn), 1, 1))
-            copies[:, row, column] = drawn
-            yield rows, copies
+        return ((rows, self._copies(values[rows])) for rows in self._incomplete(values))
+
+    def map(self, function: Callable[[Ints, Floats], R], values: Floats) -> list[R]:
+        """Call a function with each of those, on every core if the rows are many."""
+        groups, threads = self._incomplete(values), threads_for(len(values))
+        with nullcontext() if threads == 1 else serial_blas:
+            return thread_map(lambda own: function(own, self._copies(values[own])), groups, threads)
 
     def mean_of(self, function: Step, values: Floats) -> Floats:
         """Average over the imputations a function that gives an array for each row."""
         is_complete = ~self.is_imputed(values).any(axis=1)
         if is_complete.all():
             return function(values)
-        parts = [(rows, over(function, own).mean(axis=0)) for rows, own in self.imputations(values)]
+        parts = self.map(lambda rows, own: (rows, over(function, own).mean(axis=0)), values)
         mean = np.empty((len(values), *parts[0][1].shape[1:]))
         for rows, part in parts:
             mean[rows] = part
         if is_complete.any():
             mean[is_complete] = function(values[is_complete])
         return mean
+
+    def _copies(self, values: Floats) -> Floats:
+        row, column, drawn = self._draw(values)
+        copies = np.tile(values, (len(drawn), 1, 1))
+        copies[:, row, column] = drawn
+        return copies
 
     def _incomplete(self, values: Floats) -> list[Ints]:
         """Return the rows that have a cell to fill, in groups whose copies fit in memory."""
