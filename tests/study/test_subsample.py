@@ -53,7 +53,9 @@ def test_each_finding_of_the_subsample_says_so(result, tmp_path):
     result.save(tmp_path / "study")
     again = load_study(tmp_path / "study")
     assert again.summary["subsample"]["rows"] == 500
-    assert again.summary["resampling"]["verdict"].startswith(SAID)
+    assert again.summary["resampling"]["verdict"] == again.verdict.text
+    assert again.verdict.text.startswith(SAID)
+    assert again.verdict.text.count(SAID) == 1
     assert "compared in a random subsample of 500 patients" in " ".join(again.summary["methods"])
     for name in ("candidates", "resampling", "by_size"):
         assert again.tables[name].caption.startswith(SAID)

@@ -5,7 +5,6 @@ import math
 from typing import Any
 
 from evenfold._core.typing import Interval
-from evenfold.cohort.flow import within
 from evenfold.cohort.sample import Sample
 from evenfold.errors import Notice
 from evenfold.model import Card
@@ -37,7 +36,7 @@ def study_summary(record: Record) -> dict[str, Any]:
         "subsample": record.subsample and record.subsample._asdict(),
         "other_horizons": list(map(_at_horizon, record.other_horizons)),
         "resampling": {
-            "verdict": within(record.subsample, record.verdict.text),
+            "verdict": record.verdict.text,
             "comparisons": record.verdict.table.to_dict("records"),
         },
         "importance": record.importance,

@@ -98,7 +98,7 @@ def make_record(
         scheme=design.scheme,
         procedure=Procedure.of(evaluation, model),
         selection=_selection(evaluation, model),
-        verdict=judge(evaluation.compared),
+        verdict=replace(judge(evaluation.compared), subsample=subsample),
         importance=sizes,
         held_out=HeldOut.of(evaluation),
         equation=equation and replace(equation, unselected=written.unselected, is_shrunk=is_shrunk),

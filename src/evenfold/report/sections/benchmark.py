@@ -56,7 +56,7 @@ def scores(record: Record) -> Table:
 def verdict(record: Record) -> str:
     """Say whether resampling helped."""
     title = titles(record)
-    return within(record.subsample, record.verdict.worded(lambda name: names.in_prose(title[name])))
+    return record.verdict.worded(lambda name: names.in_prose(title[name]))
 
 
 def differences(record: Record) -> Table:

@@ -11,6 +11,7 @@ from evenfold._core.limits import FEWEST_EVENTS_SCORED
 from evenfold._core.threads import thread_map
 from evenfold._core.typing import Floats
 from evenfold._core.words import counted, joined
+from evenfold.cohort.flow import Counts, within
 from evenfold.metrics import METRICS, Tally
 from evenfold.study.assess.evaluation import Evaluation
 from evenfold.study.assess.groups import minority_size
@@ -29,6 +30,7 @@ class Verdict:
 
     table: pd.DataFrame
     has_evidence: bool = True
+    subsample: Counts | None = None
 
     @property
     def text(self) -> str:
@@ -37,6 +39,9 @@ class Verdict:
 
     def worded(self, title: Callable[[str], str]) -> str:
         """Give the answer, with a title for each candidate."""
+        return within(self.subsample, self._worded(title))
+
+    def _worded(self, title: Callable[[str], str]) -> str:
         if self.table.empty:
             return "No sampler was compared."
         if not self.has_evidence:
