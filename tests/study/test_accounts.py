@@ -75,7 +75,7 @@ def test_the_prior_in_words_is_the_prior_in_the_code():
     for learner, phrases in expected.items():
         assert [phrase for phrase in phrases if phrase not in told(learner)] == []
     assert fitting.LONG_TABLE == 60_000
-    assert (fitting._PAIRED_PREDICTORS, knots._TAIL, exposure._REACH, chain._POWER) == (
+    assert (fitting.PAIRED_PREDICTORS, knots._TAIL, exposure._REACH, chain._POWER) == (
         (10, 15),
         0.01,
         2,

@@ -23,6 +23,9 @@ class Limit(NamedTuple):
 FEWEST_PATIENTS_SHOWN = 5
 # With fewer patients than this on either side, a group gets no score and a study makes no claim.
 FEWEST_EVENTS_SCORED = 10
+LONG_TABLE = 60_000  # With more rows, an equation is fitted in one pass after a pilot.
+# It tries every product of so many of the strongest predictors, or in a long table of more.
+PAIRED_PREDICTORS = (10, 15)
 # Of a restricted cubic spline.
 FEWEST_KNOTS, USUAL_KNOTS, MOST_KNOTS = 3, 4, 7
 

@@ -22,7 +22,21 @@ def ranged(value: float, low: float, high: float, digits: int = 3) -> str:
     """Print an estimate and its interval."""
     if not math.isfinite(low):
         return number(value, digits)
-    return f"{number(value, digits)} ({number(low, digits)} to {number(high, digits)})"
+    return "{} ({} to {})".format(*told_apart(value, low, high, digits))
+
+
+def told_apart(value: float, low: float, high: float, digits: int) -> tuple[str, ...]:
+    """Print an estimate and its limits, with another decimal if the limits would look the same.
+
+    Examples
+    --------
+    >>> told_apart(0.6983, 0.6961, 0.7012, 2)
+    ('0.698', '0.696', '0.701')
+    """
+    digits += number(low, digits) == number(high, digits) and (
+        number(low, digits + 1) != number(high, digits + 1)
+    )
+    return tuple(number(each, digits) for each in (value, low, high))
 
 
 def percent(share: float) -> str:

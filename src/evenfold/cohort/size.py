@@ -6,7 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from evenfold._core.limits import FEWEST_EVENTS_SCORED, FEWEST_PATIENTS_SHOWN
+from evenfold._core.limits import (
+    FEWEST_EVENTS_SCORED,
+    FEWEST_PATIENTS_SHOWN,
+    LONG_TABLE,
+    PAIRED_PREDICTORS,
+)
 from evenfold._core.patients import count_patients, distinct_patients
 from evenfold._core.schema import Schema
 from evenfold._core.typing import Bools, Floats, Ints
@@ -20,7 +25,6 @@ from evenfold.stats import sample_size as riley
 from evenfold.stats.sample_size import DEFAULT_EXPLAINED
 
 _TERMS_OF_CURVE = 6  # The additive model gives a curve from 4 to 8, by the size of the table.
-_PAIRED_PREDICTORS = 10  # The additive model tries every product of so many of the strongest.
 _ROWS_SORTED = 10_000  # Enough to tell a measurement from a count with few values.
 EVENTS_TO_VALIDATE = 100  # Collins, Ogundimu and Altman, Stat Med 2016;35:214.
 # A class with no patient counts as this many, so that a table that is refused still gets a number.
@@ -222,7 +226,7 @@ def _indicators(values: Floats, unit: Ints) -> int:
 def interactions(schema: Schema, values: Floats) -> int:
     """Count the products that the additive model tries, of numbers and two-level categories."""
     has_one_term = _has_line(schema, values) | (schema.is_category & (schema.level_counts == 2))
-    return math.comb(min(int(has_one_term.sum()), _PAIRED_PREDICTORS), 2)
+    return math.comb(min(int(has_one_term.sum()), PAIRED_PREDICTORS[len(values) > LONG_TABLE]), 2)
 
 
 def to_validate(outcome: Outcome, unit: Ints) -> list[Notice]:

@@ -15,7 +15,7 @@ from evenfold._core.prose import (
     spelt,
 )
 from evenfold._core.typing import Interval
-from evenfold._core.words import number, percent
+from evenfold._core.words import number, percent, told_apart
 from evenfold.metrics import EVERY_METRIC
 from evenfold.outcomes import Endpoint
 from evenfold.outcomes.naming import (
@@ -87,7 +87,7 @@ def estimate(
     found: Interval, digits: int = 2, *, as_share: bool = False, first: bool = True
 ) -> str:
     """Print an estimate in a sentence. The `first` of a paragraph says what its interval is."""
-    value, low, high = (percent(x) if as_share else number(x, digits) for x in found)
+    value, low, high = map(percent, found) if as_share else told_apart(*found, digits)
     if not math.isfinite(found.low):
         return value
     return f"{value} ({'95% CI ' * first}{low} to {high})"

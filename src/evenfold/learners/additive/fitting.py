@@ -6,11 +6,12 @@ from itertools import combinations
 
 import numpy as np
 
+from evenfold._core.limits import LONG_TABLE, PAIRED_PREDICTORS
 from evenfold._core.typing import Floats, Ints
 from evenfold.learners.additive import screening, terms
 from evenfold.learners.additive.blocks import candidate_blocks
 from evenfold.learners.additive.likelihood import Likelihood, null_derivatives
-from evenfold.learners.additive.pilot import LONG_TABLE, Pilot, quadratic_of_all
+from evenfold.learners.additive.pilot import Pilot, quadratic_of_all
 from evenfold.learners.additive.posterior import INTERCEPT_PRECISION, Posterior
 from evenfold.learners.additive.shrinkage import Shrinkage, Unfitted, pair_log_odds
 from evenfold.learners.additive.table import TrainingTable
@@ -23,7 +24,6 @@ from evenfold.model.equation import Equation, TermKind
 
 # These bound the design's width, and with it the cost of a row and the size of the model.
 _PREDICTORS = (250, 400)
-_PAIRED_PREDICTORS = (10, 15)  # A pilot ranks them less surely, and has more rows behind it.
 _THINNING = 2.5  # What the knots that go may move the scores by, as a multiple of the tolerance.
 
 # At 1, correlated noise would pass for signal; at 0, a signal shared by many columns for noise.
@@ -81,7 +81,7 @@ def fit_equation(
     posterior.refine(likelihood, prior)
     if planned.pairs is not None or prior.null_probability > _MOST_NULL_PROBABILITY:
         max_pairs = 0
-    paired = _PAIRED_PREDICTORS[pilot is not None] if max_pairs else 0
+    paired = PAIRED_PREDICTORS[pilot is not None] if max_pairs else 0
     candidates = _candidate_pairs(table, posterior, paired)
     if pilot:
         mean = np.pad(posterior.mean, ((0, 0), (0, len(candidates))))

@@ -18,6 +18,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from evenfold._core.limits import LONG_TABLE
 from evenfold._core.threads import spans, thread_map
 from evenfold._core.typing import Array, Floats, Ints
 from evenfold.learners.additive.design import DesignMatrix
@@ -26,8 +27,7 @@ from evenfold.learners.additive.posterior import Quadratic
 from evenfold.learners.additive.table import BLOCK_ROWS, TrainingTable
 from evenfold.learners.additive.terms import Block
 
-PILOT_ROWS = 30_000
-LONG_TABLE = 2 * PILOT_ROWS  # A table with more rows has a pilot.
+PILOT_ROWS = LONG_TABLE // 2
 _PARTS_AT_ONCE = 16
 _RUN = 8  # Adjacent rows, which are read from memory together.
 _OF_EACH_VALUE = 30  # The rows expected of each level, and of each end of a measurement.

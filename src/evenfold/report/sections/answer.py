@@ -1,6 +1,6 @@
 """The question and the answer: what a reader who goes no further should know."""
 
-from evenfold._core.words import counted, joined, number, percent
+from evenfold._core.words import counted, joined, number, percent, told_apart
 from evenfold.codes import Severity
 from evenfold.cohort.sample import Sample
 from evenfold.cohort.size import EVENTS_TO_VALIDATE
@@ -14,6 +14,7 @@ from evenfold.study.update import Update
 
 _HEADLINES = ("auroc", "calibration_slope", "observed_expected")
 _AT_THE_THRESHOLD = ("sensitivity", "specificity")
+_WITH_LIMITS = "{}, 95% CI {} to {}"
 _IDEALS = {
     "auroc": "0.5 is chance",
     "calibration_slope": "1 is ideal",
@@ -56,10 +57,9 @@ def _discrimination(performance: Performance) -> str:
         return (
             f"Given two {performance.unit}s at different stages, the model puts them in the right "
             f"order {percent(staged.value)} of the time (ordinal concordance "
-            f"{number(staged.value, 2)}, 95% CI {number(staged.low, 2)} to "
-            f"{number(staged.high, 2)})."
+            f"{_WITH_LIMITS.format(*told_apart(*staged, 2))})."
         )
-    figures = f"AUROC {number(auroc, 2)}, 95% CI {number(low, 2)} to {number(high, 2)}"
+    figures = f"AUROC {_WITH_LIMITS.format(*told_apart(auroc, low, high, 2))}"
     if not low > 0.5:
         task = f"detect {outcome}" if one_vs_rest else "tell the classes apart"
         return f"The model cannot be shown to {task} better than chance ({figures})."
@@ -127,7 +127,7 @@ def cards(record: Assessment) -> list[Cards]:
         return []
     lines = []
     for name in _HEADLINES + _AT_THE_THRESHOLD * thresholds.was_chosen(record):
-        value, low, high = (number(part, 2) for part in record.performance.estimate[name])
+        value, low, high = told_apart(*record.performance.estimate[name], 2)
         detail = "; ".join([f"{low} to {high}", *filter(None, [_IDEALS.get(name)])])
         lines.append((names.score(name), value, detail))
     return [Cards(lines)]
