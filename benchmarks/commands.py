@@ -24,7 +24,10 @@ AFTERWARDS = (
     "export s/model.evenfold --to calculator --out c.html --force",
     "export s/model.evenfold --to excel --out c.xlsx --force",
     "export s/model.evenfold --to sql --out c.sql --force",
+)
+OF_A_SHORT_MODEL = (
     "export s/model.evenfold --to points --out p.html --force",
+    "export s/model.evenfold --to nomogram --out n.svg --force",
 )
 
 
@@ -84,13 +87,16 @@ def cases():
             yield case(f"{asked} --period year --drop site --out s --force", data)
             yield case(f"{asked} --drop site,year --out s --force", data)
             yield from (case(line, data) for line in AFTERWARDS)
-        narrow = "--samplers smote-enn --models logistic,xgboost"
-        for rows, options in ((1000, ""), (100_000, ""), (1_000_000, f" {narrow}")):
+        for rows in (1000, 100_000, 1_000_000):
             data = table(rows)
             yield case("check t.csv --target y", data)
             yield case("resample t.csv --target y --sampler smote-enn --out r.csv --force", data)
-            yield case(f"study t.csv --target y{options} --out s --force", data)
-            yield from (case(line, data) for line in AFTERWARDS[: 2 if options else None])
+            yield case("study t.csv --target y --out s --force", data)
+            yield from (case(line, data) for line in AFTERWARDS)
+            if rows < 1_000_000:
+                yield case("study t.csv --target y --models plain --out s --force", data)
+                yield case("study t.csv --target y --max-predictors 5 --out s --force", data)
+                yield from (case(line, data) for line in OF_A_SHORT_MODEL)
             if rows == 1000:
                 yield case("reproduce gout t.csv --target y --out r --force", data)
                 yield case("predict s/model.evenfold t.csv --explain --out o.csv", data)
