@@ -43,12 +43,16 @@ SETTINGS = {
         "learning_rate": 0.1,
     },
 }
-# Four knots for each measurement with enough values, and each imputation on a core that is free.
+# Rare levels are blanked, or the fit is singular. A measurement of many values has four knots,
+# and each imputation takes a core that is free.
 MICE_AND_RMS = """
 suppressMessages({library(mice); library(rms)})
 given <- commandArgs(TRUE)
 d <- read.csv(given[1], stringsAsFactors = TRUE, na.strings = "")
 d <- d[setdiff(names(d), given[-1])]
+d$alcohol <- suppressWarnings(as.numeric(as.character(d$alcohol)))
+common <- function(x) factor(x, names(which(table(x) >= 10)))
+d[] <- lapply(d, function(x) if (is.numeric(x)) x / sd(x, na.rm = TRUE) else common(x))
 term <- function(x) if (length(unique(d[[x]])) > 20) sprintf("rcs(%s, 4)", x) else x
 model <- reformulate(sapply(setdiff(names(d), "diabetes"), term), "diabetes")
 one <- function(seed) {

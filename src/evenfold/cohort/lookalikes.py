@@ -9,11 +9,14 @@ Fellegi and Sunter (1969). A theory for record linkage. Journal of the American 
 Association 64.
 """
 
+from itertools import chain
+
 import numpy as np
 import pandas as pd
 
 from evenfold._core.patients import count_patients
-from evenfold._core.typing import Floats, Ints
+from evenfold._core.threads import thread_map, threads_for
+from evenfold._core.typing import Bools, Floats, Ints
 from evenfold._core.words import joined as in_words
 from evenfold.cohort.patients import (
     MOST_ROWS_EACH,
@@ -84,12 +87,15 @@ def _links(values: Floats, columns: Ints, unit: Ints) -> tuple[Ints, Ints]:
     if len(fine) < _FEWEST_COLUMNS:
         return anchors[:0], anchors[:0]
     weights = np.zeros((len(anchors), rows), np.float32)
-    for at in fine:
-        wanted = pd.unique(values[anchors, at])
-        codes = pd.Index(wanted).get_indexer(values[:, at])
-        for code in np.flatnonzero(~np.isnan(wanted)):
-            sharing = np.flatnonzero(codes == code)
-            weights[np.ix_(codes[anchors] == code, sharing)] += np.log(rows / len(sharing))
+
+    def matches(at: int) -> list[tuple[Bools, Ints]]:
+        """For each value of some anchors, tell which they are, and list the rows that have it."""
+        x = values[:, at].copy()
+        wanted = pd.unique(x[anchors])
+        return [(x[anchors] == own, np.flatnonzero(x == own)) for own in wanted[~np.isnan(wanted)]]
+
+    for having, sharing in chain(*thread_map(matches, fine, threads_for(rows))):
+        weights[np.ix_(having, sharing)] += np.log(rows / len(sharing))
     weights[unit[anchors, None] == unit] = 0
     linked = weights.max(axis=1) > 2 * np.log(rows) + _MARGIN
     return anchors[linked], weights[linked].argmax(axis=1)

@@ -10,14 +10,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from evenfold._core.kernel import BORROWING, kernel
-from evenfold._core.threads import spans
+from evenfold._core.threads import spans, thread_map, threads_for
 from evenfold._core.typing import Bools, Floats, Ints
 
 Draws: TypeAlias = NDArray[np.uint8]
 
 _MOST_DRAWS = 1000
 _FEWEST_DRAWS = 200
-_DRAWS_AT_ONCE = 32
+_DRAWS_AT_ONCE = 25
 _MOST_COUNTS = 100_000_000
 
 
@@ -26,11 +26,16 @@ def draw_units(units: int, seed: int) -> Draws:
     number = int(np.clip(_MOST_COUNTS // units, _FEWEST_DRAWS, _MOST_DRAWS))
     rng = np.random.default_rng(seed)
     draws = np.ones((units, number + 1), dtype=np.uint8)
-    for start, stop in spans(number, _DRAWS_AT_ONCE):
-        some = np.empty((stop - start, units), np.uint8)
+
+    def fill(span: tuple[int, int], own: np.random.Generator) -> None:
+        some = np.empty((span[1] - span[0], units), np.uint8)
         for draw in some:
-            draw[:] = np.bincount(rng.integers(units, size=units), minlength=units)
-        draws[:, 1 + start : 1 + stop] = some.T
+            draw[:] = np.bincount(own.integers(units, size=units), minlength=units)
+        draws[:, 1:][:, slice(*span)] = some.T
+
+    blocks, threads = spans(number, _DRAWS_AT_ONCE), threads_for(units)
+    generators = [rng] * len(blocks) if threads == 1 else rng.spawn(len(blocks))
+    thread_map(lambda pair: fill(*pair), zip(blocks, generators, strict=True), threads)
     return draws
 
 

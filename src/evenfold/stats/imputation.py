@@ -21,11 +21,12 @@ Rubin (1981), The Bayesian bootstrap, Annals of Statistics 9:130-134.
 """
 
 from collections.abc import Sequence
+from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from evenfold._core.threads import spans
+from evenfold._core.threads import spans, thread_map
 from evenfold._core.typing import Array, Bools, Floats, Ints
 from evenfold.stats.matching import Matcher
 
@@ -121,8 +122,10 @@ class ChainedEquations:
         self._last = [column for column in incomplete if not predicts[column.position]]
         # Single precision is ample for ranking donors, and the design is most of the memory.
         self._design = np.empty((rows, sum(block.shape[1] for block in blocks)), np.float32)
-        for start, stop in spans(rows, _BLOCK_ROWS):
-            self._design[start:stop] = np.hstack([block[start:stop] for block in blocks])
+        thread_map(
+            lambda at: np.concatenate([block[at] for block in blocks], 1, self._design[at]),
+            starmap(slice, spans(rows, _BLOCK_ROWS)),
+        )
         self._may_predict = ~np.isin(np.arange(self._design.shape[1]), unused)
 
     @property

@@ -20,7 +20,7 @@ from evenfold.study.designs.base import NO_PART
 from evenfold.study.designs.cross_validation import deal
 
 ENOUGH_EVENTS = 1000  # Patients outside the largest class.
-ROWS = (20_000, 80_000)  # The fewest and the most that are taken to find them.
+ROWS = (15_000, 80_000)  # The fewest and the most that are taken to find them.
 _SMALLEST_STEP = 4  # A larger part than one in so many would save little.
 
 

@@ -8,6 +8,7 @@ import narwhals as nw
 import numpy as np
 import pandas as pd
 
+from evenfold._core.limits import LONG_TABLE
 from evenfold._core.schema import is_frame
 from evenfold._core.typing import TableLike
 from evenfold.errors import EvenfoldError, Notice, listed, remedy
@@ -23,6 +24,7 @@ from evenfold.tables.raw import RawTable, Reading, on_reading, picked, texts
 
 _MANY_COLUMNS = 100
 _WHERE = "Options for reading go to read_table or tidy, whose result a study then takes."
+_COPIES_ON_WRITE = not pd.__version__.startswith("2.")
 
 
 def tidy(
@@ -101,7 +103,8 @@ def tidy(
         parts = [plain.drop(columns=unread).reset_index(drop=True), pd.DataFrame(result.columns)]
         tidied = pd.concat(parts, axis=1)[order].set_axis(plain.index)
     else:
-        tidied = plain.copy()
+        # Where pandas copies on writing, a long table need not be copied before that.
+        tidied = plain.copy(deep=len(plain) < LONG_TABLE or not _COPIES_ON_WRITE)
     remember(tidied, _extended(memory, tidied, result, reading, names))
     tidied.attrs = {**attrs, **tidied.attrs}
     return tidied

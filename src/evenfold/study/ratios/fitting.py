@@ -2,12 +2,13 @@
 
 from collections.abc import Sequence
 from enum import StrEnum
-from itertools import compress
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
 
 from evenfold._core.patients import distinct_patients
+from evenfold._core.threads import thread_map, threads_for
 from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.stats.likelihood import aliased, maximize, sandwich
 from evenfold.stats.pooling import PooledEstimate, pool
@@ -62,9 +63,14 @@ def _design(
 ) -> Floats:
     """Return some terms of one completed table. Those of a long one are made in place."""
     design = np.empty((kept.sum(), len(response.rows)))
-    terms = (term for regressor in regressors for term in regressor.terms(imputation))
-    for column, term in zip(design, compress(terms, kept), strict=True):
-        column[:] = term if len(term) == len(column) else term[response.rows]
+    firsts, places = [0, *accumulate(len(own.contrasts) for own in regressors)], kept.cumsum() - 1
+
+    def fill(position: int) -> None:
+        for at, term in enumerate(regressors[position].terms(imputation), firsts[position]):
+            if kept[at]:
+                design[places[at]] = term if len(term) == design.shape[1] else term[response.rows]
+
+    thread_map(fill, range(len(regressors)), threads_for(len(response.rows)))
     return design.T
 
 
@@ -74,7 +80,8 @@ def _aliased(response: Response, regressors: Sequence[Regressor]) -> Bools:
     found = aliased(design)
     complete = ~np.any([regressor.gaps for regressor in regressors], axis=0)[response.rows]
     if len(found) * _COMPLETE_ROWS_A_TERM <= complete.sum() < len(complete):
-        found |= aliased(design[complete]) & (np.ptp(design[complete], axis=0) > 0)
+        design = design.T.compress(complete, axis=1).T
+        found |= aliased(design) & (np.ptp(design, axis=0) > 0)
     return found
 
 

@@ -13,7 +13,7 @@ regression, American Journal of Epidemiology 165:710-718.
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from functools import partial
+from functools import cached_property, partial
 from itertools import chain, count
 
 import numpy as np
@@ -22,7 +22,7 @@ import pandas as pd
 from evenfold._core.memory import release_memory
 from evenfold._core.patients import distinct_patients
 from evenfold._core.threads import serial_blas, thread_map, threads_for
-from evenfold._core.typing import Bools
+from evenfold._core.typing import Bools, Ints
 from evenfold.cohort import Cohort
 from evenfold.study.fit.executors import Executor
 from evenfold.study.ratios.fitting import Estimation, log_ratios
@@ -234,9 +234,12 @@ class _Tabulator:
     kind: RegressionKind
     small_counts: bool
 
+    @cached_property
+    def clusters(self) -> Ints | None:
+        return shared_units(self.cohort.cluster_unit)
+
     def count_clusters(self, response: Response) -> int:
-        clusters = shared_units(self.cohort.cluster_unit)
-        return 0 if clusters is None else distinct_patients(clusters[response.rows])
+        return 0 if self.clusters is None else distinct_patients(self.clusters[response.rows])
 
     def lines(
         self, response: Response, regressors: Sequence[Regressor], *, has_limits: bool
@@ -255,7 +258,7 @@ class _Tabulator:
     def _regression(
         self, response: Response, regressors: Sequence[Regressor], *, has_limits: bool
     ) -> list[dict[str, str | float]]:
-        found = log_ratios(response, regressors, shared_units(self.cohort.cluster_unit))
+        found = log_ratios(response, regressors, self.clusters)
         hidden = self._withheld(response, regressors)
         value = np.where(hidden, np.nan, found.value)
         margin = found.margin if has_limits else np.nan
