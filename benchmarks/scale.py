@@ -4,6 +4,7 @@ The comparison with R needs `Rscript`, with mice and rms.
 """
 
 import json
+import os
 import shutil
 import sys
 import tempfile
@@ -122,5 +123,9 @@ def cases():
             Path(folder, "peer.R").write_text(MICE_AND_RMS, "utf-8")
             in_r = ["Rscript", "peer.R", DATA / entry["file"], *entry["drop"]]
             ours = partial(run, f"{study_of('nhanes_diabetes')} --out s", folder)
-            peers = {"mice and rms": partial(peak_of, in_r, folder)}
+            peers = {
+                "mice and rms": partial(
+                    peak_of, in_r, folder, os.environ | {"OPENBLAS_NUM_THREADS": "1"}
+                )
+            }
             yield Case("Default `study`", "nhanes_diabetes", ours, peers, {"fastest": 100})
