@@ -96,6 +96,11 @@ def spans(length: int, size: int) -> list[tuple[int, int]]:
     return [(start, min(start + size, length)) for start in range(0, length, size)]
 
 
+def slices(length: int, size: int) -> list[slice]:
+    """Return those spans as slices."""
+    return [slice(*span) for span in spans(length, size)]
+
+
 class _Shared(Generic[T]):
     """A process-wide setting that holds from the first of overlapping uses to the last."""
 

@@ -33,9 +33,9 @@ def told_apart(value: float, low: float, high: float, digits: int) -> tuple[str,
     >>> told_apart(0.6983, 0.6961, 0.7012, 2)
     ('0.698', '0.696', '0.701')
     """
-    digits += number(low, digits) == number(high, digits) and (
-        number(low, digits + 1) != number(high, digits + 1)
-    )
+    alike = [number(low, own) == number(high, own) for own in (digits, digits + 1)]
+    if alike[0] and not alike[1]:
+        digits += 1
     return tuple(number(each, digits) for each in (value, low, high))
 
 

@@ -1,13 +1,11 @@
 """The schema of the predictors, which holds nothing that fewer than five patients have."""
 
-from itertools import starmap
-
 import numpy as np
 
 from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.patients import count_patients, distinct_patients
 from evenfold._core.schema import OTHER, Column, Kind, Schema, learn_category, number_kind
-from evenfold._core.threads import spans, thread_map
+from evenfold._core.threads import slices, thread_map
 from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.cohort.survey import Survey
 from evenfold.errors import Notice, listed, remedy
@@ -79,7 +77,7 @@ def learn_predictors(
         if found
     ]
     values = np.empty((len(unit), len(encoded)))
-    blocks = starmap(slice, spans(len(unit) * bool(encoded), _BLOCK_ROWS))
+    blocks = slices(len(unit), _BLOCK_ROWS) if encoded else []
     thread_map(lambda at: np.copyto(values[at], np.transpose([x[at] for x in encoded])), blocks)
     return Schema(tuple(columns)), values, notices
 

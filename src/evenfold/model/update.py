@@ -23,7 +23,7 @@ from typing import NamedTuple
 import numpy as np
 
 from evenfold._core.newton import Derivatives, minimize
-from evenfold._core.threads import serial_blas, spans, thread_map
+from evenfold._core.threads import serial_blas, slices, thread_map
 from evenfold._core.typing import Floats, Ints
 from evenfold.model.calibration import Calibration
 from evenfold.model.equation import Equation, by_class
@@ -160,7 +160,7 @@ class _Regression:
             for terms, precision in zip(indices[:, 1:], term_precision, strict=True):
                 prior[np.ix_(terms, terms)] = precision
 
-        parts = [self._part(slice(*span)) for span in spans(len(self.y), _BLOCK_ROWS)]
+        parts = [self._part(rows) for rows in slices(len(self.y), _BLOCK_ROWS)]
 
         def derivatives(x: Floats) -> Derivatives:
             found = thread_map(lambda part: part._derivatives(x, indices), parts)

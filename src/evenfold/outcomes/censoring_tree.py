@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from evenfold._core.threads import spans, thread_map
+from evenfold._core.threads import slices, thread_map
 from evenfold._core.typing import Array, Bools, Floats, Ints
 from evenfold.outcomes.incidence import LifeTable
 
@@ -107,8 +107,8 @@ def _binned(values: Floats) -> Array:
     known = np.count_nonzero(ordered == ordered, axis=0)
     cuts = np.take_along_axis(ordered, np.outer(np.arange(1, _BINS), known) // _BINS, axis=0)
 
-    def of_rows(span: tuple[int, int]) -> Array:
-        some = values[slice(*span)]
+    def of_rows(rows: slice) -> Array:
+        some = values[rows]
         return np.asarray((some == some) + (some > cuts[:, None]).sum(axis=0, dtype=np.uint8)).T
 
-    return np.hstack(thread_map(of_rows, spans(len(values), 1 + _CACHED_CELLS // len(known))))
+    return np.hstack(thread_map(of_rows, slices(len(values), 1 + _CACHED_CELLS // len(known))))

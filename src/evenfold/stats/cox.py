@@ -15,7 +15,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from evenfold._core.newton import Derivatives, minimize
-from evenfold._core.threads import spans, thread_map
+from evenfold._core.threads import slices, thread_map
 from evenfold._core.typing import Bools, Floats
 from evenfold.stats.likelihood import BLOCK_ROWS
 
@@ -116,7 +116,7 @@ class PartialLikelihood:
         """Return minus the log likelihood, with its gradient and the information."""
         x, weights = self._columns, self._sets.event_weights
         _, expected, total, _, means = self._at_risk(parameters)
-        parts = (slice(*span) for span in spans(len(expected), BLOCK_ROWS))
+        parts = slices(len(expected), BLOCK_ROWS)
         products = sum(thread_map(lambda at: (x[:, at] * expected[at]) @ x[:, at].T, parts))
         return Derivatives(
             gradient=x @ expected - self._of_events,

@@ -21,12 +21,11 @@ Rubin (1981), The Bayesian bootstrap, Annals of Statistics 9:130-134.
 """
 
 from collections.abc import Sequence
-from itertools import starmap
 from typing import NamedTuple
 
 import numpy as np
 
-from evenfold._core.threads import spans, thread_map
+from evenfold._core.threads import slices, spans, thread_map
 from evenfold._core.typing import Array, Bools, Floats, Ints
 from evenfold.stats.matching import Matcher
 
@@ -124,7 +123,7 @@ class ChainedEquations:
         self._design = np.empty((rows, sum(block.shape[1] for block in blocks)), np.float32)
         thread_map(
             lambda at: np.concatenate([block[at] for block in blocks], 1, self._design[at]),
-            starmap(slice, spans(rows, _BLOCK_ROWS)),
+            slices(rows, _BLOCK_ROWS),
         )
         self._may_predict = ~np.isin(np.arange(self._design.shape[1]), unused)
 

@@ -17,7 +17,7 @@ from itertools import combinations_with_replacement
 import numpy as np
 
 from evenfold._core.newton import Derivatives
-from evenfold._core.threads import spans, thread_map
+from evenfold._core.threads import slices, thread_map
 from evenfold._core.typing import Floats, Ints
 from evenfold.stats.likelihood import BLOCK_ROWS
 
@@ -65,7 +65,7 @@ class LogisticLikelihood:
     def derivatives(self, parameters: Floats) -> Derivatives:
         """Return minus the log likelihood, with its gradient and the information."""
         if len(self.design) > BLOCK_ROWS:
-            parts = (slice(*span) for span in spans(len(self.design), BLOCK_ROWS))
+            parts = slices(len(self.design), BLOCK_ROWS)
             found = thread_map(lambda rows: self._part(rows).derivatives(parameters), parts)
             return Derivatives._make(map(sum, zip(*found, strict=True)))
         risks, losses = self._risks(parameters)

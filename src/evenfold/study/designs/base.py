@@ -138,9 +138,8 @@ class Design(ABC):
         return self._rows_in(split.repeat, split.test)
 
     def _rows_in(self, repeat: int, parts: tuple[int, ...]) -> Bools:
-        wanted = np.zeros(
-            max([self.parts[repeat].max(), *parts]) + 2, bool
-        )  # The last is NO_PART's.
+        highest = max([self.parts[repeat].max(), *parts])
+        wanted = np.zeros(highest + 2, bool)  # The last is NO_PART's.
         wanted[list(parts)] = True
         return np.asarray(wanted[self.parts[repeat]])
 

@@ -51,9 +51,12 @@ class LeaveSiteOut(Design):
         sizes = np.bincount(self.parts[self.parts != NO_PART] // INNER_FOLDS)
         groups, room = list[list[int]](), _MOST_IN_A_GROUP * sizes.sum()
         for site in np.argsort(-sizes, kind="stable").tolist():
-            group = next((own for own in groups if sizes[[*own, site]].sum() <= room), [])
-            groups += [] if group else [group]
-            group.append(site)
+            for group in groups:
+                if sizes[[*group, site]].sum() <= room:
+                    group.append(site)
+                    break
+            else:
+                groups.append([site])
         return [sorted(group) for group in groups]
 
     @property
