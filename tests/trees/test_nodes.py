@@ -6,7 +6,8 @@ import pytest
 from sklearn.tree import DecisionTreeRegressor
 
 from evenfold.errors import EvenfoldError
-from evenfold.trees import Nodes
+from evenfold.learners import BARTClassifier
+from evenfold.trees import C45Classifier, Nodes, RandomForestClassifier
 
 
 def converted(seed, **settings):
@@ -54,7 +55,7 @@ def test_gaps_and_unknown_codes_take_every_branch():
     assert nodes.predict(codes).ravel().tolist() == [10, 20, 40] + [20] * 7
 
 
-@pytest.mark.parametrize("count", [1, 20, 64, 65])
+@pytest.mark.parametrize("count", [1, 16, 17, 40])
 def test_copies_that_walk_together_are_predicted_as_each_alone(count):
     rng = np.random.default_rng(count)
     levels = three_levels()._replace(value=np.array([[10.0, 1], [20, 2], [40, 3]]))
@@ -67,6 +68,24 @@ def test_copies_that_walk_together_are_predicted_as_each_alone(count):
         alone = [nodes.predict(own) for own in copies]
         np.testing.assert_allclose(nodes.predict_copies(copies), alone, atol=1e-12)
         copies[0, 0] = np.nan
+
+
+@pytest.mark.parametrize("model", [RandomForestClassifier, BARTClassifier, C45Classifier])
+def test_copies_with_high_levels_and_many_gaps(model):
+    rng = np.random.default_rng(0)
+    X = np.column_stack(
+        [rng.integers(100, size=3000), rng.integers(5, size=3000), rng.normal(size=(3000, 3))]
+    )
+    y = rng.normal(size=100)[X[:, 0].astype(int)] + X[:, 1] % 2 + X[:, 2] > rng.normal(size=3000)
+    nodes = model(categorical_features=[0, 1]).fit(X, y).nodes_
+    copies = np.where(
+        rng.random((16, 300, 5)) < 0.2, X[rng.integers(3000, size=(16, 300))], X[:300]
+    )
+    copies[:, 250:, :2] += rng.choice([0, 0.5, -7, 200, np.inf], (16, 50, 2))
+    copies[:, :130] = np.nan  # Each of these reaches every leaf, and fills the stack.
+    copies[rng.random(copies.shape) < 0.02] = np.nan
+    alone = [nodes.predict(own) for own in copies]
+    np.testing.assert_allclose(nodes.predict_copies(copies), alone, atol=1e-12)
 
 
 def test_a_narrow_table_is_refused():

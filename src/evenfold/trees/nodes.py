@@ -11,7 +11,6 @@ from evenfold._core.typing import Array, Floats
 from evenfold.errors import EvenfoldError
 
 LEAF = -1
-MOST_COPIES = 64  # Of a row, that walk together.
 _LARGEST_VALUE = 1e100  # No sum over trees can then overflow.
 _BLOCK_CELLS = 16_384  # Of the table, which then stay in cache while every tree reads them.
 _WALKS_PER_THREAD = 100_000  # Fewer take less time than waking a thread.
@@ -59,50 +58,40 @@ class Nodes(NamedTuple):
 
     def predict(self, values: Floats, n_jobs: int | None = None) -> Floats:
         """Return the mean over the trees of each row's leaf values, for an encoded table."""
-        none = np.full((1, np.shape(values)[-1]), -1, np.int32), np.empty((0, 1))
-        return self._walked(values, *none, n_jobs)[:, :, 0]
-
-    def predict_copies(self, copies: Floats) -> Floats:
-        """Predict (copies, rows, columns) that differ in few cells, by one walk for each row."""
-        is_missing = np.isnan(copies)
-        if len(copies) > MOST_COPIES or (is_missing != is_missing[0]).any():
-            return np.array([self.predict(own) for own in copies])
-        varies = (copies != copies[0]).any(axis=0) & ~is_missing[0]
-        cells = np.where(varies, varies.cumsum().reshape(varies.shape) - 1, -1).astype(
-            np.int32, "C"
-        )
-        draws = np.ascontiguousarray(copies[:, varies].T, np.float64)
-        return self._walked(np.where(varies, np.nan, copies[0]), cells, draws).transpose(2, 0, 1)
-
-    def _walked(
-        self, values: Floats, cells: Array, draws: Floats, n_jobs: int | None = None
-    ) -> Floats:
         # Numba is slow to import, and a model with no trees does without it.
-        from evenfold.trees.walk import Pending, add_leaves
+        from evenfold.trees.walk import add_leaves
 
-        values = np.require(values, np.float64, ["C", "W"])
-        if values.ndim != 2 or values.shape[1] <= self.column.max():
-            raise EvenfoldError(
-                f"The trees read {self.column.max() + 1} columns, but got shape {values.shape}."
-            )
+        values = self._readable(values, 2)
         rows = len(values)
         total = np.zeros((rows, self.value.shape[1]))
-        by_copy = np.zeros((*total.shape, draws.shape[1]))
         threads = min(count_threads(n_jobs), 1 + rows * len(self.roots) // _WALKS_PER_THREAD)
 
         def walk(span: tuple[int, int]) -> None:
-            part, stack = slice(*span), Pending.for_trees(self)
+            part, size = slice(*span), len(self.column)
             block = min(max(_BLOCK_CELLS // (values.shape[1] or 1), 32), 2048)
-            own, places = cells[part] if len(cells) > 1 else cells, np.empty((4, block), np.uint32)
-            add_leaves(self, values[part], own, draws, total[part], by_copy[part], places, stack)
+            room = np.empty((4, block), np.uint32), np.empty(size, np.int32), np.empty(size)
+            add_leaves(self, values[part], total[part], *room)
 
         if threads > 1:
             thread_map(walk, spans(rows, -(-rows // threads)), threads)
         else:
             walk((0, rows))
-        by_copy += total[:, :, None]
-        by_copy /= len(self.roots)
-        return by_copy
+        total /= len(self.roots)
+        return total
+
+    def predict_copies(self, copies: Floats) -> Floats:
+        """Predict (copies, rows, columns) that differ in few cells, by one walk for each row."""
+        from evenfold.trees.copies import sum_leaves
+
+        return sum_leaves(self, self._readable(copies, 3)) / len(self.roots)
+
+    def _readable(self, values: Floats, dimensions: int) -> Floats:
+        values = np.require(values, np.float64, ["C", "W"])
+        if values.ndim != dimensions or values.shape[-1] <= self.column.max():
+            raise EvenfoldError(
+                f"The trees read {self.column.max() + 1} columns, but got shape {values.shape}."
+            )
+        return values
 
     def tree(self, position: int) -> "Nodes":
         """Return a view that predicts with one of the trees. It is not for saving."""

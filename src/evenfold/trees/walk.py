@@ -1,27 +1,13 @@
 """The walk from a tree's root to a row's leaves."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from evenfold._core.kernel import BORROWING, INLINED, INNER, kernel
 from evenfold._core.typing import Array, Floats
-from evenfold.trees.lowlevel import count_bits, signed, unsigned
-from evenfold.trees.nodes import LEAF, MOST_COPIES, Nodes
-
-
-class Pending(NamedTuple):
-    """Walks that wait: where each is, its part of the row, and its copies of the row as bits."""
-
-    node: Array
-    part: Floats
-    copies: Array
-
-    @classmethod
-    def for_trees(cls, nodes: Nodes) -> "Pending":
-        """Make room for every node, and for every copy to be waiting above them."""
-        size = len(nodes.column) + MOST_COPIES
-        return cls(np.empty(size, np.int32), np.empty(size), np.empty(size, np.uint64))
+from evenfold.trees.lowlevel import signed, unsigned
+from evenfold.trees.nodes import LEAF, Nodes
 
 
 @kernel(**INLINED)
@@ -54,82 +40,35 @@ def _sole_heir(nodes: Nodes, node: Any) -> Any:
     return signed(nodes.share[first] == 1) + 2 * signed(nodes.share[first + unsigned(1)] == 1) - 1
 
 
-@kernel(**INLINED)
-def _first(copies: Any) -> Any:
-    return count_bits(~copies & (copies - unsigned(1)))
-
-
-@kernel(**INLINED)
-def _going_alike(nodes: Nodes, node: Any, draws: Floats, copies: Any) -> tuple[Any, Any]:
-    """Return a branch that some of the `copies` take at a split, and which those are, as bits."""
-    threshold, alike = nodes.threshold[node], unsigned(0)
-    if np.isnan(threshold):
-        branch, left = branch_of(nodes, node, draws[_first(copies)]), copies
-        while left:  # Each level is looked up once.
-            level, same = draws[_first(left)], left & ~(left - unsigned(1))
-            for copy in range(len(draws)):
-                same |= unsigned(draws[copy] == level) << unsigned(copy)
-            alike |= same if branch_of(nodes, node, level) == branch else unsigned(0)
-            left &= ~same
-        return branch, alike & copies
-    for copy in range(len(draws)):
-        alike |= unsigned(draws[copy] > threshold) << unsigned(copy)
-    return (signed(1), alike & copies) if alike & copies else (signed(0), copies)
-
-
 @kernel(**INNER)
 def _spread(
-    nodes: Nodes, node: Any, row: Floats, cells: Array, draws: Floats, total: Floats, stack: Pending
+    nodes: Nodes, node: Any, row: Floats, total: Floats, pending: Array, parts: Floats
 ) -> None:
-    """Add to `total` every leaf that a row with missing values reaches from `node`.
-
-    Its copies go down together until their draws part them.
-    """
-    everyone = ~unsigned(0) >> unsigned(64 - draws.shape[1])
-    stack.node[0], stack.part[0], stack.copies[0], waiting = node, 1.0, everyone, 1
+    """Add to `total` every leaf that a row with missing values reaches from `node`."""
+    pending[0], parts[0], waiting = node, 1.0, 1
     while waiting:
         waiting -= 1
-        at, part = np.uint32(stack.node[waiting]), stack.part[waiting]
-        copies = stack.copies[waiting]
+        at, part = np.uint32(pending[waiting]), parts[waiting]
         while nodes.column[at] != LEAF:
-            column = np.uint32(nodes.column[at])
-            branch = branch_of(nodes, at, row[column])
-            if branch < 0 and cells[column] >= 0:
-                branch, alike = _going_alike(nodes, at, draws[cells[column]], copies)
-                stack.node[waiting], stack.part[waiting] = at, part
-                stack.copies[waiting] = copies ^ alike
-                waiting += copies != alike
-                copies = alike
+            branch = branch_of(nodes, at, row[nodes.column[at]])
             if branch < 0:
                 break
             at = np.uint32(nodes.child[at] + branch)
         first = nodes.child[at]
         if nodes.column[at] == LEAF:
             for output in range(len(total)):
-                value = part * nodes.value[first, output]
-                for copy in range(draws.shape[1]):
-                    total[output, copy] += value if copies >> unsigned(copy) & unsigned(1) else 0.0
+                total[output] += part * nodes.value[first, output]
         for child in range(first, first + nodes.branches[at]):
             if nodes.share[child] > 0:
-                stack.node[waiting], stack.part[waiting] = child, part * nodes.share[child]
-                stack.copies[waiting] = copies
+                pending[waiting], parts[waiting] = child, part * nodes.share[child]
                 waiting += 1
 
 
 @kernel(**BORROWING)
 def add_leaves(
-    nodes: Nodes,
-    values: Floats,
-    cells: Array,
-    draws: Floats,
-    total: Floats,
-    by_copy: Floats,
-    places: Array,
-    stack: Pending,
+    nodes: Nodes, values: Floats, total: Floats, places: Array, pending: Array, parts: Floats
 ) -> None:
-    """Add every tree's leaf values to `total`, or to `by_copy` if a missing value was read.
-
-    `cells` has each missing value's row of `draws`, or -1. One row of it may serve for all.
+    """Add every tree's leaf values to `total`.
 
     A block of rows descends one level at a time. The steps of different rows then overlap in the
     processor, and none waits on a wrongly guessed branch.
@@ -146,11 +85,10 @@ def add_leaves(
                     row = moving[turn]
                     at = place[row]
                     branch = branch_of(nodes, at, block[row, column[row]])
-                    if branch < 0 and not len(draws):
+                    if branch < 0:
                         branch = _sole_heir(nodes, at)
                     if branch < 0:
-                        own, whole = cells[min(start + row, len(cells) - 1)], by_copy[start + row]
-                        _spread(nodes, at, block[row], own, draws, whole, stack)
+                        _spread(nodes, at, block[row], sums[row], pending, parts)
                         column[row] = LEAF
                     else:
                         place[row] = at = np.uint32(nodes.child[at] + branch)
