@@ -1,7 +1,8 @@
 """A first study compiles its engines side by side."""
 
-import subprocess
-import sys
+import os
+import time
+from functools import partial
 
 import pytest
 from support import clinic
@@ -16,34 +17,24 @@ from evenfold.study.options import Options
 RECIPES = line_up(Options(target="y")).recipes
 
 
-@pytest.fixture
-def rehearsed(monkeypatch):
-    """Pretend that nothing is compiled, and list what this process rehearses."""
-    engines = []
-    monkeypatch.setattr(compiling, "awaits_caching", lambda kernel: True)
-    monkeypatch.setattr(compiling, "rehearse", engines.append)
-    return engines
+def rehearse_beside_another(folder, engine):
+    (folder / engine).write_text(str(os.getpid()))
+    deadline = time.monotonic() + 60
+    while len(list(folder.iterdir())) < 2 and time.monotonic() < deadline:
+        time.sleep(0.01)
 
 
-def test_another_process_takes_the_slowest_engine(rehearsed, monkeypatch):
-    started, start = [], subprocess.Popen
-    monkeypatch.setattr(
-        subprocess, "Popen", lambda *a, **k: started.append(start(*a, **k)) or started[-1]
-    )
-    with thread_budget(2):
-        compiling.compile_ahead(RECIPES)
-    assert [(process.args[-1], process.returncode) for process in started] == [("trees", 0)]
-    assert rehearsed == ["neighbors", "learners"]
-
-
-@pytest.mark.parametrize(("threads", "python"), [(1, sys.executable), (2, "no-such-python")])
-def test_with_one_core_or_no_interpreter_it_is_left_to_the_study(
-    rehearsed, monkeypatch, threads, python
+@pytest.mark.parametrize(("threads", "processes"), [(1, 0), (2, 2)])
+def test_engines_are_shared_among_processes_or_left_to_the_study(
+    threads, processes, monkeypatch, tmp_path
 ):
-    monkeypatch.setattr(sys, "executable", python)
+    monkeypatch.setattr(compiling, "awaits_caching", lambda kernel: True)
+    monkeypatch.setattr(compiling, "rehearse", partial(rehearse_beside_another, tmp_path))
     with thread_budget(threads):
         compiling.compile_ahead(RECIPES)
-    assert rehearsed == []
+    done = {file.name: file.read_text() for file in tmp_path.iterdir()}
+    assert done.keys() == (compiling._ENGINES.keys() if processes else set())
+    assert len(set(done.values())) == processes
 
 
 def test_a_rehearsal_compiles_the_kernels_that_a_study_runs():

@@ -7,6 +7,7 @@ import sys
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from types import ModuleType
 from unittest.mock import Mock
 
@@ -19,14 +20,16 @@ from support import QUICK, clinic
 from threadpoolctl import threadpool_info
 
 from evenfold import EvenfoldError, run_study
-from evenfold._core.threads import serial_blas
+from evenfold._core import processes
+from evenfold._core.processes import worker_processes
+from evenfold._core.threads import serial_blas, thread_budget
 from evenfold.report.summary import as_json
 from evenfold.simulate.follow_up import followed_cohort
 from evenfold.stats import imputation
 from evenfold.study.assess import optimism
 from evenfold.study.candidates.catalogue import MODELS
 from evenfold.study.candidates.lineup import Lineup
-from evenfold.study.fit import checkpoint, executors, sizes
+from evenfold.study.fit import checkpoint, executors, sizes, tasks
 from evenfold.study.fit.training import TrainingSet
 
 OPTIONS = {"samplers": "smote-enn", "models": "blend", "repeats": 1}
@@ -45,30 +48,60 @@ def expected():
 @pytest.fixture
 def fitted(monkeypatch):
     """Collect the tasks that compare the candidates, and not those of the checks that follow."""
-    tasks, stages = [], []
+    found, stages = [], []
     run_stage, run_task = executors.Executor.run, executors.run_task
 
     def record_stage(executor, stage, *arguments):
         stages.append(stage)
         return run_stage(executor, stage, *arguments)
 
-    def record_task(data, task, *keep):
+    def record_task(data, task, keep):
         if stages[-1] == stages[0]:
-            tasks.append(task)
-        return run_task(data, task, *keep)
+            found.append(task)
+        return run_task(data, task, keep)
 
     monkeypatch.setattr(executors.Executor, "run", record_stage)
     monkeypatch.setattr(executors, "run_task", record_task)
-    return tasks
+    return found
 
 
 def test_two_jobs(expected):
     pd.testing.assert_frame_equal(everything(jobs=2), expected, check_exact=True)
 
 
+def test_a_task_for_each_recipe_as_in_a_large_table(expected, fitted, monkeypatch):
+    monkeypatch.setattr(tasks, "_SMALL_CELLS", 0)
+    with worker_processes(2):
+        pd.testing.assert_frame_equal(everything(), expected, check_exact=True)
+        assert not processes._living()
+    assert len(fitted) == 60
+
+
+def test_worker_processes_give_the_same_results_and_never_fail(monkeypatch):
+    call, sent, failures = processes._Worker.call, set(), []
+
+    def watched(worker, function, item):
+        sent.add(type(item).__name__)
+        try:
+            return call(worker, function, item)
+        except Exception as error:
+            failures.append(error)
+            raise
+
+    def report():
+        result = run_study(clinic(), "outcome", repeats=1)
+        return result.html, result.predictions.to_csv()
+
+    monkeypatch.setattr(processes._Worker, "call", watched)
+    with thread_budget(2), worker_processes():
+        found = {name: of_kind(name) for name in KINDS}, report()
+    assert (failures, sent >= {"Task", "_Fold", "int", "Figure"}) == ([], True)
+    assert found == ({name: alone(name) for name in KINDS}, report())
+
+
 def test_an_interrupted_run_resumes(expected, fitted, tmp_path):
     def interrupt(stage, done, total):
-        if done == 12:
+        if done == 6:
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
@@ -76,7 +109,7 @@ def test_an_interrupted_run_resumes(expected, fitted, tmp_path):
     next(tmp_path.iterdir()).write_bytes(b"cut short")
     fitted.clear()
     pd.testing.assert_frame_equal(everything(checkpoint=tmp_path), expected, check_exact=True)
-    assert len(fitted) == 60 - 11
+    assert len(fitted) == 15 - 5
 
 
 def test_folds_of_other_data_options_or_versions_are_not_reused(fitted, tmp_path, monkeypatch):
@@ -136,7 +169,7 @@ def test_a_dask_cluster_that_loses_a_worker(expected, tmp_path):
         assert workers[0].poll() is not None
         remote = {name: of_kind(name, scheduler=address) for name in KINDS}
     pd.testing.assert_frame_equal(found, expected, check_exact=True)
-    assert remote == {name: of_kind(name) for name in KINDS}
+    assert remote == {name: alone(name) for name in KINDS}
 
 
 FOLLOWED = {"target": "status", "time": "time", "horizon": 60, "positive": 1}
@@ -165,6 +198,9 @@ def of_kind(name, **options):
     folds = {} if asked.keys() & {"site", "period"} else {"folds": 2, "repeats": 1}
     result = run_study(table, **asked, predictors=predictors, **folds, **options)
     return as_json(result.summary), result.predictions.to_csv()
+
+
+alone = cache(of_kind)
 
 
 @pytest.mark.parametrize("name", KINDS)

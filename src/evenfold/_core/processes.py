@@ -14,7 +14,7 @@ import subprocess
 import sys
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar, copy_context
 from pathlib import Path
@@ -145,6 +145,7 @@ def process_map(
         finally:
             left.clear()
             begun = [each for each in helping if not each.cancel()]
+            wait(begun)
         for each in begun:
             each.result()
         for worker in workers:

@@ -1,7 +1,5 @@
 """The `evenfold` command: arguments and printing only. Each command imports what it needs."""
 
-import atexit
-import gc
 import os
 import sys
 import warnings
@@ -16,9 +14,8 @@ from evenfold.cli.app import serve
 from evenfold.cli.flags import as_flag
 from evenfold.cli.streams import guarded_streams
 from evenfold.cli.terminal import notice, print_log
+from evenfold.cli.workers import collect_seldom
 from evenfold.errors import EvenfoldError, quoted_path
-
-_OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
 
 app = typer.Typer(add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
 for command in (
@@ -61,10 +58,7 @@ def _top(
 def main(arguments: list[str] | None = None) -> None:
     """Run the command. Whatever the user can mend ends in one message and status 2."""
     if arguments is None:
-        # The process is ours. The libraries' objects last as long as it does, and searching them
-        # for garbage, while they load and again at exit, takes a seventh of a small study.
-        gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
-        atexit.register(gc.freeze)
+        collect_seldom()
         # Left to fetch them, Typer would on Windows expand patterns and variables, even in quotes,
         # and so change a column's name, or take the code "?" for the name of a file.
         arguments = list(map(_with_home, sys.argv[1:]))

@@ -7,6 +7,7 @@ from typer import Argument, Option
 
 from evenfold.cli.streams import check_stdout
 from evenfold.cli.terminal import say
+from evenfold.cli.workers import early_workers
 
 
 def manuscript(
@@ -34,9 +35,12 @@ def manuscript(
 
     Writes manuscript.docx, figures/ and tables/ into the first DIR.
     """
-    from evenfold.api.manuscript import write_manuscript
-
     check_stdout()
-    word = write_manuscript(folders, dictionary=dictionary, small_counts=small_counts, force=force)
+    with early_workers("evenfold.api.manuscript"):
+        from evenfold.api.manuscript import write_manuscript
+
+        word = write_manuscript(
+            folders, dictionary=dictionary, small_counts=small_counts, force=force
+        )
     say(f"Manuscript: {word}")
     say(f"Figures:    {folders[0] / 'figures'}\nTables:     {folders[0] / 'tables'}")

@@ -12,6 +12,7 @@ from evenfold._core.options import FILE_OPTIONS, as_keywords
 from evenfold.cli import arguments as arg
 from evenfold.cli.outputs import reserved, resumable
 from evenfold.cli.terminal import notice, say, show, unsaid
+from evenfold.cli.workers import early_workers
 
 if TYPE_CHECKING:
     from evenfold.papers import Reproduction
@@ -45,12 +46,13 @@ def reproduce(
 
     Writes report.html and summary.json into DIR.
     """
-    from evenfold.papers import Reproduction
-
     inputs = [] if table is None else [table]
-    with reserved(out, Reproduction, inputs, force=force), resumable(out) as running:
-        result = reproduction(paper, table, options | {"target": target}, running)
-        result.save(out, force=force)
+    with early_workers("evenfold.papers", options["jobs"]):
+        from evenfold.papers import Reproduction
+
+        with reserved(out, Reproduction, inputs, force=force), resumable(out) as running:
+            result = reproduction(paper, table, options | {"target": target}, running)
+            result.save(out, force=force)
     for finding in unsaid(result.findings):
         notice(finding)
     show(result.tables["protocols"].cells)

@@ -14,6 +14,7 @@ from evenfold.cli import arguments as arg
 from evenfold.cli.flags import as_flag
 from evenfold.cli.outputs import reserved, resumable
 from evenfold.cli.terminal import notice, say, show, unsaid
+from evenfold.cli.workers import early_workers
 from evenfold.errors import quoted_path, refusal, remedy, stop_on
 
 if TYPE_CHECKING:
@@ -45,7 +46,8 @@ def study(
     if plan_only:
         _register(table, as_keywords(options), out, inputs, force=force)
     else:
-        _run(table, as_keywords(options), out, inputs, force=force)
+        with early_workers("evenfold.api.study", options["jobs"]):
+            _run(table, as_keywords(options), out, inputs, force=force)
 
 
 def _register(
@@ -83,15 +85,16 @@ def demo(
     **options: Any,
 ) -> None:
     """Study a bundled table: by default, diabetes in a US health survey."""
-    from evenfold.datasets import EXAMPLES
-    from evenfold.tables import read_table
+    with early_workers("evenfold.api.study", options["jobs"]):
+        from evenfold.datasets import EXAMPLES
+        from evenfold.tables import read_table
 
-    path, credit, usual = EXAMPLES["prostate" if follow_up else "diabetes"]
-    with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
-        source = json.loads((out / "summary.json").read_bytes())["source"]
-        force = force or source.startswith(tuple(each.credit for each in EXAMPLES.values()))
-    notice(credit)
-    _run(read_table(path), {**usual, **options}, out, [], force=force, source=credit)
+        path, credit, usual = EXAMPLES["prostate" if follow_up else "diabetes"]
+        with suppress(OSError, ValueError, KeyError, TypeError, AttributeError):
+            source = json.loads((out / "summary.json").read_bytes())["source"]
+            force = force or source.startswith(tuple(each.credit for each in EXAMPLES.values()))
+        notice(credit)
+        _run(read_table(path), {**usual, **options}, out, [], force=force, source=credit)
 
 
 @arg.with_options_of("study")

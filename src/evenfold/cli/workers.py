@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 
 _OBJECTS_BETWEEN_COLLECTIONS = 1_000_000
@@ -22,21 +23,18 @@ def collect_seldom() -> None:
 
 
 @contextmanager
-def study_workers(jobs: int | None) -> Iterator[None]:
-    """Start workers that load the libraries while this process does. Later, they would be late."""
+def early_workers(module: str, jobs: int | None = None) -> Iterator[None]:
+    """Start workers that import a module while this process does. Any later, they would be late."""
     from evenfold._core.processes import worker_processes
 
     is_early = "numpy" not in sys.modules
-    if is_early:  # A study holds BLAS to one thread, and the others would spin as it loads.
+    if is_early:  # Fits hold BLAS to one thread, and its others would spin as the libraries load.
         os.environ["OPENBLAS_NUM_THREADS"] = "1"
-    with worker_processes(jobs if is_early else 1, _load_the_engines, _load_the_drawing):
+    chores = partial(_load, module), partial(_load, "matplotlib.figure")
+    with worker_processes(jobs if is_early else 1, *chores):
         yield
 
 
-def _load_the_engines() -> None:
+def _load(module: str) -> None:
     collect_seldom()
-    import_module("evenfold.api.study")
-
-
-def _load_the_drawing() -> None:
-    import_module("matplotlib.figure")
+    import_module(module)

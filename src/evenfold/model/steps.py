@@ -85,8 +85,9 @@ class Function(StrEnum):
 
 
 def _softmax(scores: Floats) -> Floats:
-    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return np.asarray(powers / powers.sum(axis=1, keepdims=True))
+    by_class = np.asfortranarray(scores)  # NumPy is slow to reduce short rows.
+    powers = np.exp(by_class - by_class.max(axis=1, keepdims=True))
+    return np.ascontiguousarray(powers / powers.sum(axis=1, keepdims=True))
 
 
 _FUNCTIONS: dict[Function, Callable[[Floats], Floats]] = {

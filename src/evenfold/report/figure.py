@@ -12,12 +12,13 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from string import ascii_uppercase
-from typing import IO, TYPE_CHECKING, Any, Literal, TypeAlias
+from typing import IO, TYPE_CHECKING, Any, Literal, TypeAlias, TypeVar
 
 import pandas as pd
 
 from evenfold._core.files import PathLike
 from evenfold._core.labels import printable
+from evenfold._core.processes import process_map
 from evenfold._core.threads import quietly
 from evenfold.errors import EvenfoldWarning
 from evenfold.report.scripts import fonts_for, in_reading_order, why_illegible, wrapped
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
     import matplotlib.figure
     from matplotlib.axes import Axes
 
+R = TypeVar("R")
 Corner: TypeAlias = Literal["upper left", "upper right", "lower right"]
 COLUMN_INCHES, PAGE_INCHES = 3.35, 6.7  # 85 and 170 mm.
 POINTS = 8
@@ -150,15 +152,21 @@ class Figure:
 
     def save(self, file: PathLike | IO[Any], format: str | None = None) -> None:
         """Write it as SVG, as PDF or as a PNG of 300 dots an inch, by the file's extension."""
-        text = self.save_each([file], format)
+        text = self._save_each([(file, format)])
         # A browser draws the text of an SVG, with its own fonts.
         if not _is_svg(file, format) and (problem := why_illegible(text)):
             warnings.warn(problem, EvenfoldWarning, 2)
 
-    def save_each(self, files: Iterable[PathLike | IO[Any]], format: str | None = None) -> str:
+    def files(self, *formats: str) -> tuple[list[bytes], str]:
+        """Return the contents of its file in each format, and the text that it shows."""
+        files = [io.BytesIO() for _ in formats]
+        text = self._save_each(zip(files, formats, strict=True))
+        return [file.getvalue() for file in files], text
+
+    def _save_each(self, files: Iterable[tuple[PathLike | IO[Any], str | None]]) -> str:
         """Lay it out once, and write it to several files. Return the text that it shows."""
         with self._drawn() as (figure, text):
-            for file in files:
+            for file, format in files:
                 metadata: dict[str, Any] = dict(_UNDATED) if _is_svg(file, format) else {}
                 metadata |= {"Creator": self.creator} if self.creator else {}
                 is_png = format == "png" or str(file).endswith(".png")
@@ -246,6 +254,14 @@ class Figure:
             legend.remove()
         # Once, here. An engine on the figure would measure it twice, and then draw it twice.
         TightLayoutEngine(pad=0.5, h_pad=1.2, w_pad=1.2, rect=(0, 0, 1, top)).execute(figure)
+
+
+def draw_all(draw: Callable[[Figure], R], figures: Iterable[Figure]) -> list[R]:
+    """Call a function that draws with each figure, on every process that can help."""
+    given, drawn = list(figures), dict[int, R]()
+    slowest_first = sorted(given, key=lambda figure: -len(figure.panels))
+    process_map(draw, slowest_first, lambda figure, own: drawn.update({id(figure): own}), 1)
+    return [drawn[id(figure)] for figure in given]
 
 
 def _is_news(record: logging.LogRecord) -> bool:

@@ -7,6 +7,7 @@ label is added wherever it is not.
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -91,14 +92,14 @@ class Axis:
     ) -> None:
         """Label every multiple of a step in a gap, or none."""
         first, last = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
-        if not 0 <= last - first <= 10 or (_are_whole(values) and step < 1):
+        if not 0 <= last - first <= 10 or (step < 1 and _are_whole(values)):
             return
-        multiples = [float(f"{count * step:.12g}") for count in range(first, last + 1)]
+        multiples = (float(f"{count * step:.12g}") for count in range(first, last + 1))
         # Those beside an end, or a flat stretch, would not be missed.
         fixed = [tick for tick in self.ticks if not values[0] < tick.value < values[-1]]
         taken = [tick.value for tick in self.ticks]
         every = (tick_at(x, _at(x, values, positions)) for x in multiples if x not in taken)
-        new = [tick for tick in every if all(_are_apart(tick, own, _ROOMY) for own in fixed)]
+        new = (tick for tick in every if all(_are_apart(tick, own, _ROOMY) for own in fixed))
         trial = Axis(list(self.ticks))
         if all(trial.add(tick, [ABOVE], _ROOMY) for tick in new):
             self.ticks = trial.ticks
@@ -126,6 +127,7 @@ def _round_and_near(values: Floats, errors: Floats) -> Iterator[float]:
             yield roundest(worst[0], worst[-1], near)
 
 
+@lru_cache(maxsize=1024)
 def width(label: str) -> float:
     """Return about how much of the axis a label takes."""
     return CHARACTER * (len(label) - label.count(".") / 2)

@@ -6,14 +6,17 @@ from markupsafe import Markup
 
 from evenfold._core.templates import templates
 from evenfold.report.document import Document
-from evenfold.report.figure import Figure
+from evenfold.report.figure import Figure, draw_all
 from evenfold.report.scripts import in_reading_order
 
 
 def to_html(document: Document) -> str:
     """Lay out a page. All text is escaped; only the figures' SVG is not."""
+    figures = [block for block in document if isinstance(block, Figure)]
+    drawn = dict(zip(map(id, figures), draw_all(_inline, figures), strict=True))
     environment = templates("evenfold.report.render", ".")
-    environment.filters |= {"kind": lambda block: type(block).__name__, "svg": _inline}
+    environment.filters |= {"kind": lambda block: type(block).__name__}
+    environment.filters["svg"] = lambda figure: drawn[id(figure)]
     environment.filters["ordered"] = lambda text: in_reading_order(str(text))
     return environment.get_template("page.html").render(document=document)
 

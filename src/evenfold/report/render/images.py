@@ -2,10 +2,12 @@
 
 import re
 import warnings
+from operator import methodcaller
 from pathlib import Path
 
 from evenfold.errors import EvenfoldWarning
 from evenfold.report.document import Document
+from evenfold.report.figure import draw_all
 from evenfold.report.scripts import why_illegible
 from evenfold.tables import write_csv
 
@@ -14,11 +16,11 @@ def write_figures(document: Document, folder: Path) -> dict[str, Path]:
     """Write each figure as SVG and as a PNG of 300 dots an inch. Return the PNGs by figure."""
     folder.mkdir(exist_ok=True)
     pictures = {name: folder / f"{_stem(name)}.png" for name in document.figures}
-    shown = [
-        figure.save_each([pictures[name], pictures[name].with_suffix(".svg")])
-        for name, figure in document.figures.items()
-    ]
-    if problem := why_illegible(" ".join(shown)):
+    drawn = draw_all(methodcaller("files", "png", "svg"), document.figures.values())
+    for picture, ((png, svg), _) in zip(pictures.values(), drawn, strict=True):
+        picture.write_bytes(png)
+        picture.with_suffix(".svg").write_bytes(svg)
+    if problem := why_illegible(" ".join(text for _, text in drawn)):
         warnings.warn(problem, EvenfoldWarning, 2)
     return pictures
 

@@ -70,7 +70,7 @@ def assess_planned(
     )
     count = int(np.clip(_ROWS_IN_ALL // len(unit), *_RESAMPLES))
     count = _RESAMPLES[0] if recipe.shortlist else count  # Each has a whole search to repeat.
-    found = executor.map("Refitting to resamples", work, count, [recipe])
+    found = executor.map("Refitting to resamples", work, range(count), [recipe])
     each = pd.DataFrame([own["optimism"] for own in found])
     scores = pd.DataFrame({"score": [metric.name for metric in _metrics(apparent)]})
     scores["apparent"], scores["optimism"] = _scores(apparent), each.mean()

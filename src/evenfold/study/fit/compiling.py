@@ -1,19 +1,14 @@
 """A first study's compiling, shared among processes, since Numba compiles on one thread only.
 
-Each process rehearses an engine on a few made-up rows, and leaves its kernels in the cache. If one
-fails, the study compiles those kernels itself when it comes to them.
+Each process rehearses an engine on a few made-up rows, and leaves its kernels in the cache.
 """
 
-import os
-import subprocess
-import sys
 from collections.abc import Collection
-from contextlib import ExitStack, suppress
-from pathlib import Path
 
 import numpy as np
 
 from evenfold._core.kernel import announce_compiling, awaits_caching
+from evenfold._core.processes import process_map, worker_processes
 from evenfold._core.threads import count_threads, quietly
 from evenfold.learners.bart import chain
 from evenfold.neighbors import nearest_neighbors, scan
@@ -39,32 +34,12 @@ def compile_ahead(recipes: Collection[Recipe]) -> None:
     if any(isinstance(recipe.sampler.estimator, DistanceSampler) for recipe in recipes):
         needed.add("neighbors")
     cold = [name for name in _ENGINES if name in needed and awaits_caching(_ENGINES[name][0])]
-    others = min(count_threads(), len(cold)) - 1
-    if others < 1:
-        return
-    with ExitStack() as running, suppress(OSError):
-        for name in cold[:others]:
+    processes = min(count_threads(), len(cold))
+    if processes > 1:
+        for name in cold:
             announce_compiling(name)
-            process = subprocess.Popen(
-                [sys.executable, "-P", "-m", __name__, name],
-                # It outlives a run that is killed, and Windows would not delete its working folder.
-                cwd=sys.prefix,
-                env=_environment(),
-                stdin=subprocess.DEVNULL,
-                stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
-            )
-            running.enter_context(process)
-        for name in cold[others:]:
-            rehearse(name)
-
-
-def _environment() -> dict[str, str]:
-    """Return variables by which a process in any folder finds this one's modules and cache."""
-    found = {"PYTHONPATH": os.pathsep.join(str(Path(each).absolute()) for each in sys.path)}
-    if cache := os.environ.get("NUMBA_CACHE_DIR"):
-        found["NUMBA_CACHE_DIR"] = str(Path(cache).absolute())
-    return {**os.environ, **found}
+        with worker_processes(processes):
+            process_map(rehearse, cold, lambda *_: None, 1)
 
 
 def rehearse(engine: str) -> None:
@@ -80,7 +55,3 @@ def rehearse(engine: str) -> None:
             fitted(values)
     if engine == "neighbors":  # So few rows are otherwise searched without an index.
         nearest_neighbors(values, 1, algorithm="tree")
-
-
-if __name__ == "__main__":
-    rehearse(sys.argv[1])

@@ -1,4 +1,4 @@
-"""Running tasks: on this machine's threads, or on a Dask cluster."""
+"""Running tasks: on this machine's cores, or on a Dask cluster."""
 
 import json
 import logging
@@ -18,7 +18,8 @@ import joblib
 import numpy as np
 
 from evenfold._core.files import PathLike
-from evenfold._core.threads import quietly, serial_blas, thread_budget, thread_map
+from evenfold._core.processes import process_map, stop_workers
+from evenfold._core.threads import quietly, serial_blas, thread_budget
 from evenfold.errors import EvenfoldError
 from evenfold.study.candidates.recipe import Recipe
 from evenfold.study.designs import Split
@@ -57,36 +58,31 @@ class Executor:
         work: Mapping[Recipe, Sequence[Split]],
         keep: Container[tuple[Recipe, Split]] = (),
     ) -> Trials:
-        """Fit each recipe to its splits. Of fits made in this process, `keep` some in memory."""
-        store = None if self.checkpoint is None else Checkpoint(self.checkpoint, data)
-        stored = {
-            recipe: splits for recipe, splits in work.items() if store and can_be_kept(recipe)
+        """Fit each recipe to its splits, and `keep` some of the fits, unless they were resumed."""
+        stored = {r: splits for r, splits in work.items() if self.checkpoint and can_be_kept(r)}
+        digest, others = cache(joblib.hash), {r: own for r, own in work.items() if r not in stored}
+        names = {
+            task: f"{list(map(digest, task.recipes))} {task.split}"
+            for task in make_tasks(stored, data)
         }
-        kept = dict.fromkeys(make_tasks(stored))
-        tasks = [*kept, *make_tasks({r: splits for r, splits in work.items() if r not in stored})]
-        digest = cache(joblib.hash)
-        jobs = {task: f"{digest(task.recipes)} {task.split}" for task in kept}
-        done = {t: _trials(found) for t in kept if store and (found := store.load(jobs[t]))}
+        tasks = [*names, *make_tasks(others, data)]
+        store = Checkpoint(self.checkpoint, data) if self.checkpoint else None
+        done = {t: _trials(found) for t in names if store and (found := store.load(names[t]))}
         if done and self.resuming:
             message = "Resuming: %d of %d folds are already fitted."
             logging.getLogger("evenfold").info(message, len(done), len(tasks))
 
-        def finish(task: Task, trials: list[SplitResult]) -> None:
+        def save(task: Task, trials: list[SplitResult]) -> None:
             # A failure is not kept: it may have been for lack of memory.
-            if store and task in kept and all(trial.risks is not None for trial in trials):
-                store.save(jobs[task], _arrays(trials))
-            done[task] = trials
-            self.report(stage, len(done), len(tasks))
+            if store and task in names and all(trial.risks is not None for trial in trials):
+                store.save(names[task], _arrays(trials))
 
-        self.report(stage, len(done), len(tasks))
-        left = [task for task in tasks if task not in done]
-        recipes = {recipe for task in left for recipe in task.recipes}
-        if self.scheduler is not None:
-            _on_dask(self.scheduler, partial(run_task, data), left, finish, recipes)
-        else:
+        recipes = {recipe for task in tasks if task not in done for recipe in task.recipes}
+        if self.scheduler is None:
             compile_ahead(recipes)
-            with fitting(recipes):
-                thread_map(lambda task: finish(task, run_task(data, task, keep)), left)
+        if not data.is_small:  # Threads then do as well, and share one copy of the table.
+            stop_workers()
+        self._complete(stage, partial(run_task, data, keep=keep), tasks, done, save, recipes)
         collected: Trials = {}
         for task in tasks:
             for recipe, trial in zip(task.recipes, done[task], strict=True):
@@ -96,30 +92,48 @@ class Executor:
     def map(
         self,
         stage: str,
-        work: Callable[[int], Arrays],
-        count: int,
+        work: Callable[[J], Arrays],
+        jobs: Sequence[J],
         recipes: Collection[Recipe] = (),
         n_jobs: int | None = None,
     ) -> list[Arrays]:
-        """Do some numbered jobs, which fit any `recipes`. Pickled, `work` must say all they do."""
+        """Do some jobs, which fit any `recipes`. Pickled, `work` must say what each place is."""
         is_kept = all(map(can_be_kept, recipes))
         store = Checkpoint(self.checkpoint, work) if self.checkpoint and is_kept else None
-        done = {job: found for job in range(count) if store and (found := store.load(str(job)))}
+        place = {job: str(at) for at, job in enumerate(jobs)}
+        done = {job: found for job in jobs if store and (found := store.load(place[job]))}
 
-        def finish(job: int, result: Arrays) -> None:
+        def save(job: J, result: Arrays) -> None:
             if store:
-                store.save(str(job), result)
-            done[job] = result
-            self.report(stage, len(done), count)
+                store.save(place[job], result)
 
-        self.report(stage, len(done), count)
-        left = [job for job in range(count) if job not in done]
+        self._complete(stage, work, jobs, done, save, recipes, n_jobs)
+        return [done[job] for job in jobs]
+
+    def _complete(
+        self,
+        stage: str,
+        work: Callable[[J], R],
+        jobs: Sequence[J],
+        done: dict[J, R],
+        save: Callable[[J, R], None],
+        recipes: Collection[Recipe],
+        n_jobs: int | None = None,
+    ) -> None:
+        """Add to `done` the jobs that it lacks."""
+
+        def finish(job: J, result: R) -> None:
+            save(job, result)
+            done[job] = result
+            self.report(stage, len(done), len(jobs))
+
+        self.report(stage, len(done), len(jobs))
+        left = [job for job in jobs if job not in done]
         if self.scheduler is not None:
             _on_dask(self.scheduler, work, left, finish, recipes)
         else:
             with fitting(recipes):
-                thread_map(lambda job: finish(job, work(job)), left, n_jobs)
-        return [done[job] for job in range(count)]
+                process_map(partial(_fit, recipes, work), left, finish, n_jobs)
 
     def report(self, stage: str, done: int, total: int) -> None:
         """Pass progress on, if anyone is listening."""
@@ -138,14 +152,20 @@ def fitting(recipes: Iterable[Recipe]) -> Iterator[None]:
         yield
 
 
+def _fit(recipes: Iterable[Recipe], work: Callable[[J], R], job: J) -> R:
+    with fitting(recipes):
+        return work(job)
+
+
 def _arrays(trials: list[SplitResult]) -> Arrays:
     details = json.dumps([(trial.notes, trial.savable) for trial in trials])
-    return {"risks": np.array([trial.risks for trial in trials]), "details": np.array(details)}
+    risks = {str(place): np.asarray(trial.risks) for place, trial in enumerate(trials)}
+    return {**risks, "details": np.array(details)}
 
 
 def _trials(stored: Arrays) -> list[SplitResult]:
-    each = zip(stored["risks"], json.loads(stored["details"].item()), strict=True)
-    return [SplitResult(risks, tuple(notes), savable) for risks, (notes, savable) in each]
+    details = enumerate(json.loads(stored["details"].item()))
+    return [SplitResult(stored[str(at)], tuple(notes), savable) for at, (notes, savable) in details]
 
 
 def _on_dask(
@@ -200,5 +220,5 @@ def _on_worker(version: str, recipes: Iterable[Recipe], job: J, work: Callable[[
         raise EvenfoldError(
             "A Dask worker has other versions of evenfold or its libraries. Install the same ones."
         )
-    with fitting(recipes), thread_budget(1):
-        return work(job)
+    with thread_budget(1):
+        return _fit(recipes, work, job)

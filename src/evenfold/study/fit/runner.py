@@ -52,7 +52,7 @@ def compare(
     keep = {(member, split) for member in blended for split in outer if not split.repeat}
     references = [Recipe(NO_SAMPLER, learner) for learner in lineup.references]
     keep |= {(each, split) for each in references for split in outer if split.repeat < KEPT_REPEATS}
-    if final and executor.scheduler is None and (whole := design.whole()):
+    if final and (whole := design.whole()):
         work[final] = [whole, *work[final]]
         keep.add((final, whole))
     trials, failures = executor.run(stage, results.data, work, keep), results.failures

@@ -39,29 +39,29 @@ class BySize(NamedTuple):
     reference: Floats
 
 
-class _InMemory(dict[tuple[Recipe, Split], Fitted]):
-    """Fits that spare this process making them again. A digest or a worker has none."""
+@dataclass(frozen=True, eq=False)
+class _Fold:
+    """A `fit` split, the `outer` one that it predicts, and any fits that need not be made again."""
 
-    def __reduce__(self) -> tuple[type["_InMemory"], tuple[()]]:
-        return _InMemory, ()
+    fit: Split
+    outer: Split
+    made: dict[Recipe, Fitted]
 
 
 @dataclass(frozen=True)
 class _Search:
-    """The search of any fold: each is a `fit` split and an outer one."""
+    """The search of any fold of a design."""
 
     data: Data
-    folds: list[tuple[Split, Split]]
     members: list[Recipe]
     asked: int
-    made: _InMemory
 
-    def __call__(self, fold: int) -> Arrays:
-        (split, outer), data = self.folds[fold], self.data
-        training = training_set(data, split, self.members[0])
-        fits = [self.made.get((m, split)) or training.fit(m.learner) for m in self.members]
+    def __call__(self, fold: _Fold) -> Arrays:
+        data = self.data
+        training = training_set(data, fold.fit, self.members[0])
+        fits = [fold.made.get(m) or training.fit(m.learner) for m in self.members]
         path = search(training.given, reference_of(training, fits), self.asked)
-        tested = data.rows.values[data.design.test(outer)]
+        tested = data.rows.values[data.design.test(fold.outer)]
         fewest, most = (len(path.submodels[end].members) for end in (0, -1))
         sizes = range(max(fewest, 1), max(self.asked, LEAST_SEARCHED, fewest) + 1)
         found = {"ends": np.array([fewest, most])}
@@ -79,11 +79,13 @@ def predict_by_size(results: Results, recipe: Recipe, executor: Executor) -> ByS
     shortlist = recipe.shortlist
     select, asked = (recipe.select[:-1], shortlist.size) if shortlist else (recipe.select, 0)
     members = [Recipe(NO_SAMPLER, learner, select) for learner in results.references]
-    folds = [(fold.fit, fold.outer) for fold in results.folds if fold.outer.repeat < KEPT_REPEATS]
-    fitted = (results.candidates[member] for member in members if member in results.candidates)
-    made = _InMemory({(c.recipe, split): fit for c in fitted for split, fit in c.fits.items()})
-    work = _Search(results.data, folds, members, asked, made)
-    found = executor.map(_STAGE, work, len(folds), members)
+    fitted = [results.candidates[member] for member in members if member in results.candidates]
+    folds = [
+        _Fold(own.fit, own.outer, {c.recipe: c.fits[own.fit] for c in fitted if own.fit in c.fits})
+        for own in results.folds
+        if own.outer.repeat < KEPT_REPEATS
+    ]
+    found = executor.map(_STAGE, _Search(results.data, members, asked), folds, members)
     fewest, most = np.max([own["ends"] for own in found], axis=0).tolist()
     sizes = sorted({*range(max(fewest, 1), min(most, max(asked, LEAST_SEARCHED)) + 1), asked} - {0})
     return BySize(

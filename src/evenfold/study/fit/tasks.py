@@ -1,4 +1,4 @@
-"""The unit of work: one split, selected and resampled once, for several classifiers.
+"""The unit of work: one split, imputed, selected and resampled once, for several classifiers.
 
 A task's result depends only on the task and the data, so any executor gives the same answer.
 """
@@ -22,6 +22,8 @@ from evenfold.study.fit.shortening import training_for
 from evenfold.study.fit.training import Filled, TrainingSet
 
 PROBE_ROWS = 200
+_SMALL_CELLS = 1_000_000
+_MANY_SPLITS = 10
 _CELLS_KEPT = 10_000_000  # Of the latest splits' imputed rows. Tasks come in order of their splits.
 
 
@@ -38,13 +40,18 @@ class Data:
     unscored: tuple[Split, ...] = ()
     filled: dict[Split, Filled | None] = field(default_factory=dict, init=False, compare=False)
 
+    @property
+    def is_small(self) -> bool:
+        """Whether its fits are brief, and spend much of their time in Python."""
+        return self.rows.values.size <= _SMALL_CELLS
+
     def __reduce__(self) -> tuple[type["Data"], tuple[object, ...]]:
         """Leave what it has kept out of a digest, and out of a worker's copy."""
         return Data, (self.rows, self.design, self.seed, self.unscored)
 
 
 class Task(NamedTuple):
-    """A split, and recipes that have the same selectors and sampler."""
+    """A split, and some recipes. Those with the same selectors and sampler are adjacent."""
 
     split: Split
     recipes: tuple[Recipe, ...]
@@ -54,7 +61,7 @@ class SplitResult(NamedTuple):
     """One recipe's uncalibrated risks for the test rows of a split, or why it has none.
 
     Those by each horizon are side by side. The `fit` itself is here only if it was asked for, and
-    was made in this process.
+    was not resumed.
     """
 
     risks: Floats | None
@@ -63,28 +70,30 @@ class SplitResult(NamedTuple):
     fit: Fitted | None = None
 
 
-def make_tasks(work: Mapping[Recipe, Sequence[Split]]) -> list[Task]:
+def make_tasks(work: Mapping[Recipe, Sequence[Split]], data: Data) -> list[Task]:
     """Group the recipes of each split by what they can share."""
-
-    def shared(recipe: Recipe) -> list[str]:
-        return [part.name for part in (*recipe.select, recipe.sampler)]
-
     by_split: dict[Split, list[Recipe]] = {}
-    for recipe in sorted(work, key=lambda recipe: (shared(recipe), recipe.name)):
+    for recipe in sorted(work, key=lambda recipe: (_shared(recipe), recipe.name)):
         for split in work[recipe]:
             by_split.setdefault(split, []).append(recipe)
+    if len(by_split) >= _MANY_SPLITS and data.is_small:
+        return [Task(split, tuple(recipes)) for split, recipes in by_split.items()]
 
     # Sharing would leave one split too few tasks to keep the cores busy. With no sampler and no
     # selector there is little to share, and small tasks leave no core idle at the end.
     def key(recipe: Recipe) -> object:
         apart = len(by_split) == 1 or not (recipe.select or recipe.sampler.estimator is not None)
-        return recipe.name if apart else shared(recipe)
+        return recipe.name if apart else _shared(recipe)
 
     return [
         Task(split, tuple(group))
         for split, recipes in by_split.items()
         for _, group in groupby(recipes, key)
     ]
+
+
+def _shared(recipe: Recipe) -> list[str]:
+    return [part.name for part in (*recipe.select, recipe.sampler)]
 
 
 def training_set(data: Data, split: Split, recipe: Recipe) -> TrainingSet:
@@ -107,15 +116,21 @@ def run_task(
     data: Data, task: Task, keep: Container[tuple[Recipe, Split]] = ()
 ) -> list[SplitResult]:
     """Fit a task's recipes. One that fails says why, and does not stop the others."""
-    split = task.split
-    values = data.rows.values[data.design.test(split)]
     with native_threads():
-        try:
-            training = training_set(data, split, task.recipes[0])
-        except Exception as error:
-            return [_failure(error)] * len(task.recipes)
-        trial = partial(_trial, training, values, is_scored=split not in data.unscored)
-        return [trial(recipe, keep=(recipe, split) in keep) for recipe in task.recipes]
+        alike = groupby(task.recipes, _shared)
+        return [each for _, own in alike for each in _trials(data, task.split, list(own), keep)]
+
+
+def _trials(
+    data: Data, split: Split, recipes: list[Recipe], keep: Container[tuple[Recipe, Split]]
+) -> list[SplitResult]:
+    values = data.rows.values[data.design.test(split)]
+    try:
+        training = training_set(data, split, recipes[0])
+    except Exception as error:
+        return [_failure(error)] * len(recipes)
+    trial = partial(_trial, training, values, is_scored=split not in data.unscored)
+    return [trial(recipe, keep=(recipe, split) in keep) for recipe in recipes]
 
 
 def _trial(

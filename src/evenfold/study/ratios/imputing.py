@@ -88,7 +88,7 @@ def impute(
     draws = executor.map(
         "Imputing for the ratios",
         work,
-        count,
+        range(count),
         n_jobs=None if len(outcome) >= _ROWS_FOR_THREADS else 1,
     )
     filled = list(regressors)
