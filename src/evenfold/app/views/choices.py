@@ -7,6 +7,7 @@ from evenfold.app import (
     checking,
     columns,
     matching,
+    needs,
     outline,
     preview,
     question,
@@ -85,7 +86,7 @@ def match(job: StoredJob) -> Page:
     if request.method == "POST":
         matching.answer(job, table, request.form)
     found = matching.matches(job, table)
-    faults = matching.faults(found)
+    faults = needs.faults(found)
     if request.method == "POST":
         return start(work.carry_out, job) if "go" in request.form and not faults else again()
     is_predicted, model = job.kind is JobKind.PREDICT, preview.model_in(job.model)

@@ -3,7 +3,7 @@
 from flask import request
 from flask.typing import ResponseReturnValue as Page
 
-from evenfold.app import checking, matching, preview, remedies, work
+from evenfold.app import checking, matching, needs, preview, remedies, work
 from evenfold.app.jobs import JobKind, StoredJob
 from evenfold.app.views.common import go, is_running, page, pages, readable, runs, start
 
@@ -48,5 +48,5 @@ def _is_ready(job: StoredJob) -> bool:
     if (table := readable(job)) is None:
         return not job.name
     if job.kind.uses_model:
-        return not matching.faults(matching.matches(job, table))
+        return not needs.faults(matching.matches(job, table))
     return not checking.own_stops(job, table)
