@@ -5,6 +5,10 @@ import pytest
 from censoring_support import aalen_johansen, outcome_of, tied
 
 from evenfold.learners.hazards import additive_hazards, forest_hazards
+from evenfold.learners.hazards.update import revise_hazards
+from evenfold.model.predictor import Member, Predictor
+from evenfold.model.steps import chain
+from evenfold.model.update import Method
 from evenfold.simulate.follow_up import HORIZON, followed_cohort
 
 
@@ -47,16 +51,32 @@ def test_hazard_ratios_and_intervals_hold_the_truth():
     assert np.median(high - low) < 0.08
 
 
-@pytest.mark.parametrize("lasts", [True, False])
-def test_events_after_the_horizon_are_learned_from_only_while_the_effects_last(lasts):
+def exposed_cohort(lasts, rows=3000, end=3):
+    """Return a flag that triples the hazard, for ever or only until the horizon of 1."""
     rng = np.random.default_rng(0)
-    exposed = (rng.random(3000) < 0.3) * 1.0
+    exposed = (rng.random(rows) < 0.3) * 1.0
     early, late = (rng.exponential(18 / 3 ** (exposed * acts)) for acts in (True, lasts))
     time = np.where(early <= 1, early, 1 + late)
-    values, patients = exposed[:, None], np.array([[0.0], [1]])
+    return exposed[:, None], outcome_of((time <= end) * 1, time.clip(max=end), 1)
+
+
+@pytest.mark.parametrize("learner", ["forest", Method.SLOPE, Method.REFIT])
+def test_an_effect_that_ends_at_the_horizon_is_not_diluted(learner):
+    values, outcome = exposed_cohort(lasts=False, rows=20_000)
+    if learner == "forest":
+        found = fit(forest_hazards, values, outcome)
+    else:
+        old = Predictor((Member("", 1.0, chain(), fit(additive_hazards, *exposed_cohort(True))),))
+        found = revise_hazards(old, learner, values, outcome, np.arange(len(values))).predictor
+    observed = [np.mean(outcome.time[values[:, 0] == flag] <= 1) for flag in (0, 1)]
+    assert found(np.array([[0.0], [1]]))[:, 1] == pytest.approx(observed, rel=0.03)
+
+
+@pytest.mark.parametrize("lasts", [True, False])
+def test_events_after_the_horizon_are_learned_from_only_while_the_effects_last(lasts):
+    patients = np.array([[0.0], [1]])
     whole, censored = (
-        fit(additive_hazards, values, outcome_of((time <= end) * 1, time.clip(max=end), 1))
-        for end in (3, 1.0001)
+        fit(additive_hazards, *exposed_cohort(lasts, end=end)) for end in (3, 1.0001)
     )
     widths = [np.diff(np.array(h.interval(patients))[1:, 1, 1]).item() for h in (whole, censored)]
     assert (widths[0] < 0.95 * widths[1]) == lasts

@@ -136,5 +136,5 @@ def test_later_years_are_scored_only_if_they_reach_the_horizon():
 
 def test_it_resumes(tmp_path, monkeypatch):
     first = study(checkpoint=tmp_path)
-    monkeypatch.setattr(executors, "run_task", None)
+    monkeypatch.setattr(executors, "run_task", lambda *_, **__: pytest.fail("It was fitted again."))
     assert study(checkpoint=tmp_path).estimate == first.estimate

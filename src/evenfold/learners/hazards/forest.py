@@ -32,9 +32,27 @@ _TREES_AT_ONCE = 10
 def forest_hazards(
     values: Floats, is_category: Bools, outcome: FollowUp, unit: Ints, seed: int
 ) -> Step:
-    """Grow the forest, each tree on a random part of the rows."""
+    """Grow the forest, and grow it again without the later events if any effect changes then."""
+    exposure = Exposure.of(outcome)
+    forest, incidence = (
+        _grown(values, is_category, outcome, exposure, seed),
+        Incidence(exposure.periods),
+    )
+    hazards = incidence.hazards(forest(values)).sum(axis=1)
+    for cause in outcome.causes:
+        scaled = exposure.at_risk * hazards[:, cause]
+        if exposure.changes_after_horizons(cause, values, is_category, scaled):
+            forest = _grown(values, is_category, outcome, exposure.up_to_horizons(), seed)
+            break
+    return chain(forest, incidence)
+
+
+def _grown(
+    values: Floats, is_category: Bools, outcome: FollowUp, exposure: Exposure, seed: int
+) -> Step:
+    """Grow each tree on a random part of the rows, to give what `Incidence` takes."""
     (rows, columns), free, states = values.shape, outcome.free, len(outcome.labels)
-    exposure, rng = Exposure.of(outcome), np.random.default_rng(seed)
+    rng = np.random.default_rng(seed)
     ended = np.flatnonzero(exposure.ending != free)
     source = np.append(np.arange(rows), ended)
     state = np.append(np.full(rows, free), exposure.ending[ended])
@@ -68,4 +86,4 @@ def forest_hazards(
         hazard = events / at_risk
         spread[label, :, own] = hazard[:kept] * totals.sum() / totals[label]
     to_periods = Linear(spread.reshape(len(present), -1), np.zeros(kept * states))
-    return chain(Trees(Nodes.concatenate(parts)), to_periods, Incidence(exposure.periods))
+    return chain(Trees(Nodes.concatenate(parts)), to_periods)

@@ -4,6 +4,7 @@
 
 Every method estimates the baseline again. `slope` frees the slope, and `refit` the changes too,
 under the priors of `evenfold.model.update`. A change of effects with time stays as it was.
+Events after the last horizon are learned from only while the effects seem to last.
 
 References
 ----------
@@ -118,12 +119,16 @@ def _new_scores(
     for position, score in enumerate(scores):
         if score.changes or not score.equation.terms:
             continue
-        events = exposure.events(score.cause)
-        scaled = exposure.at_risk * relative[:, period, score.cause].T
+        terms, own = mean(score.equation.design_matrix)[:, 1:], exposure
+        offset = relative[:, period, score.cause].T
+        tested = np.hstack([terms @ score.equation.coefficients[1:], terms])
+        is_category = np.zeros(tested.shape[1], dtype=bool)
+        if own.changes_after_horizons(score.cause, tested, is_category, own.at_risk * offset):
+            own = own.up_to_horizons()
+        events, scaled = own.events(score.cause), own.at_risk * offset
         likelihood = PiecewiseExponential(events, scaled, np.ones(len(events)), patients.weights)
         residuals = null_derivatives(likelihood, len(unit))[0]
         likelihood = likelihood.weighted(patients.discounted(residuals))
-        terms = mean(score.equation.design_matrix)[:, 1:]
         equation, slopes[score.cause] = _revised(score.equation, method, terms, likelihood)
         early = int(np.count_nonzero(outcome.y == score.cause))
         equation.covariance[0, 0, 0] += 1 / max(early, 1)

@@ -350,5 +350,6 @@ _OF_RELATIVE_RISK_FOREST = Account(
             (refs.LEBLANC,),
         ),
         _HAZARDS_IN_FULL,
+        _AFTER_THE_HORIZON,
     ),
 )
