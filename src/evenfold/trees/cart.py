@@ -186,18 +186,28 @@ def _choose(
             break
         column = draw_next(bench.state, bench.columns, drawn)
         category = data.is_category[column]
-        # A least leaf size can force the cut to fall within a run of one class.
-        merge = settings.min_leaf == 1 and not least_weight and not category
-        n_slots = placed = place(data, bench, site, rows, column, side, merge)
-        varied = varied or _varies(bench.keys[side, : site.size])
-        if not varied:
-            continue
-        tally(bench, site, work.weights, side, n_slots)
-        if category:
-            n_slots = _order_levels(bench, work, site, side, n_slots)
-        gain, cut, gaps = _best_cut(
-            settings, bench, work, site, side, n_slots, least_weight, best_merit
-        )
+        # A least leaf size can force the cut to fall within a run of one class, which is slower to
+        # search. It seldom matters: most columns lose without it, or win with enough on each side.
+        min_leaf, gain, cut, gaps, n_slots, placed = 1, NO_CUT, 0, 0, 0, 0
+        while True:
+            if min_leaf == 1 or not category:
+                merge = min_leaf == 1 and not least_weight and not category
+                n_slots = placed = place(data, bench, site, rows, column, side, merge)
+                varied = varied or _varies(bench.keys[side, : site.size])
+                if not varied:
+                    break
+                tally(bench, site, work.weights, side, n_slots)
+                if category:
+                    n_slots = _order_levels(bench, work, site, side, n_slots)
+            least = min_leaf, least_weight
+            gain, cut, gaps = _best_cut(
+                settings, bench, work, site, side, n_slots, least, best_merit
+            )
+            if gain == NO_CUT or min_leaf == settings.min_leaf:
+                break
+            min_leaf = settings.min_leaf
+            if _smaller_side(bench.slots[side, : site.size], cut, gaps) >= min_leaf:
+                break
         merit = gain
         if category and n_slots - 1 > _FREE_LEVELS:
             merit -= _chance_gain(settings, bench, site, work.weights, n_slots - 1)
@@ -224,25 +234,27 @@ def _best_cut(
     site: Site,
     side: int,
     n_slots: int,
-    least_weight: float,
+    least: tuple[int, float],
     to_beat: float,
 ) -> tuple[float, int, int]:
-    """Return the gain and slot of a tallied column's best cut, if over `to_beat`, and `gaps`."""
-    has_missing, slots = False, bench.slots[side]
+    """Return the gain and slot of a tallied column's best cut, if over `to_beat`, and `gaps`.
+
+    Each side must have the `least` rows and weight.
+    """
+    has_missing, slots, (min_leaf, least_weight) = False, bench.slots[side], least
     for present in range(site.classes):
         has_missing |= bench.table[present * n_slots] > 0
-    if settings.min_leaf > 1:
+    if min_leaf > 1:
         for slot in range(n_slots):
             work.sizes[slot] = 0
         for i in range(site.size):
             work.sizes[slots[i]] += np.uint32(1)
     best, cut, gaps = to_beat, 0, _NONE_MISSING
-    for first in range(
-        1 + has_missing
-    ):  # Starting from slot 1 leaves the missing values on the right.
+    # Starting from slot 1 leaves the missing values on the right.
+    for first in range(1 + has_missing):
         start, stop = first, n_slots - 1
-        if settings.min_leaf > 1:
-            start, stop = _allowed_cuts(work.sizes, first, n_slots, settings.min_leaf)
+        if min_leaf > 1:
+            start, stop = _allowed_cuts(work.sizes, first, n_slots, min_leaf)
         if site.classes == 2 and not settings.entropy and not least_weight:
             gain = best_of_two_classes(bench, site, n_slots, first, start, stop)
         else:
@@ -253,6 +265,14 @@ def _best_cut(
             best, cut = gain, first_cut_with(bench, start, gain)
             gaps = first if has_missing else _NONE_MISSING
     return (best if best > to_beat else NO_CUT), cut, gaps
+
+
+@kernel(**INLINED)
+def _smaller_side(slots: Array, cut: int, gaps: int) -> Any:
+    lowest, left = np.uint32(gaps == _MISSING_RIGHT), np.int32(0)
+    for i in range(len(slots)):
+        left = np.int32(left + (np.uint32(slots[i] - lowest) <= np.uint32(cut - lowest)))
+    return min(left, len(slots) - left)
 
 
 @kernel(**INLINED)
@@ -355,9 +375,8 @@ def _divide(
     )
 
     slots, spare = bench.slots[split.side], work.spare
-    lowest = unsigned(
-        split.gaps == _MISSING_RIGHT
-    )  # Slot 0 then wraps round to the largest number.
+    # If the missing values go right, slot 0 wraps round to the largest number.
+    lowest = unsigned(split.gaps == _MISSING_RIGHT)
     width, left = unsigned(split.cut) - lowest, unsigned(0)
     for i in range(unsigned(len(rows))):
         rows[left] = spare[i - left] = rows[i]
