@@ -50,12 +50,12 @@ def compare_all(queries: Floats, points: Floats, members: Members, size: int) ->
     heaps = empty_heaps(np.zeros(len(queries)), size, len(members.keys) - 1, 1.0, columns)
     estimates = np.empty((count + _GROUP) * LANES, np.float32)
     tile, smallest = np.empty(columns * LANES), np.empty(size * LANES, np.float32)
-    _compare(queries, points, points.ravel(), members, heaps, tile, estimates, smallest)
+    compare_tiles(queries, points, points.ravel(), members, heaps, tile, estimates, smallest)
     return heaps
 
 
 @kernel(**BORROWING)
-def _compare(
+def compare_tiles(
     queries: Floats,
     points: Floats,
     cells: Floats,
@@ -65,6 +65,7 @@ def _compare(
     estimates: Array,
     smallest: Array,
 ) -> None:
+    """Fill the heaps, for one tile of queries at a time."""
     count, columns = points.shape
     groups, zero = (count + _GROUP - 1) // _GROUP, fill_wide(0)
     for first in range(0, len(queries), LANES):

@@ -96,9 +96,8 @@ def _moments(term: Term, table: TrainingTable, weights: Floats) -> tuple[Floats,
     """Return the weighted means of a curve's segments, and their covariance."""
     basis, shares = table.basis(term), weights / weights.sum()
     means = shares @ basis
-    segments = [replace(segment, column=0) for (segment,) in term.basis]
-    knots = np.array([segments[0].low, *(segment.high for segment in segments)])[:, None]
-    at_knots = np.array([segment(knots) for segment in segments]).T - means
+    knots = np.array([term.basis[0][0].low, *(segment.high for (segment,) in term.basis)])
+    at_knots = term(np.broadcast_to(knots[:, None], (len(knots), table.values.shape[1]))) - means
     covariance = (basis - means).T * shares @ (basis - means)
     return means, covariance + _AT_KNOTS * at_knots.T @ at_knots / len(knots)
 
@@ -109,17 +108,18 @@ def _path(means: Floats, covariance: Floats, slopes: Floats) -> Iterator[_Step]:
     # In units of their spread, so that a measurement's own cannot spoil the arithmetic.
     scale = np.sqrt(covariance.diagonal())
     spread = np.linalg.inv(covariance / np.outer(scale, scale)) / np.outer(scale, scale)
-    projection, starts, loss = np.eye(count), list(range(count)), 0.0
+    identity = projection = np.eye(count)
+    starts, loss = list(range(count)), 0.0
     while True:
-        shift = means @ (np.eye(count) - projection)
+        shift = means @ (identity - projection)
         yield _Step(list(starts), np.vstack([shift, projection[starts]]), loss)
         if len(starts) == 1:
             return
-        bends = np.diff(np.eye(count)[starts], axis=0)
+        bends = identity[starts[1:]] - identity[starts[:-1]]
         variances = np.einsum("ij,jk,ik->i", bends, spread, bends)
         costs = ((bends @ projection @ slopes) ** 2).sum(axis=1) / variances
         knot = int(costs.argmin())
-        constraint = np.eye(count) - np.outer(spread @ bends[knot], bends[knot]) / variances[knot]
+        constraint = identity - np.outer(spread @ bends[knot], bends[knot]) / variances[knot]
         projection, spread, loss = constraint @ projection, constraint @ spread, loss + costs[knot]
         del starts[knot + 1]
 
