@@ -220,7 +220,7 @@ def test_every_design_and_outcome_resumes(name, fitted, tmp_path):
 @pytest.mark.parametrize(
     ("name", "module", "step"),
     [
-        ("short", sizes, "search"),
+        ("periods", sizes, "search"),
         ("planned", optimism, "Tally"),
         ("planned", imputation, "Matcher"),
     ],

@@ -15,6 +15,7 @@ from pathlib import Path
 from typing import Any, TypeVar, cast, overload
 
 import numba
+from llvmlite import ir
 from numba.core import caching, event
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -41,6 +42,14 @@ def kernel(function: F | None = None, /, **options: Any) -> Any:
     with suppress(RuntimeError):  # Neither the installation nor the home folder is writable.
         compiled._cache = _DispensableCache(function)
     return cast(F, compiled)
+
+
+def repeated(builder: Any, value: Any, lanes: int) -> Any:
+    """Emit, for an intrinsic, a vector that has one value in all its lanes."""
+    single = builder.insert_element(
+        ir.VectorType(value.type, lanes)(None), value, ir.IntType(32)(0)
+    )
+    return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), lanes)(None))
 
 
 def awaits_caching(function: Any) -> bool:

@@ -14,7 +14,7 @@ from numba import types
 from numba.core.cgutils import get_or_insert_function, unpack_tuple
 from numba.extending import intrinsic, models, register_model
 
-from evenfold._core.kernel import INLINED, kernel
+from evenfold._core.kernel import INLINED, kernel, repeated
 
 LANES = 16
 Lanes: TypeAlias = Any
@@ -90,9 +90,7 @@ def _address(builder: Any, array: Any, start: Any, at: Any, vector: Any = _VECTO
     return builder.bitcast(builder.gep(array, [builder.add(start, at)]), vector.as_pointer())
 
 
-def _repeated(builder: Any, value: Any) -> Any:
-    single = builder.insert_element(ir.VectorType(value.type, LANES)(None), value, _WORD(0))
-    return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), LANES)(None))
+_repeated = partial(repeated, lanes=LANES)
 
 
 def _entry(builder: Any, array: Any, start: Any, at: Any) -> Any:

@@ -89,7 +89,7 @@ def make_record(
     is_shrunk = not (stand_in or chosen).recipe.learner.is_planned
     is_projected = (stand_in or chosen).recipe.is_projected
     equation = family.specify(written.model, learned, is_fit=True, is_projected=is_projected)
-    points = assess_points(evaluation, model, executor)
+    points = assess_points(evaluation, model)
     model = replace(model, points=points.score if points else None)
     record = Record(
         **vars(replace(found, comparisons=compared, sites=_sites(evaluation))),

@@ -1,5 +1,6 @@
 """What the tree kernels need from the compiler, and their random numbers."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,7 +8,7 @@ from llvmlite import ir
 from numba import types
 from numba.extending import intrinsic
 
-from evenfold._core.kernel import INLINED, kernel
+from evenfold._core.kernel import INLINED, kernel, repeated
 from evenfold._core.typing import Array
 
 # An unsigned index spares the test for a negative one.
@@ -32,11 +33,7 @@ def _cell(context: Any, builder: Any, kind: Any, array: Any, cell: Any) -> Any:
     return builder.gep(builder.bitcast(data, _FLOATS.as_pointer()), [cell])
 
 
-def _repeated(builder: Any, value: Any) -> Any:
-    single = builder.insert_element(
-        ir.VectorType(value.type, LANES)(None), value, ir.IntType(32)(0)
-    )
-    return builder.shuffle_vector(single, single, ir.VectorType(ir.IntType(32), LANES)(None))
+_repeated = partial(repeated, lanes=LANES)
 
 
 def _as_bits(builder: Any, flags: Any) -> Any:

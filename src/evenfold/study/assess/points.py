@@ -7,6 +7,7 @@ import pandas as pd
 
 from evenfold._core.limits import FEWEST_PATIENTS_SHOWN
 from evenfold._core.typing import Bools, Interval, Ints
+from evenfold.errors import EvenfoldError
 from evenfold.metrics import Predictions, Tally, metrics_for
 from evenfold.metrics.intervals import proportion_interval
 from evenfold.metrics.predictions import ratio
@@ -15,9 +16,6 @@ from evenfold.model.export.points_card import card_of
 from evenfold.model.points import ByTotal, PointsScore
 from evenfold.study.assess.comparisons import Comparison, Rival, compare_with
 from evenfold.study.assess.evaluation import Evaluation
-from evenfold.study.candidates.recipe import NO_SAMPLER, POINTS
-from evenfold.study.fit.executors import Executor
-from evenfold.study.fit.variants import predict_again
 
 _FEWEST_WITH_NONE = 20  # Patients, for a group in which nobody had the event, or everybody.
 
@@ -40,14 +38,16 @@ class Points:
     comparison: Comparison
 
 
-def assess_points(evaluation: Evaluation, model: Model, executor: Executor) -> Points | None:
-    """Make a score afresh in each fold, for the estimates of the model's own."""
+def assess_points(evaluation: Evaluation, model: Model) -> Points | None:
+    """Give a model's score the estimates of those that were made afresh in each fold."""
     if model.points is None:
         return None
     results, reported = evaluation.results, evaluation.tally.predictions
     cohort, design = results.cohort, results.design
-    recipe = replace(evaluation.chosen.recipe, sampler=NO_SAMPLER, learner=POINTS)
-    held_out = predict_again(results, recipe, cohort, executor, "Testing the points score")
+    recipe = evaluation.chosen.recipe.as_points
+    if recipe not in results.companions:
+        raise EvenfoldError("The points score could not be made in every fold.")
+    held_out = results.predictions(results.companions[recipe])
     tally = Tally(replace(held_out, outcome=reported.outcome), evaluation.draws)
     estimate = {name: each.estimate(tally) for name, each in metrics_for(results.outcome).items()}
     comparison = compare_with(tally, reported, model.rule.cut_off, Rival("equation"))

@@ -36,11 +36,13 @@ class Lineup:
     """The candidates, the preferred first, and the models that the user asked for by name.
 
     Short equations are fitted to the mean of the `references`, whether or not those are candidates.
+    The `companions` are none, and are validated alongside because they share most of the work.
     """
 
     recipes: tuple[Recipe, ...]
     named: frozenset[Learner]
     references: tuple[Learner, ...] = ()
+    companions: tuple[Recipe, ...] = ()
 
     def may_save(self, recipe: Recipe) -> bool:
         """Tell whether a recipe may be chosen: one that memorises patients must be asked for."""
@@ -71,8 +73,9 @@ class Lineup:
             is_asked = options.samplers is not None or recipe.sampler == NO_SAMPLER
             return is_asked and recipe.learner.is_equation and recipe.learner in self.references
 
-        recipes = (replace(r, select=(*r.select, part)) for r in filter(stays, self.recipes))
-        return replace(self, recipes=tuple(recipes))
+        recipes = tuple(replace(r, select=(*r.select, part)) for r in filter(stays, self.recipes))
+        scores = dict.fromkeys(recipe.as_points for recipe in recipes)
+        return replace(self, recipes=recipes, companions=tuple(scores))
 
     def _for_outcome(self, outcome: Outcome) -> "Lineup":
         """Let the ordinal equation lead a study of stages, unless its models were named."""

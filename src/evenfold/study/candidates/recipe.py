@@ -159,3 +159,8 @@ class Recipe:
     def unsampled(self) -> "Recipe":
         """The same recipe with no sampler."""
         return Recipe(NO_SAMPLER, self.learner, self.select)
+
+    @property
+    def as_points(self) -> "Recipe":
+        """The points score of the predictors that its shortlist keeps."""
+        return Recipe(NO_SAMPLER, POINTS, self.select)

@@ -1,6 +1,6 @@
 """The held-out predictions of every candidate. All that a study finds follows from these."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -82,7 +82,7 @@ class Candidate:
 class Results:
     """The candidates that ran, the preferred first, and why each of the others failed.
 
-    `references` are the line-up's.
+    `references` and `companions` are the line-up's.
     """
 
     options: Options
@@ -91,6 +91,7 @@ class Results:
     candidates: dict[Recipe, Candidate]
     failures: dict[Recipe, str]
     references: tuple[Learner, ...] = ()
+    companions: dict[Recipe, Candidate] = field(default_factory=dict)
 
     @cached_property
     def data(self) -> Data:

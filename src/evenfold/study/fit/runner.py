@@ -45,18 +45,19 @@ def compare(
     every = design.external or options.sensitivity is not None
     work = {
         recipe: nested if every or recipe in blended or calibrator_of(recipe) else outer
-        for recipe in lineup.recipes
+        for recipe in (*lineup.recipes, *lineup.companions)
         if not recipe.learner.members
     }
     # A blend's members are of bounded size, and their fits can give its intervals.
     keep = {(member, split) for member in blended for split in outer if not split.repeat}
     references = [Recipe(NO_SAMPLER, learner) for learner in lineup.references]
-    keep |= {(each, split) for each in references for split in outer if split.repeat < KEPT_REPEATS}
+    searched = [*references, *lineup.companions]
+    keep |= {(each, split) for each in searched for split in outer if split.repeat < KEPT_REPEATS}
     if final and (whole := design.whole()):
         work[final] = [whole, *work[final]]
         keep.add((final, whole))
     trials, failures = executor.run(stage, results.data, work, keep), results.failures
-    failures |= {recipe: why for recipe in work if (why := failure(trials[recipe]))}
+    failures |= {r: why for r in lineup.recipes if r in work and (why := failure(trials[r]))}
     for recipe in lineup.recipes:
         if recipe not in failures and all(member in failures for member in recipe.members):
             failures[recipe] = "All its members failed."
@@ -67,6 +68,9 @@ def compare(
     executor.report("Calibrating", 0, 1)
     with fitting(()):
         finished = thread_map(partial(_candidate, results, lineup, trials), working)
+        for recipe in lineup.companions:
+            if not failure(trials[recipe]):
+                results.companions[recipe] = _candidate(results, lineup, trials, recipe)
     results.candidates.update(zip(working, finished, strict=True))
     return results
 

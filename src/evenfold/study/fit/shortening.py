@@ -1,11 +1,12 @@
 """Training rows cut down to their best few predictors, by projection from a model of them all."""
 
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
-from evenfold._core.typing import Bools, Floats
+from evenfold._core.typing import Bools, Floats, Ints
 from evenfold.learners.additive.table import TrainingTable
 from evenfold.learners.patients import Patients
 from evenfold.learners.projection.points import fit_points
@@ -62,26 +63,39 @@ def search(rows: Rows, reference: Reference, size: int) -> PredictorPath:
     )
 
 
+class Searched(NamedTuple):
+    """The `path` through some `columns`, and the `members` whose mean it was fitted to."""
+
+    columns: Ints
+    members: Sequence[Fitted]
+    path: PredictorPath
+
+
+@dataclass(frozen=True, kw_only=True)
+class FittedPoints(FittedStep):
+    """A points score, with the search that chose its predictors."""
+
+    searched: Searched
+
+
 class ShortTrainingSet(TrainingSet):
     """The predictors that a search kept, with an imputer of those alone.
 
     Attributes
     ----------
-    whole : TrainingSet
-        The rows before the search.
-    members : list of Fitted
-        The models of those, whose mean is the `reference`.
-    path : PredictorPath
+    reference : Reference
+    searched : Searched
     """
 
     def __init__(
         self, whole: TrainingSet, shortlist: Shortlist, recipe: Recipe, seed: tuple[int, ...]
     ) -> None:
-        self.whole, self.members = whole, [whole.fit(each) for each in shortlist.references]
-        self.reference = reference_of(whole, self.members)
-        self.path = search(whole.given, self.reference, shortlist.size)
+        members = [whole.fit(each) for each in shortlist.references]
+        self.reference = reference_of(whole, members)
+        path = search(whole.given, self.reference, shortlist.size)
+        self.searched = Searched(whole.columns, members, path)
         # A model must have a column, even if none tells anything.
-        kept = np.sort(self.path.predictors(shortlist.size) or [0])
+        kept = np.sort(path.predictors(shortlist.size) or [0])
         super().__init__(whole.given_in(kept), (), recipe.sampler, seed)
         self.columns, self.filled = whole.columns[kept], whole.filled
         self._is_sampled = recipe.sampler != NO_SAMPLER
@@ -89,7 +103,8 @@ class ShortTrainingSet(TrainingSet):
     def fit(self, learner: Learner) -> Fitted:
         """Project an equation or a points score. Any other model learns from the outcomes."""
         if learner == POINTS:
-            return FittedStep(learner, self.columns, chain(), self.points(), chain(), ())
+            parts = learner, self.columns, chain(), self.points(), chain(), ()
+            return FittedPoints(*parts, searched=self.searched)
         rows = self.real
         if learner.projection is None or self._is_sampled or self.reference.regression is None:
             return super().fit(learner)

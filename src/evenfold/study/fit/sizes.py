@@ -13,7 +13,13 @@ from evenfold.study.fit.executors import Executor
 from evenfold.study.fit.fitted import Fitted
 from evenfold.study.fit.results import Results
 from evenfold.study.fit.runner import KEPT_REPEATS
-from evenfold.study.fit.shortening import LEAST_SEARCHED, reference_of, search
+from evenfold.study.fit.shortening import (
+    LEAST_SEARCHED,
+    FittedPoints,
+    Searched,
+    reference_of,
+    search,
+)
 from evenfold.study.fit.tasks import Data, training_set
 
 _STAGE = "Trying fewer predictors"
@@ -57,21 +63,27 @@ class _Search:
     asked: int
 
     def __call__(self, fold: _Fold) -> Arrays:
-        data = self.data
-        training = training_set(data, fold.fit, self.members[0])
-        fits = [fold.made.get(m) or training.fit(m.learner) for m in self.members]
-        path = search(training.given, reference_of(training, fits), self.asked)
-        tested = data.rows.values[data.design.test(fold.outer)]
+        columns, fits, path = self._searched(fold)
+        tested = self.data.rows.values[self.data.design.test(fold.outer)]
         fewest, most = (len(path.submodels[end].members) for end in (0, -1))
         sizes = range(max(fewest, 1), max(self.asked, LEAST_SEARCHED, fewest) + 1)
         found = {"ends": np.array([fewest, most])}
-        for size, risks in zip(sizes, path.risks(tested[:, training.columns], sizes), strict=True):
+        for size, risks in zip(sizes, path.risks(tested[:, columns], sizes), strict=True):
             found[f"risks {size}"] = risks
-            found[f"picks {size}"] = training.columns[path.predictors(size)]
+            found[f"picks {size}"] = columns[path.predictors(size)]
         # Only a short study has no model of all the predictors among its own candidates.
         if self.asked:
             found["reference"] = np.mean([fit(tested) for fit in fits], axis=0)
         return found
+
+    def _searched(self, fold: _Fold) -> Searched:
+        for fit in fold.made.values():
+            if isinstance(fit, FittedPoints):
+                return fit.searched
+        training = training_set(self.data, fold.fit, self.members[0])
+        fits = [fold.made.get(m) or training.fit(m.learner) for m in self.members]
+        path = search(training.given, reference_of(training, fits), self.asked)
+        return Searched(training.columns, fits, path)
 
 
 def predict_by_size(results: Results, recipe: Recipe, executor: Executor) -> BySize:
@@ -79,7 +91,8 @@ def predict_by_size(results: Results, recipe: Recipe, executor: Executor) -> ByS
     shortlist = recipe.shortlist
     select, asked = (recipe.select[:-1], shortlist.size) if shortlist else (recipe.select, 0)
     members = [Recipe(NO_SAMPLER, learner, select) for learner in results.references]
-    fitted = [results.candidates[member] for member in members if member in results.candidates]
+    every = results.candidates | results.companions
+    fitted = [every[each] for each in (*members, recipe.as_points) if each in every]
     folds = [
         _Fold(own.fit, own.outer, {c.recipe: c.fits[own.fit] for c in fitted if own.fit in c.fits})
         for own in results.folds
