@@ -3,10 +3,12 @@ import json
 import os
 import subprocess
 import sys
+import time
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 import pyreadstat
 import pytest
 from support import clinic, shared_file
@@ -242,3 +244,19 @@ def test_a_flag_in_another_languages_letters_stops(run):
     assert status == 2
     assert "'smoker' is not coded as in training" in said
     assert "'S'" in said
+
+
+def test_the_commands_own_process_has_workers_and_gives_the_same_files(run):
+    line = "study t.csv --target outcome --repeats 1 --jobs 2 --out"
+    with psutil.Popen([sys.executable, "-m", "evenfold", *line.split(), "shared"]) as command:
+        workers = []
+        while not workers and command.poll() is None:
+            workers = [
+                c for c in command.children(True) if "evenfold._core.processes" in c.cmdline()
+            ]
+            time.sleep(0.05)
+    assert (command.returncode, run(line, "alone")[0]) == (0, 0)
+    assert workers
+    assert not any(worker.is_running() for worker in workers)
+    for file in Path("alone").iterdir():
+        assert file.read_bytes() == Path("shared", file.name).read_bytes()

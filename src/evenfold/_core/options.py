@@ -208,7 +208,7 @@ _DECLARED = (
            default=0, bounds=(0, 2**32 - 1), label="Random seed", hint="0 by default."),
     Option("plan", "path", _STUDY, "Take the options from a plan.toml.",
            not_in=("plan", *_NAMES_A_FILE)),
-    Option("jobs", "whole", _STUDY, "Threads. [default: every core]", not_in=_SAYS_WHERE_TO_RUN),
+    Option("jobs", "whole", _STUDY, "The cores to use. [default: all]", not_in=_SAYS_WHERE_TO_RUN),
     Option("scheduler", "text", _STUDY, "Fit on a Dask cluster, which is sent the table.",
            metavar="ADDRESS", not_in=_SAYS_WHERE_TO_RUN),
     # The command keeps the folds beside its results.

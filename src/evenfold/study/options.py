@@ -128,7 +128,7 @@ class Options(Roles):
         How often to repeat the cross-validation. By default, more often on smaller tables.
     seed : int, default=0
     jobs : int, optional
-        The number of threads. By default, every core.
+        The cores to use. By default, all.
     scheduler : str, optional
         The address of a Dask scheduler whose workers fit the folds.
     checkpoint : path, optional
