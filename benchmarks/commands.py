@@ -1,5 +1,6 @@
-"""Each command from a shell, start-up included. The note gives the process's peak memory."""
+"""Each command from a shell, start-up included. The note gives its peak memory, with workers."""
 
+import itertools
 import os
 import shlex
 import subprocess
@@ -42,12 +43,16 @@ def run(line, folder, cold=False, source=None):
 
 
 def peak_of(command, folder, environment=None):
-    """Run a program, and return its peak memory."""
+    """Run a program, and return the peak memory of all its processes together."""
     quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
     process, peak = psutil.Popen(command, cwd=folder, env=environment, **quiet), 0
+    family, turns = [process], itertools.count()
     while process.poll() is None:
         try:
-            peak = max(peak, process.memory_info().rss)
+            if next(turns) % 20 == 0:  # Looking for them takes the program's time.
+                family = [process, *process.children(recursive=True)]
+            family = [each for each in family if each.is_running()]
+            peak = max(peak, sum(each.memory_info().rss for each in family))
             process.wait(0.02)
         except psutil.Error:
             continue
