@@ -163,7 +163,7 @@ def test_a_design_that_cannot_work_says_why(change, options, message):
 
 
 @pytest.mark.parametrize(
-    ("sizes", "fits"), [([50] * 20, 20), ([800] + [10] * 20, 8), ([90] * 4, 16)]
+    ("sizes", "fits"), [([50] * 20, 10), ([800] + [10] * 20, 8), ([90] * 4, 16)]
 )
 def test_small_sites_share_inner_fits_that_have_seen_none_of_them(sizes, fits):
     site = pd.Series(np.repeat(np.arange(len(sizes)), sizes), dtype="category")

@@ -45,10 +45,21 @@ class LeaveSiteOut(Design):
         others = tuple(part for part in outer.train if part not in group)
         return super().inner(Split(outer.repeat, others, group))
 
+    def _inner_folds(self, outer: Split) -> list[tuple[int, ...]]:
+        """Where all the sites are small, take the other groups, so that one fit serves two."""
+        is_small = self._sizes.max() <= _MOST_IN_A_GROUP * self._sizes.sum() / 2
+        if not is_small:
+            return super()._inner_folds(outer)
+        return [parts for parts in map(_parts, self._groups) if parts != outer.test]
+
+    @cached_property
+    def _sizes(self) -> Ints:
+        return np.bincount(self.parts[self.parts != NO_PART] // INNER_FOLDS)
+
     @cached_property
     def _groups(self) -> list[list[int]]:
         """Put each site, the largest first, in the first group that has room for it."""
-        sizes = np.bincount(self.parts[self.parts != NO_PART] // INNER_FOLDS)
+        sizes = self._sizes
         groups, room = list[list[int]](), _MOST_IN_A_GROUP * sizes.sum()
         for site in np.argsort(-sizes, kind="stable").tolist():
             for group in groups:
