@@ -26,7 +26,7 @@ T = TypeVar("T")
 R = TypeVar("R")
 Chore: TypeAlias = Callable[[], object]
 
-_MOST_WORKERS = 3  # Each has its own copy of the libraries, of 300 MB.
+_MOST_WORKERS = 3  # Each has its own copy of the libraries, of about 400 MB.
 _PIPE_BYTES = 1 << 20
 
 
