@@ -37,9 +37,7 @@ class _Splits(NamedTuple):
     columns: Array  # Those that any split reads.
     is_category: Bools
     threshold: Floats
-    levels: (
-        Array  # (nodes, 3): as bits, the levels that take the first branch, the second or a later.
-    )
+    levels: Array  # (nodes, 3): as bits, those that take the first branch, the second or a later.
 
     @classmethod
     def of(cls, nodes: Nodes, width: int) -> "_Splits":

@@ -127,8 +127,7 @@ def pair(first: Block, second: Block, shares: Floats) -> Block:
     scale, a, b = _scale_in_pairs(first) * _scale_in_pairs(second), first.dense, second.dense
     columns = scale * (a[:, :, None] * b[:, None, :]).reshape(len(a), -1)
     means = shares @ columns
-    transform = first.transform[:, None, :, None] * second.transform[:, None]  # As `np.kron`.
-    return Block(term, scale * transform.reshape(len(term.basis), -1), means, columns - means)
+    return Block(term, scale * np.kron(first.transform, second.transform), means, columns - means)
 
 
 def named_pairs(

@@ -34,10 +34,8 @@ def forest_hazards(
 ) -> Step:
     """Grow the forest, and grow it again without the later events if any effect changes then."""
     exposure = Exposure.of(outcome)
-    forest, incidence = (
-        _grown(values, is_category, outcome, exposure, seed),
-        Incidence(exposure.periods),
-    )
+    incidence = Incidence(exposure.periods)
+    forest = _grown(values, is_category, outcome, exposure, seed)
     hazards = incidence.hazards(forest(values)).sum(axis=1)
     for cause in outcome.causes:
         scaled = exposure.at_risk * hazards[:, cause]

@@ -15,7 +15,7 @@ def to_html(document: Document) -> str:
     figures = [block for block in document if isinstance(block, Figure)]
     drawn = dict(zip(map(id, figures), draw_all(_inline, figures), strict=True))
     environment = templates("evenfold.report.render", ".")
-    environment.filters |= {"kind": lambda block: type(block).__name__}
+    environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters["svg"] = lambda figure: drawn[id(figure)]
     environment.filters["ordered"] = lambda text: in_reading_order(str(text))
     return environment.get_template("page.html").render(document=document)

@@ -36,7 +36,7 @@ class Lineup:
     """The candidates, the preferred first, and the models that the user asked for by name.
 
     Short equations are fitted to the mean of the `references`, whether or not those are candidates.
-    The `companions` are none, and are validated alongside because they share most of the work.
+    `companions` cannot be chosen. They are validated alongside, since they share most of the work.
     """
 
     recipes: tuple[Recipe, ...]

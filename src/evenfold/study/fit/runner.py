@@ -51,8 +51,8 @@ def compare(
     # A blend's members are of bounded size, and their fits can give its intervals.
     keep = {(member, split) for member in blended for split in outer if not split.repeat}
     references = [Recipe(NO_SAMPLER, learner) for learner in lineup.references]
-    searched = [*references, *lineup.companions]
-    keep |= {(each, split) for each in searched for split in outer if split.repeat < KEPT_REPEATS}
+    reused = [*references, *lineup.companions]
+    keep |= {(each, split) for each in reused for split in outer if split.repeat < KEPT_REPEATS}
     if final and (whole := design.whole()):
         work[final] = [whole, *work[final]]
         keep.add((final, whole))
